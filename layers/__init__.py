@@ -1,0 +1,1 @@
+"""Keras-like layers, imported as `minigrad.layers`."""

@@ -1,0 +1,213 @@
+"""Ops that pick elements out, and their opposites, which add elements back in."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ..tensor import Array, Op, Operand, Tensor
+from .elementwise import operand, where
+from .shapes import along, ravel
+
+# fmt: off
+__all__ = [
+    "argsort", "getitem", "pad", "sort", "take", "take_along_axis", "windows",
+]
+# fmt: on
+
+Index = tuple[Any, ...]
+
+# Slices
+
+
+class Piece(NamedTuple):
+    """A gradient that is zero everywhere but at `index`.
+
+    The pieces for one tensor meet in a single `scatter`. If each were padded with zeros instead,
+    `x[:, t]` in a loop over time would make the backward pass quadratic.
+    """
+
+    where: Index
+    value: Any
+
+
+def _scatter(*pieces: Array, indices: Sequence[Index], shape: tuple[int, ...]) -> Array:
+    whole = np.zeros(shape, pieces[0].dtype)
+    for index, piece in zip(indices, pieces, strict=True):
+        whole[index] += piece
+    return whole
+
+
+slice_ = Op("slice", lambda x, index: x[index], (lambda g, y, x, index: Piece(index, g),))
+scatter = Op(
+    "scatter", _scatter, (lambda g, y, pieces, i, indices, shape: g[indices[i]],), variadic=True
+)
+
+
+def assemble(pieces: Sequence[Piece], shape: tuple[int, ...]) -> Tensor:
+    indices, values = zip(*pieces, strict=True)
+    return scatter(*values, indices=indices, shape=shape)
+
+
+# Arrays of positions. They are inputs of the op, and ARRAY marks their places in the index.
+
+ARRAY = "array"
+
+
+def fill(index: Index, arrays: Sequence[Any]) -> Index:
+    supply = iter(arrays)
+    return tuple(next(supply) if isinstance(item, str) else item for item in index)
+
+
+def _add_at(g: Array, *arrays: Array, index: Index, shape: tuple[int, ...]) -> Array:
+    whole = np.zeros(shape, g.dtype)
+    np.add.at(whole, fill(index, arrays), g)  # unlike +=, this counts a repeated position twice
+    return whole
+
+
+gather = Op(
+    "gather",
+    lambda x, *arrays, index: x[fill(index, arrays)],
+    (lambda g, y, inputs, i, index: add_at(g, *inputs[1:], index=index, shape=inputs[0].shape),),
+    variadic=True,
+)
+add_at: Op = Op(
+    "add_at",
+    _add_at,
+    (lambda g, y, inputs, i, index, shape: gather(g, *inputs[1:], index=index),),
+    variadic=True,
+)
+_nonzero = Op("nonzero", lambda mask: np.array(np.nonzero(mask)))
+
+
+def getitem(x: Operand, index: Any) -> Tensor:
+    """`x[index]`, with NumPy's rules for slices, arrays of positions and boolean masks."""
+    template: list[Any] = []
+    arrays: list[Any] = []
+    items = index if isinstance(index, tuple) else (index,)
+    for item in items:
+        if item is None or item is ... or type(item) is int:
+            template.append(item)
+        elif isinstance(item, slice):
+            ends = (item.start, item.stop, item.step)
+            template.append(slice(*[n if n is None else n.__index__() for n in ends]))
+        elif isinstance(item, np.integer):
+            template.append(int(item))
+        else:
+            positions = _positions(x, items, operand(item))
+            template += [ARRAY] * len(positions)
+            arrays += positions
+    return gather(x, *arrays, index=tuple(template)) if arrays else slice_(x, index=tuple(template))
+
+
+def _is_mask(item: Any) -> bool:
+    return np.ndim(item) > 0 and operand(item).dtype == bool
+
+
+def _positions(x: Tensor, items: Index, item: Tensor) -> list[Tensor]:
+    if item.dtype != bool:
+        return [item if item.size else item.astype(int)]
+    if item.ndim == 0:
+        raise IndexError("A single True or False cannot index a Tensor. Use where, or an `if`.")
+    # NumPy checks that the mask has the shape of the axes it stands for.
+    blanks = [np.zeros(np.shape(i), bool) if _is_mask(i) else 0 if np.ndim(i) else i for i in items]
+    np.broadcast_to(0, x.shape)[tuple(0 if isinstance(i, Tensor) else i for i in blanks)]
+    positions = _nonzero(item)
+    bool(item.sum() == positions.shape[1])  # a trace holds only while the count is the same
+    return list(positions)
+
+
+def take(x: Operand, indices: Operand, axis: int | None = None) -> Tensor:
+    """The entries at `indices` along one axis: the rows of a table, for `axis=0`."""
+    x = ravel(x) if axis is None else operand(x)
+    return getitem(x, along(normalize_axis_index(axis or 0, x.ndim), indices))
+
+
+def take_along_axis(x: Operand, indices: Operand, axis: int = -1) -> Tensor:
+    """For each row along `axis`, the entries at that row's own indices."""
+    x = operand(x)
+    index: list[Any] = list(np.indices(x.shape, sparse=True))
+    index[axis] = indices
+    return getitem(x, tuple(index))
+
+
+_argsort = Op("argsort", lambda x, axis: np.argsort(x, axis, kind="stable"))
+
+
+def argsort(x: Operand, axis: int = -1) -> Tensor:
+    return _argsort(x, axis=axis)
+
+
+def sort(x: Operand, axis: int = -1) -> Tensor:
+    return take_along_axis(x, argsort(x, axis), axis)
+
+
+def pad(
+    array: Operand, pad_width: Any, mode: str = "constant", constant_values: float = 0
+) -> Tensor:
+    """Add `(before, after)` cells along each axis, as `np.pad` does."""
+    x = operand(array)
+    widths = np.broadcast_to(pad_width, (x.ndim, 2)).tolist()
+    if any(n < 0 for pair in widths for n in pair):
+        raise ValueError(f"Padding cannot be negative, but got {pad_width}.")
+    if mode in ("edge", "reflect", "symmetric", "wrap"):
+        for axis, pair in enumerate(widths):
+            x = take(x, np.pad(np.arange(x.shape[axis]), pair, mode), axis)  # type: ignore[call-overload]
+        return x
+    if mode != "constant":
+        raise ValueError(f"pad has constant, edge, reflect, symmetric and wrap, but no {mode!r}.")
+    inside = tuple(slice(a, a + n) for (a, _), n in zip(widths, x.shape, strict=True))
+    shape = tuple(a + n + b for (a, b), n in zip(widths, x.shape, strict=True))
+    padded = assemble([Piece(inside, x)], shape)
+    if constant_values == 0:
+        return padded
+    ones = np.ones([n if a or b else 1 for (a, b), n in zip(widths, x.shape, strict=True)], bool)
+    return where(np.pad(ones, widths), padded, x.dtype.type(constant_values))
+
+
+# Sliding windows, on which both convolution and pooling stand
+
+Sizes = tuple[int, ...]
+
+
+def _windows(x: Array, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
+    spans = tuple(d * (n - 1) + 1 for n, d in zip(size, dilation, strict=True))
+    view = np.lib.stride_tricks.sliding_window_view(x, spans, tuple(range(1, len(size) + 1)))
+    steps = [slice(None, None, n) for n in (1, *strides, 1, *dilation)]
+    return np.moveaxis(view[tuple(steps)], len(size) + 1, -1)
+
+
+def _overlap_add(g: Array, shape: Sizes, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
+    whole = np.zeros(shape, g.dtype)
+    for cell in itertools.product(*map(range, size)):
+        axes = zip(cell, dilation, strides, g.shape[1:], strict=False)
+        place = [slice(i * d, i * d + n * s, s) for i, d, s, n in axes]
+        whole[:, *place] += g[along(len(size) + 1, cell[0]) + cell[1:]]
+    return whole
+
+
+window_view = Op(
+    "windows", _windows, (lambda g, y, x, **how: overlap_add(g, shape=x.shape, **how),)
+)
+overlap_add: Op = Op(
+    "overlap_add", _overlap_add, (lambda g, y, x, shape, **how: window_view(g, **how),)
+)
+
+
+def windows(
+    x: Operand, size: Sizes, strides: Sizes | None = None, dilation: Sizes | None = None
+) -> Tensor:
+    """Every window of `x`: `(batch, *space, channels)` to `(batch, *places, *size, channels)`.
+
+    >>> mg.windows(mg.Tensor([[[1], [2], [3]]]), size=(2,)).numpy()[0, :, :, 0]
+    array([[1, 2],
+           [2, 3]])
+    """
+    ones = (1,) * len(size)
+    return window_view(
+        x, size=tuple(size), strides=tuple(strides or ones), dilation=tuple(dilation or ones)
+    )

@@ -1,0 +1,1 @@
+"""Models, imported as `minigrad.models`."""
