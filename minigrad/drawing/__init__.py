@@ -1,0 +1,3 @@
+"""Pictures of graphs, models and backpropagation: graph -> numbers -> DOT -> file."""
+
+from .picture import Picture as Picture
