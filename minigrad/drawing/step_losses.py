@@ -1,0 +1,168 @@
+"""The head of a recurrent model: each step's own loss, and the weights that lead to it."""
+
+from __future__ import annotations
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import ops
+from ..autograd import backpropagate, require_graph, topological
+from ..modes import setting
+from ..ops.shapes import along
+from ..tensor import Array, Tensor
+from .loops import Unrolled, is_weight, sources
+
+
+class When(NamedTuple):
+    """The time that a node belongs to: one step, every step along an axis, or (neither) a mix."""
+
+    step: int | None = None
+    axis: int | None = None
+
+
+@contextmanager
+def _aside() -> Iterator[None]:
+    """Build on a user's graph whatever mode the caller is in."""
+    with setting("grad", True), setting("scope", ()), np.errstate(all="ignore"):
+        yield
+
+
+def start_of(loss: Tensor) -> Tensor:
+    """A node above `loss`, so that even a loss that is a state gets its gradient by an edge."""
+    if not isinstance(loss, Tensor):
+        raise TypeError(
+            f"Expected a loss Tensor with its graph, but got {type(loss).__name__}. "
+            "For a model, pass model.compute_loss(x, y)."
+        )
+    require_graph(loss)
+    if loss.size != 1:
+        raise ValueError(
+            f"Expected a loss of one number, but got shape {loss.shape}. "
+            "Reduce it first, with .sum() or .mean()."
+        )
+    with _aside():
+        return ops.identity(loss)
+
+
+class StepLosses:
+    """L = Σ wₜ Lₜ + the rest, for the steps of the last loop that have a loss of their own.
+
+    `values[t]` is Lₜ and `factors[t]` is wₜ: 1 for a sum over the steps, and 1/T for a mean.
+    """
+
+    def __init__(self, graph: Unrolled) -> None:
+        self.graph, self.loop = graph, graph.loops[-1]
+        self.head = [node for node in graph.order if node in graph.head]
+        self.weights = topological(
+            *(
+                x
+                for node in self.head
+                for x in sources(node)
+                if x not in graph.head and is_weight(x)
+            )
+        )
+        self.terms: dict[int, list[tuple[Tensor, tuple[object, ...], Array]]] = defaultdict(list)
+        self.values: dict[int, float] = {}
+        self.factors: dict[int, float] = {}
+        grads = backpropagate(self.head, np.ones(graph.root.shape, graph.root.dtype))
+        for node, when in self._find_terms():
+            for t in range(len(self.loop.steps)) if when.step is None else [when.step]:
+                index = () if when.axis is None else along(when.axis, t)
+                if node in grads and np.any(slope := np.asarray(grads[node])[index]):
+                    self.terms[t].append((node, index, slope))
+        with np.errstate(all="ignore"):
+            for t, terms in sorted(self.terms.items()):
+                self.factors[t] = min(max(float(np.abs(slope).sum()) for *_, slope in terms), 1.0)
+                part = sum(np.sum(node._value[i] * g, where=g != 0) for node, i, g in terms)
+                self.values[t] = float(part) / self.factors[t]
+
+    def _find_terms(self) -> list[tuple[Tensor, When]]:
+        """Go down from the loss, through its sums, to the first nodes that have a time."""
+        graph, steps = self.graph, len(self.loop.steps)
+        when: dict[Tensor, When] = {}
+        for node in self.head:
+            if node.name == "losses" and node.shape[1:2] == (steps,) and node not in graph.place:
+                return [(node, When(axis=1))] if self._reads_every_step() else []
+            when[node] = self._when(node, [when.get(x) or self._own(x) for x in sources(node)])
+        terms, stack, seen = [], [graph.root], {graph.root}
+        while stack:
+            node = stack.pop()
+            if when[node] != When() and not self._is_total(node, when):
+                terms.append((node, when[node]))
+            elif node in graph.sums:
+                stack += (new := {x for x in sources(node) if x in when} - seen)
+                seen |= new
+        return terms
+
+    def _is_total(self, node: Tensor, when: dict[Tensor, When]) -> bool:
+        """Whether `node` only passes on one number: the `0 + L₁` of a running total, say."""
+        below = sources(node)
+        return node in self.graph.sums and all(x in when and x.size == 1 for x in below)
+
+    def _reads_every_step(self) -> bool:
+        nodes = self.loop.steps[self.loop.first]
+        return any(user in self.graph.head for node in nodes for user in self.graph.users[node])
+
+    def _own(self, node: Tensor) -> When | None:
+        """The time of a node under the head; None for a weight, which has no time."""
+        loop, step = self.graph.place.get(node, (None, None))
+        if loop is None:
+            return None
+        return When(step) if len(loop.steps) == len(self.loop.steps) else When()
+
+    def _when(self, node: Tensor, inputs: list[When | None]) -> When:
+        times = [time for time in inputs if time is not None]
+        name = node.op and node.op.name
+        if name == "stack" and times == [When(t) for t in range(len(self.loop.steps))]:
+            return When(axis=node.params["axis"] % node.ndim)
+        if len(set(times)) != 1:
+            return When() if times else self._own(node) or When()
+        if (axis := times[0].axis) is not None:
+            before = next(x for x, time in zip(sources(node), inputs, strict=True) if time)
+            if name == "transpose":
+                return When(axis=list(node.params["axes"]).index(axis))
+            if node.shape[: axis + 1] != before.shape[: axis + 1]:
+                return When()
+        return times[0]
+
+    def followed(self, step: int) -> Tensor:
+        """Lₜ alone, as a Tensor. `step` counts from 0, or from the end if it is negative."""
+        steps = len(self.loop.steps)
+        if not -steps <= operator.index(step) < steps:
+            raise ValueError(
+                f"follow={step} is not one of the {steps} steps: give 0 to {steps - 1}, or -1 for "
+                "the last."
+            )
+        step %= steps
+        if not self.terms and step == steps - 1:
+            return self.graph.root
+        if step not in self.terms:
+            raise ValueError(
+                f"Step {step} has no loss of its own to follow. It is padding, or the model has "
+                "one loss for the whole sequence: use return_sequences=True and a target for "
+                "each step, or leave `follow` out."
+            )
+        with _aside():
+            parts = [
+                ops.sum(ops.where(slope != 0, node[index], 0) * (slope / self.factors[step]))
+                for node, index, slope in self.terms[step]
+            ]
+            return ops.sum(ops.stack(parts))
+
+    def weight_gradients(self, root: Tensor) -> dict[Tensor, Array]:
+        """What `root` sends through the head to each of the head's own weights."""
+        above = topological(root, since=self.graph.root.serial)
+        order = sorted({*self.weights, *self.head, *above}, key=lambda node: node.serial)
+        grads = backpropagate(order, np.ones(root.shape, root.dtype))
+        return {x: grads.get(x, np.zeros_like(x._value)) for x in self.weights if x.op is None}
+
+    def layers(self) -> list[str]:
+        """The names of the layers and scopes that hold the head's weights."""
+        weights = set(self.weights)
+        users = [node for node in self.head if node.scope and weights.intersection(sources(node))]
+        return list(dict.fromkeys(n.scope[-1].name for n in users if n.scope[-1].t is None))
