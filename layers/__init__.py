@@ -1,1 +1,80 @@
 """Keras-like layers, imported as `minigrad.layers`."""
+
+from .attention import Attention as Attention
+from .attention import MultiHeadAttention as MultiHeadAttention
+from .base import Layer as Layer
+from .cells import GRUCell as GRUCell
+from .cells import LSTMCell as LSTMCell
+from .cells import SimpleRNNCell as SimpleRNNCell
+from .cells import SimplifiedGRUCell as SimplifiedGRUCell
+from .convolution import Conv1D as Conv1D
+from .convolution import Conv2D as Conv2D
+from .convolution import Conv2DTranspose as Conv2DTranspose
+from .core import Dense as Dense
+from .core import Embedding as Embedding
+from .core import Identity as Identity
+from .core import Lambda as Lambda
+from .core import Masking as Masking
+from .elementwise import ELU as ELU
+from .elementwise import Activation as Activation
+from .elementwise import Dropout as Dropout
+from .elementwise import GaussianNoise as GaussianNoise
+from .elementwise import LeakyReLU as LeakyReLU
+from .elementwise import ReLU as ReLU
+from .elementwise import Rescaling as Rescaling
+from .elementwise import Softmax as Softmax
+from .elementwise import SpatialDropout1D as SpatialDropout1D
+from .elementwise import SpatialDropout2D as SpatialDropout2D
+from .inputs import Input as Input
+from .inputs import InputLayer as InputLayer
+from .inputs import Operation as Operation
+from .merging import Add as Add
+from .merging import Average as Average
+from .merging import Concatenate as Concatenate
+from .merging import Dot as Dot
+from .merging import Maximum as Maximum
+from .merging import Minimum as Minimum
+from .merging import Multiply as Multiply
+from .merging import Subtract as Subtract
+from .merging import add as add
+from .merging import average as average
+from .merging import concatenate as concatenate
+from .merging import dot as dot
+from .merging import maximum as maximum
+from .merging import minimum as minimum
+from .merging import multiply as multiply
+from .merging import subtract as subtract
+from .normalization import BatchNormalization as BatchNormalization
+from .normalization import LayerNormalization as LayerNormalization
+from .normalization import Normalization as Normalization
+from .pooling import AveragePooling1D as AveragePooling1D
+from .pooling import AveragePooling2D as AveragePooling2D
+from .pooling import GlobalAveragePooling1D as GlobalAveragePooling1D
+from .pooling import GlobalAveragePooling2D as GlobalAveragePooling2D
+from .pooling import GlobalMaxPooling1D as GlobalMaxPooling1D
+from .pooling import GlobalMaxPooling2D as GlobalMaxPooling2D
+from .pooling import MaxPooling1D as MaxPooling1D
+from .pooling import MaxPooling2D as MaxPooling2D
+from .recurrent import GRU as GRU
+from .recurrent import LSTM as LSTM
+from .recurrent import RNN as RNN
+from .recurrent import SimpleRNN as SimpleRNN
+from .recurrent import SimplifiedGRU as SimplifiedGRU
+from .recurrent import StackedRNNCells as StackedRNNCells
+from .reshaping import Flatten as Flatten
+from .reshaping import Permute as Permute
+from .reshaping import RepeatVector as RepeatVector
+from .reshaping import Reshape as Reshape
+from .reshaping import UpSampling1D as UpSampling1D
+from .reshaping import UpSampling2D as UpSampling2D
+from .reshaping import ZeroPadding1D as ZeroPadding1D
+from .reshaping import ZeroPadding2D as ZeroPadding2D
+from .wrappers import Bidirectional as Bidirectional
+from .wrappers import TimeDistributed as TimeDistributed
+
+# Keras' shorter spellings
+Convolution1D, Convolution2D = Conv1D, Conv2D
+MaxPool1D, MaxPool2D = MaxPooling1D, MaxPooling2D
+AvgPool1D, AvgPool2D = AveragePooling1D, AveragePooling2D
+GlobalMaxPool1D, GlobalMaxPool2D = GlobalMaxPooling1D, GlobalMaxPooling2D
+GlobalAvgPool1D, GlobalAvgPool2D = GlobalAveragePooling1D, GlobalAveragePooling2D

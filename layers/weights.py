@@ -1,0 +1,139 @@
+"""The part of a layer that owns weights, and finds those of the layers inside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from minigrad import constraints, initializers, regularizers, tree
+from minigrad.configurable import Configurable
+from minigrad.modes import untraced
+from minigrad.tensor import Array, Variable, numbers
+
+if TYPE_CHECKING:
+    from .base import Layer
+
+
+class WeightHolder(Configurable):
+    """Any layer or Variable in an attribute, alone or in a list or dict, belongs to its holder."""
+
+    unwatched: tuple[str, ...] = ("_learnable",)
+    dtype: str
+    built: bool
+
+    def __init__(self, trainable: bool) -> None:
+        self._trainable = bool(trainable)
+        self._learnable: dict[Variable, bool] = {}  # whether each one learns, unless frozen
+
+    def add_weight(
+        self,
+        shape: Sequence[int] = (),
+        initializer: Any = None,
+        dtype: DTypeLike | None = None,
+        trainable: bool = True,
+        regularizer: Any = None,
+        constraint: Any = None,
+        name: str | None = None,
+    ) -> Variable:
+        """Make a weight of this layer: by default Glorot-uniform, or zeros if not of floats."""
+        if not isinstance(shape, (tuple, list)) or None in shape:
+            raise ValueError(
+                f"{self} needs a tuple of known sizes as a weight's shape, but got {shape!r}. "
+                "Write add_weight(shape=(rows, columns), name=...)."
+            )
+        dtype = np.dtype(dtype or self.dtype)
+        if initializer is None:
+            initializer = "glorot_uniform" if dtype.kind == "f" else "zeros"
+        learnable = trainable and dtype.kind == "f"
+        with untraced():
+            value = initializers.get(initializer)(tuple(shape), dtype=dtype.name)
+            weight = Variable(value, learnable and self.trainable, name or "variable", dtype)
+        if weight.shape != tuple(shape):
+            raise ValueError(f"{self} asked its initializer for {shape}, but got {weight.shape}.")
+        weight.regularizer = regularizers.get(regularizer)
+        weight.constraint = constraints.get(constraint)
+        self._learnable[weight] = learnable
+        return weight
+
+    def _held(self, kind: type) -> Iterator[tuple[str, Any]]:
+        for name, value in vars(self).items():
+            if isinstance(value, (kind, list, tuple, dict)) and name not in self.unwatched:
+                if any(isinstance(x, kind) for x in tree.leaves(value)):
+                    yield name, _only(kind, value)
+
+    def sublayers(self) -> dict[str, Any]:
+        """The layers directly inside this one: each attribute's layer, or its nest of them."""
+        return dict(self._held(WeightHolder))
+
+    def walk(self) -> list[Layer]:
+        """This layer and all those inside it, each once, every holder before what it holds."""
+        found: dict[Any, None] = {}
+        stack = [self]
+        while stack:
+            if (layer := stack.pop()) not in found:
+                found[layer] = None
+                stack += reversed(tree.leaves(layer.sublayers()))
+        return list(found)
+
+    @property
+    def own_weights(self) -> list[Variable]:
+        """The weights that are not a sublayer's, as they were made but with statistics last."""
+        for weight in tree.leaves(dict(self._held(Variable))):
+            self._learnable.setdefault(weight, weight.trainable)
+        return sorted(self._learnable, key=lambda weight: not self._learnable[weight])
+
+    @property
+    def weights(self) -> list[Variable]:
+        return list(dict.fromkeys(w for layer in self.walk() for w in layer.own_weights))
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        return [w for w in self.weights if w.trainable] if self.trainable else []
+
+    @property
+    def non_trainable_weights(self) -> list[Variable]:
+        return [w for w in self.weights if not (w.trainable and self.trainable)]
+
+    variables = weights
+    trainable_variables = trainable_weights
+    non_trainable_variables = non_trainable_weights
+
+    @property
+    def trainable(self) -> bool:
+        """Set it to False to freeze this layer and all those inside it."""
+        return self._trainable
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        for layer in self.walk():
+            layer._trainable = bool(value)
+            for weight in layer.own_weights:
+                weight.trainable = value and layer._learnable[weight]
+
+    def get_weights(self) -> list[Array]:
+        return [w.numpy().copy() for w in self.weights]
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        """Assign all the weights, in the order of `get_weights`; or none, if any does not fit."""
+        values, own = [numbers(w) for w in weights], self.weights
+        if (given := [v.shape for v in values]) != (wanted := [w.shape for w in own]):
+            hint = "" if self.built else " It is not built yet: call it once, or its build(shape)."
+            raise ValueError(f"{self} has weights of shapes {wanted}, but got {given}.{hint}")
+        for weight, value in zip(own, values, strict=True):
+            weight.assign(value)
+
+    def count_params(self) -> int:
+        if not self.built:
+            raise ValueError(f"{self} has no weights yet. Call it on data, or its build(shape).")
+        return sum(w.size for w in self.weights)
+
+
+def _only(kind: type, nest: Any) -> Any:
+    """A nest without the leaves that are not of this kind."""
+    keep = (kind, list, tuple, dict)
+    if isinstance(nest, dict):
+        return {key: _only(kind, x) for key, x in nest.items() if isinstance(x, keep)}
+    return nest if isinstance(nest, kind) else [_only(kind, x) for x in nest if isinstance(x, keep)]

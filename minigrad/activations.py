@@ -1,0 +1,148 @@
+"""Activation functions, under Keras' names. Layers take one of these, its name, or any function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from . import ops
+from .configurable import lookup
+from .ops.elementwise import operand
+from .ops.keras import deferrable
+from .tensor import Axis, Operand, Tensor
+
+Activation = Callable[..., Tensor]
+BY_NAME: dict[str, Activation] = {}
+
+
+def _activation(function: Activation) -> Activation:
+    BY_NAME[function.__name__] = deferrable(function)
+    return BY_NAME[function.__name__]
+
+
+def _from_logits(kind: str, logits: Operand, probabilities: Tensor) -> Tensor:
+    """Let a cross-entropy go back to the logits, where it cannot saturate."""
+    if isinstance(probabilities, Tensor):
+        probabilities.notes = {"logits": (kind, logits)}
+    return probabilities
+
+
+@_activation
+def linear(x: Operand) -> Tensor:
+    return operand(x)
+
+
+@_activation
+def sigmoid(x: Operand) -> Tensor:
+    x = operand(x)
+    return _from_logits("sigmoid", x, ops.sigmoid(x))
+
+
+@_activation
+def softmax(x: Operand, axis: Axis = -1) -> Tensor:
+    x = operand(x)
+    y = ops.softmax(x, axis)
+    return _from_logits("softmax", x, y) if axis in (-1, x.ndim - 1) else y
+
+
+@_activation
+def log_softmax(x: Operand, axis: Axis = -1) -> Tensor:
+    return ops.log_softmax(x, axis)
+
+
+@_activation
+def tanh(x: Operand) -> Tensor:
+    return ops.tanh(operand(x))
+
+
+@_activation
+def relu(
+    x: Operand, negative_slope: float = 0.0, max_value: float | None = None, threshold: float = 0.0
+) -> Tensor:
+    """max(x, 0); or in full, x between `threshold` and `max_value`, with a gentler slope below.
+
+    >>> mg.activations.relu(mg.Tensor([-2.0, 1.0, 9.0]), negative_slope=0.5, max_value=6).numpy()
+    array([-1.,  1.,  6.])
+    """
+    x = operand(x)
+    if negative_slope or threshold:
+        y = ops.where(x <= threshold, negative_slope * (x - threshold), x)
+    else:
+        y = ops.relu(x)
+    return y if max_value is None else ops.clip(y, None, max_value)
+
+
+@_activation
+def relu6(x: Operand) -> Tensor:
+    return relu(x, max_value=6.0)
+
+
+@_activation
+def leaky_relu(x: Operand, negative_slope: float = 0.2) -> Tensor:
+    return ops.leaky_relu(x, negative_slope)
+
+
+@_activation
+def elu(x: Operand, alpha: float = 1.0) -> Tensor:
+    return ops.elu(x, alpha)
+
+
+@_activation
+def selu(x: Operand) -> Tensor:
+    """An ELU scaled so that a mean of 0 and a variance of 1 carry over from layer to layer."""
+    return 1.0507009873554805 * ops.elu(x, 1.6732632423543772)
+
+
+@_activation
+def gelu(x: Operand, approximate: bool = False) -> Tensor:
+    return ops.gelu(x, approximate)
+
+
+@_activation
+def silu(x: Operand) -> Tensor:
+    return ops.silu(x)
+
+
+swish = BY_NAME["swish"] = silu
+
+
+@_activation
+def mish(x: Operand) -> Tensor:
+    return operand(x) * ops.tanh(ops.softplus(x))
+
+
+@_activation
+def softplus(x: Operand) -> Tensor:
+    return ops.softplus(operand(x))
+
+
+@_activation
+def softsign(x: Operand) -> Tensor:
+    return operand(x) / (1 + ops.abs(x))
+
+
+@_activation
+def exponential(x: Operand) -> Tensor:
+    return ops.exp(operand(x))
+
+
+@_activation
+def log_sigmoid(x: Operand) -> Tensor:
+    return ops.log_sigmoid(x)
+
+
+@_activation
+def hard_sigmoid(x: Operand) -> Tensor:
+    """Piecewise linear: 0 below -3 and 1 above 3."""
+    return ops.clip(operand(x) / 6 + 0.5, 0, 1)
+
+
+@_activation
+def hard_tanh(x: Operand) -> Tensor:
+    return ops.clip(x, -1, 1)
+
+
+def get(identifier: Any) -> Activation:
+    """The function for a name, a function itself, or `linear` for None."""
+    found: Activation = linear if identifier is None else lookup(identifier, "activation", BY_NAME)
+    return found

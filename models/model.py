@@ -1,0 +1,248 @@
+"""The Model: a layer that can also be trained, summarised and saved."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, Self
+
+from minigrad.layers.base import as_tensor, enclosing_call, shape_of
+from minigrad.layers.notes import annotate, mask_of
+from minigrad.layers.symbolic import Node, Symbolic, symbols
+
+from minigrad import ops, tree
+from minigrad.configurable import suggestion
+from minigrad.layers import RNN, Input, InputLayer, Layer, checks
+
+from . import graph
+from .summary import summary
+from .training import Trainer
+
+
+class Model(Trainer, Layer):
+    """Wire layers from `inputs` to `outputs`, or subclass this and write `call`.
+
+    >>> x = mg.Input((8,))
+    >>> model = mg.Model(x, x + layers.Dense(8, activation="relu")(x))
+    >>> model(np.ones((2, 8))).shape
+    (2, 8)
+
+    A wired model has flat lists `inputs` and `outputs`, and `nodes`: its calls in order.
+    """
+
+    unwatched = (
+        *Layer.unwatched,
+        *getattr(Trainer, "unwatched", ()),
+        "nodes",
+        "inputs",
+        "outputs",
+        "_ends",
+    )
+    nodes: list[Node]
+    inputs: list[Symbolic]
+    outputs: list[Symbolic]
+    _ends: tuple[Any, Any] | None = None  # the inputs and the outputs, in the nests they came in
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        if cls is Model and (args or "inputs" in kwargs or "outputs" in kwargs):
+            from .functional import Functional
+
+            return Functional.__new__(Functional)  # type: ignore[return-value]
+        return super().__new__(cls, *args, **kwargs)
+
+    def __init__(
+        self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(name=name, **kwargs)
+        if inputs is not None or outputs is not None:
+            self._arguments = {}
+            self._wire(inputs, outputs)
+
+    def _wire(self, inputs: Any, outputs: Any) -> None:
+        for role, nest in (("inputs", inputs), ("outputs", outputs)):
+            if not symbols(nest) or len(symbols(nest)) != len(tree.leaves(nest)):
+                raise TypeError(
+                    f"A model's {role} are symbolic tensors, made by Input(shape) and by calling "
+                    f"layers on it, as in Dense(8)(x). It got {nest!r:.100}."
+                )
+        starts = graph.flatten(inputs)
+        if len(set(starts)) < len(starts):
+            raise ValueError(f"{self} was given the same input twice.")
+        if not all(isinstance(x.node.layer, InputLayer) for x in starts):  # part of a larger model
+            fresh = {x: Input(batch_shape=x.shape, dtype=x.dtype) for x in starts}
+            nodes, _ = graph.find(starts, graph.flatten(outputs))
+            inputs, outputs = graph.run(nodes, fresh, (inputs, outputs))
+        nodes, layers = graph.find(graph.flatten(inputs), graph.flatten(outputs))
+        for name, uses in Counter(layer.name for layer in layers).items():
+            if uses > 1:
+                raise ValueError(
+                    f"{self} has {uses} layers named {name!r}. Give each its own name."
+                )
+        self._layers, self.nodes = layers, nodes
+        self.inputs, self.outputs = graph.flatten(inputs), graph.flatten(outputs)
+        self.input_names, self.output_names = _names(inputs), _names(outputs)
+        self._ends = _unwrapped(inputs), _unwrapped(outputs)
+        self.built, self.build_shape = True, shape_of(self._ends[0])
+
+    def build(self, input_shape: Any) -> None:
+        """Make the weights of a subclass's layers, by a trial run on this shape."""
+        if type(self).build is Model.build and enclosing_call.get() is None:
+            self.built = True
+            try:
+                self(_inputs_for(input_shape))
+            finally:
+                self.built = False
+
+    def convert_input(self, x: Any) -> Any:
+        """Match what a wired model is given to its Inputs: by name, or else by position."""
+        if self._ends is None:
+            return super().convert_input(x)
+        names = self.input_names
+        if isinstance(x, dict) and set(names) <= set(x):
+            parts = [x[name] for name in names]
+        elif len(names) == 1 and not isinstance(x, dict):
+            listed = isinstance(x, (list, tuple)) and len(x) == 1 and hasattr(x[0], "shape")
+            parts = [x[0] if listed and len(x[0].shape) >= self.inputs[0].ndim else x]
+        elif isinstance(x, (list, tuple)):
+            parts = list(x) if len(x) == len(names) else tree.leaves(x)
+        else:
+            parts = []
+        if len(parts) != len(names):
+            got = (
+                f"the keys {list(x)}"
+                if isinstance(x, dict)
+                else len(x)
+                if isinstance(x, (list, tuple))
+                else 1
+            )
+            raise ValueError(f"{self} takes {len(names)} input(s), named {names}, but got {got}.")
+        values = dict(zip(self.inputs, map(self._conformed, parts, self.inputs), strict=True))
+        return tree.map(values.get, self._ends[0])
+
+    def _conformed(self, data: Any, entry: Symbolic) -> Any:
+        """Data in its Input's type, with a last axis of size 1 added or dropped as needed."""
+        checks.one_input(self, data)
+        x = as_tensor(data, entry.dtype if entry.dtype.kind == "f" else None)
+        given = x.shape
+        if x.ndim == entry.ndim - 1 and entry.shape[-1] == 1:
+            x = x[..., None]
+        elif x.ndim == entry.ndim + 1 and x.shape[-1] == 1:
+            x = x[..., 0]
+        if x.ndim == entry.ndim and self._accepts(x.shape, entry.shape):
+            return x
+        if (given[-1:] == entry.shape[-1:] and len(given) < entry.ndim) or given == entry.shape[
+            1:-1
+        ]:
+            remedy = "If this is a single sample, add the batch axis with x[None]."
+        else:
+            remedy = "Reshape the data, or give the Input the shape of one sample: x.shape[1:]."
+        raise ValueError(
+            f"{self} expects {entry.name!r} of shape {entry.shape}, but got {given}. {remedy}"
+        )
+
+    def _accepts(self, shape: tuple[Any, ...], declared: tuple[Any, ...]) -> bool:
+        return all(None in (m, n) or m == n for m, n in zip(shape[1:], declared[1:], strict=True))
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        if self._ends is None:
+            raise NotImplementedError(f"{self} needs a method `call`, or inputs and outputs.")
+        values = tree.leaves(inputs)
+        for i, given in enumerate([] if mask is None else tree.leaves(mask)):
+            if given is not None and given is not mask_of(values[i]):
+                values[i] = annotate(ops.identity(values[i]), mask=given)
+        starts = dict(zip(tree.leaves(self._ends[0]), values, strict=True))
+        return graph.run(self.nodes, starts, self._ends[1])
+
+    # Its parts
+
+    @property
+    def layers(self) -> list[Layer]:
+        """The layers directly inside this model."""
+        return list(dict.fromkeys(tree.leaves(self.sublayers())))
+
+    @layers.setter
+    def layers(self, value: Any) -> None:
+        raise AttributeError("`layers` lists a model's layers. Keep yours under another name.")
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
+        layers = self.layers
+        if (name is None) == (index is None) or not isinstance(name or "", str):
+            raise ValueError("get_layer takes either a name, or a position as index=.")
+        if index is not None:
+            if not -len(layers) <= index < len(layers):
+                raise ValueError(f"{self} has {len(layers)} layers, so none at index {index}.")
+            return layers[index]
+        by_name = {layer.name: layer for layer in layers}
+        if name not in by_name:
+            raise ValueError(f"{self} has no layer {name!r}. {suggestion(str(name), by_name)}")
+        return by_name[name]
+
+    def _wired(self, side: int) -> Any:
+        return super()._wired(side) if self._ends is None else self._ends[side]
+
+    @property
+    def input_shape(self) -> Any:
+        return shape_of(self.input)
+
+    @property
+    def output_shape(self) -> Any:
+        return shape_of(self.output)
+
+    def reset_states(self) -> None:
+        """Make every stateful layer start its next batch afresh."""
+        for layer in self.walk():
+            if isinstance(layer, RNN):
+                layer.reset_state()
+
+    def summary(
+        self,
+        line_length: int | None = None,
+        *,
+        print_fn: Callable[[str], Any] | None = None,
+        expand_nested: bool = False,
+        show_trainable: bool = False,
+    ) -> None:
+        """Print a table of the layers, with their output shapes and numbers of weights."""
+        (print_fn or print)(summary(self, line_length, expand_nested, show_trainable))
+
+    def get_config(self) -> dict[str, Any]:
+        return {k: v for k, v in super().get_config().items() if k not in ("inputs", "outputs")}
+
+    # Files
+
+    def save(self, filepath: str | os.PathLike[str], overwrite: bool = True) -> None:
+        """Write the model, its weights and its optimizer's state to a `.keras` file."""
+        _saving().save_model(self, filepath, overwrite=overwrite)
+
+    def save_weights(self, filepath: str | os.PathLike[str], overwrite: bool = True) -> None:
+        _saving().save_weights(self, filepath, overwrite=overwrite)
+
+    def load_weights(self, filepath: str | os.PathLike[str], **options: Any) -> None:
+        _saving().load_weights(self, filepath, **options)
+
+
+def _saving() -> Any:
+    from . import saving  # which needs Model itself
+
+    return saving
+
+
+def _names(nest: Any) -> list[str]:
+    """A dict's keys, or else the names of the layers that made the tensors."""
+    if isinstance(nest, dict) and len(graph.flatten(nest)) == len(nest):
+        return sorted(nest)
+    return [x.name for x in graph.flatten(nest)]
+
+
+def _unwrapped(nest: Any) -> Any:
+    return nest[0] if isinstance(nest, (list, tuple)) and len(nest) == 1 else nest
+
+
+def _inputs_for(shapes: Any) -> Any:
+    """Inputs for a shape, or for a list or dict of shapes."""
+    if isinstance(shapes, dict):
+        return {key: _inputs_for(shape) for key, shape in shapes.items()}
+    if any(isinstance(shape, (list, tuple)) for shape in shapes):
+        return [_inputs_for(shape) for shape in shapes]
+    return Input(batch_shape=shapes)

@@ -1,0 +1,129 @@
+"""The Sequential model: a plain stack of layers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from minigrad.layers.base import as_tensor, enclosing_call
+from minigrad.layers.symbolic import Symbolic
+
+from minigrad.layers import Input, InputLayer, Layer
+
+from .model import Model
+
+
+class Sequential(Model):
+    """Each layer's output is the next one's input.
+
+    >>> model = mg.Sequential([mg.Input((None, 8)), layers.LSTM(32), layers.Dense(3)])
+    >>> model.output_shape, model.count_params()
+    ((None, 3), 5347)
+
+    With an Input first, the weights are made at once; without, when the model first sees data.
+    """
+
+    unwatched = (*Model.unwatched, "_chain")
+
+    def __init__(
+        self,
+        layers: Iterable[Any] | None = None,
+        trainable: bool = True,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if isinstance(layers, (Layer, Symbolic)):
+            raise TypeError("Sequential takes its layers in a list: Sequential([first, second]).")
+        super().__init__(name=name, trainable=trainable, **kwargs)
+        self._arguments = {}
+        self._stack: list[Layer] = []
+        self._chain: list[Symbolic] = []  # the Input and each layer's output, once they are known
+        for layer in layers or ():
+            self._append(layer)
+        self._rewire()
+
+    def add(self, layer: Any) -> None:
+        """Put a layer on top."""
+        self._append(layer)
+        self._rewire()
+
+    def pop(self) -> Layer:
+        """Take the top layer off."""
+        if not self._stack:
+            raise ValueError(f"{self} has no layers to take off.")
+        layer = self._stack.pop()
+        del self._chain[len(self._stack) + 1 :]
+        self._rewire()
+        return layer
+
+    def _append(self, layer: Any) -> None:
+        layer = layer.node.layer if isinstance(layer, Symbolic) and not layer.node.args else layer
+        if isinstance(layer, type) and issubclass(layer, Layer):
+            kind = layer.__name__
+            raise TypeError(f"{self} got the class {kind} itself. Make a layer of it: {kind}(...).")
+        if not isinstance(layer, Layer):
+            raise TypeError(
+                f"{self} holds layers, but got {layer!r:.80}. To use a function, wrap it in Lambda "
+                "or Activation; to call layers on tensors yourself, use Model(inputs, outputs)."
+            )
+        if isinstance(layer, InputLayer):
+            if self._stack or self._chain:
+                raise ValueError(f"{self} takes one Input, before all of its layers.")
+            self._chain = [layer.output]
+            return
+        if any(other.name == layer.name and other is not layer for other in self._stack):
+            raise ValueError(
+                f"{self} already has a layer named {layer.name!r}. Choose another name."
+            )
+        if not self._stack and not self._chain:
+            if layer.batch_input_shape:
+                self._chain = [Input(batch_shape=layer.batch_input_shape, dtype=self.dtype)]
+            elif isinstance(layer, Model) and len(known := getattr(layer, "inputs", ())) == 1:
+                self._chain = [Input(batch_shape=known[0].shape, dtype=known[0].dtype)]
+        if self._chain:
+            self._chain.append(layer(self._chain[-1]))
+        self._stack.append(layer)
+
+    def _rewire(self) -> None:
+        if self._chain:
+            self._wire(self._chain[0], self._chain[-1])
+
+    def build(self, input_shape: Any = None) -> None:
+        if not self._stack or input_shape is None:
+            raise ValueError(f"{self} needs some layers, and an input shape with its batch axis.")
+        batch, *sample = input_shape
+        if enclosing_call.get() and not any(getattr(x, "stateful", False) for x in self.walk()):
+            batch = None  # the size of the first batch says nothing about later ones
+        chain = [Input(sample, batch, self._stack[0].dtype)]
+        for layer in self._stack:
+            chain.append(layer(chain[-1]))
+        self._chain = chain
+        self._rewire()
+
+    def convert_input(self, x: Any) -> Any:
+        if not self._stack and not self._chain:
+            raise ValueError(f"{self} has no layers. Give it a list of them, or use add().")
+        if self._chain:
+            return super().convert_input(x)
+        if isinstance(x, dict) or (
+            isinstance(x, (list, tuple)) and any(hasattr(y, "shape") for y in x)
+        ):
+            if len(x) != 1 or isinstance(x, dict):
+                raise ValueError(
+                    f"{self} takes one array. For several inputs, use Model(inputs, outputs)."
+                )
+            x = x[0]
+        return as_tensor(x, self._stack[0].dtype)
+
+    def _accepts(self, shape: tuple[Any, ...], declared: tuple[Any, ...]) -> bool:
+        """Lengths may differ from the Input's, since each layer checks what it depends on."""
+        return True
+
+    def sublayers(self) -> dict[str, Any]:
+        held = super().sublayers()
+        held.pop("_layers", None)  # the same ones, and the InputLayer
+        return held
+
+    def get_config(self) -> dict[str, Any]:
+        entry = [x.node.layer for x in self._chain[:1]]
+        return super().get_config() | {"layers": [*entry, *self._stack]}
