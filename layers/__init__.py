@@ -1,8 +1,13 @@
 """Keras-like layers, imported as `minigrad.layers`."""
 
+from . import checks as checks
 from .attention import Attention as Attention
 from .attention import MultiHeadAttention as MultiHeadAttention
 from .base import Layer as Layer
+from .base import as_tensor as as_tensor
+from .base import enclosing_call as enclosing_call
+from .base import forget_names as forget_names
+from .base import shape_of as shape_of
 from .cells import GRUCell as GRUCell
 from .cells import LSTMCell as LSTMCell
 from .cells import SimpleRNNCell as SimpleRNNCell
@@ -47,6 +52,8 @@ from .merging import subtract as subtract
 from .normalization import BatchNormalization as BatchNormalization
 from .normalization import LayerNormalization as LayerNormalization
 from .normalization import Normalization as Normalization
+from .notes import annotate as annotate
+from .notes import mask_of as mask_of
 from .pooling import AveragePooling1D as AveragePooling1D
 from .pooling import AveragePooling2D as AveragePooling2D
 from .pooling import GlobalAveragePooling1D as GlobalAveragePooling1D
@@ -69,6 +76,10 @@ from .reshaping import UpSampling1D as UpSampling1D
 from .reshaping import UpSampling2D as UpSampling2D
 from .reshaping import ZeroPadding1D as ZeroPadding1D
 from .reshaping import ZeroPadding2D as ZeroPadding2D
+from .symbolic import Node as Node
+from .symbolic import Symbolic as Symbolic
+from .symbolic import rehearsal as rehearsal
+from .symbolic import symbols as symbols
 from .wrappers import Bidirectional as Bidirectional
 from .wrappers import TimeDistributed as TimeDistributed
 

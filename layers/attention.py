@@ -144,8 +144,8 @@ class MultiHeadAttention(Affine):
         pairs = zip(fitted.shape[::-1], shape[::-1], strict=False)
         if mask.ndim > 4 or any(n not in (1, size) for n, size in pairs):
             raise ValueError(
-                f"{self} needs an attention_mask that broadcasts to {(shape[0], *shape[2:])}, which "
-                f"is (batch, queries, keys), but got {mask.shape}. For padding, use mask[:, None]."
+                f"{self} needs an attention_mask that broadcasts to {(shape[0], *shape[2:])}, "
+                f"that is (batch, queries, keys), not {mask.shape}. For padding, use mask[:, None]."
             )
         return fitted
 

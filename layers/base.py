@@ -284,7 +284,7 @@ class Layer(WeightHolder):
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
-        for name in argument_names(type(self)):  # type: ignore[arg-type]
+        for name in argument_names(type(self)):
             # A subclass may not have kept an argument, or have made a sublayer of that name.
             given = self._arguments.get(name)
             if name not in config or (isinstance(config[name], Layer) and not callable(given)):

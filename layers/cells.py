@@ -183,7 +183,7 @@ class GRUCell(GatedCell):
 
 
 class SimplifiedGRUCell(GatedCell):
-    """A GRU with no reset gate. As in the GRU, z weighs the old state: the textbook's Γu is 1 − z."""
+    """A GRU with no reset gate. As there, z weighs the old state: the textbook's Γu is 1 − z."""
 
     gates = 2
 

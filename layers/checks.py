@@ -36,8 +36,8 @@ def leftovers(layer: Layer, args: tuple[Any, ...], options: dict[str, Any]) -> N
         )
     for name, value in options.items():
         if name not in ONE_SETTING:
-            known = argument_names(type(getattr(layer, "cell", layer)))  # type: ignore[arg-type]
-            known += argument_names(type(layer))  # type: ignore[arg-type]
+            known = argument_names(type(getattr(layer, "cell", layer)))
+            known += argument_names(type(layer))
             raise TypeError(f"{kind} has no argument {name!r}. {suggestion(name, set(known))}")
         if value is not None and value != ONE_SETTING[name]:
             raise ValueError(
@@ -118,7 +118,8 @@ def input_shape(layer: Layer, shape: Shape) -> None:
                 "Input's shape); if this is a single sample, add the batch axis with x[None]."
             )
         raise ValueError(
-            f"{layer} expects inputs of shape ({', '.join(layer.expects)}), but got {shape}. {remedy}"
+            f"{layer} expects inputs of shape ({', '.join(layer.expects)}), but got {shape}. "
+            + remedy
         )
     for index, size in layer.fixed_sizes.items():
         if shape[axis(layer, index, shape)] not in (size, None):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from minigrad import ops
-from minigrad.tensor import Tensor
+from minigrad.tensor import Op, Tensor
 
 from . import checks
 from .base import Layer, as_tensor
@@ -43,7 +43,7 @@ class Merge(Layer):
 class Fold(Merge):
     """Combine element by element. An input with fewer axes gains them after its batch axis."""
 
-    op: ClassVar[Callable[[Tensor, Tensor], Tensor]]
+    op: Op
 
     def call(self, inputs: list[Tensor]) -> Tensor:
         rank = max(x.ndim for x in inputs)

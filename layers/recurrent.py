@@ -36,7 +36,7 @@ class RNN(Layer):
     steps: the states cross the cuts, but their gradients do not. The loop is always unrolled.
     """
 
-    expects = ("batch", "steps", "...", "features")
+    expects: tuple[str, ...] = ("batch", "steps", "...", "features")
     unwatched = (*Layer.unwatched, "states")
 
     def __init__(
@@ -224,10 +224,12 @@ class BuiltInRNN(RNN):
     cell_class: type[Cell]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        own = set(argument_names(self.cell_class)) - set(argument_names(Layer))
-        options = {name: kwargs.pop(name) for name in own & set(kwargs)}
+        options = {name: kwargs.pop(name) for name in list(kwargs) if self._is_the_cells(name)}
         cell = self.cell_class(*args, **options, dtype=kwargs.get("dtype"))
         super().__init__(cell, **kwargs)
+
+    def _is_the_cells(self, name: str) -> bool:
+        return name in argument_names(self.cell_class) and name not in argument_names(Layer)
 
     def __getattr__(self, name: str) -> Any:
         if name in vars(vars(self).get("cell", Layer)) and not name.startswith("_"):
@@ -235,11 +237,10 @@ class BuiltInRNN(RNN):
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        to_cell = name in argument_names(self.cell_class) and name not in argument_names(Layer)
-        object.__setattr__(self.cell if to_cell else self, name, value)
+        Layer.__setattr__(self.cell if self._is_the_cells(name) else self, name, value)
 
     def get_config(self) -> dict[str, Any]:
-        config = self.cell.get_config() | super().get_config()
+        config: dict[str, Any] = self.cell.get_config() | super().get_config()
         config.pop("cell", None)
         return config
 

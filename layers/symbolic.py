@@ -176,7 +176,7 @@ def _two_runs(node: Node) -> tuple[Any, Any]:
 def outputs_of(node: Node) -> Any:
     """Symbolic tensors for what the call will return, in the same nest."""
     first, second = _two_runs(node)
-    results = []
+    results: list[Symbolic] = []
     for a, b in zip(tree.leaves(first), tree.leaves(second), strict=True):
         if not isinstance(a, Tensor):
             raise TypeError(

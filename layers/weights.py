@@ -60,9 +60,9 @@ class WeightHolder(Configurable):
 
     def _held(self, kind: type) -> Iterator[tuple[str, Any]]:
         for name, value in vars(self).items():
-            if isinstance(value, (kind, list, tuple, dict)) and name not in self.unwatched:
-                if any(isinstance(x, kind) for x in tree.leaves(value)):
-                    yield name, _only(kind, value)
+            candidate = isinstance(value, (kind, list, tuple, dict)) and name not in self.unwatched
+            if candidate and any(isinstance(x, kind) for x in tree.leaves(value)):
+                yield name, _only(kind, value)
 
     def sublayers(self) -> dict[str, Any]:
         """The layers directly inside this one: each attribute's layer, or its nest of them."""

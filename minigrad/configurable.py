@@ -6,7 +6,7 @@ import difflib
 import functools
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from .modes import Watched
@@ -23,7 +23,7 @@ class Configurable(Watched):
 
     def get_config(self) -> dict[str, Any]:
         """The arguments that would make this object again."""
-        names = argument_names(type(self))  # type: ignore[arg-type]
+        names = argument_names(type(self))
         return {name: getattr(self, name) for name in names if hasattr(self, name)}
 
     @classmethod
@@ -31,8 +31,7 @@ class Configurable(Watched):
         return cls(**config)
 
 
-@functools.cache
-def argument_names(cls: type) -> tuple[str, ...]:
+def _argument_names(cls: type) -> tuple[str, ...]:
     """The names that a constructor takes, following `**kwargs` up into the base classes."""
     names: dict[str, None] = {}
     for base in cls.__mro__[:-1]:
@@ -44,6 +43,9 @@ def argument_names(cls: type) -> tuple[str, ...]:
             if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
                 break
     return tuple(names)
+
+
+argument_names: Callable[[type], tuple[str, ...]] = functools.lru_cache(1024)(_argument_names)
 
 
 def snake_case(name: str) -> str:

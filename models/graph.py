@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minigrad.layers.symbolic import Node, Symbolic
-
 from minigrad import tree
-from minigrad.layers import InputLayer, Layer
+from minigrad.layers import InputLayer, Layer, Node, Symbolic
 
 
 def flatten(nest: Any) -> list[Symbolic]:

@@ -7,13 +7,23 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, Self
 
-from minigrad.layers.base import as_tensor, enclosing_call, shape_of
-from minigrad.layers.notes import annotate, mask_of
-from minigrad.layers.symbolic import Node, Symbolic, symbols
-
 from minigrad import ops, tree
 from minigrad.configurable import suggestion
-from minigrad.layers import RNN, Input, InputLayer, Layer, checks
+from minigrad.layers import (
+    RNN,
+    Input,
+    InputLayer,
+    Layer,
+    Node,
+    Symbolic,
+    annotate,
+    as_tensor,
+    checks,
+    enclosing_call,
+    mask_of,
+    shape_of,
+    symbols,
+)
 
 from . import graph
 from .summary import summary

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from minigrad.layers.base import as_tensor, enclosing_call
-from minigrad.layers.symbolic import Symbolic
-
-from minigrad.layers import Input, InputLayer, Layer
+from minigrad.layers import Input, InputLayer, Layer, Symbolic, as_tensor, enclosing_call
 
 from .model import Model
 
@@ -92,7 +89,9 @@ class Sequential(Model):
         if not self._stack or input_shape is None:
             raise ValueError(f"{self} needs some layers, and an input shape with its batch axis.")
         batch, *sample = input_shape
-        if enclosing_call.get() and not any(getattr(x, "stateful", False) for x in self.walk()):
+        if enclosing_call.get() is not None and not any(
+            getattr(x, "stateful", False) for x in self.walk()
+        ):
             batch = None  # the size of the first batch says nothing about later ones
         chain = [Input(sample, batch, self._stack[0].dtype)]
         for layer in self._stack:

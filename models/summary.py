@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from minigrad.layers.symbolic import Node, symbols
-
-from minigrad.layers import Layer
+from minigrad.layers import Layer, Node, symbols
 
 
 def _calls(model: Any) -> dict[Layer, list[Node]]:
