@@ -56,7 +56,7 @@ def Input(
 
 
 FUNCTIONS: dict[str, Any] = {
-    **{name: f for name, f in vars(ops).items() if callable(f) and not name.startswith("_")},
+    **{name: f for name, f in vars(ops).items() if callable(f) and name[0] != "_"},
     **{f"activations.{name}": f for name, f in activations.BY_NAME.items()},
 }
 

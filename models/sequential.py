@@ -54,7 +54,9 @@ class Sequential(Model):
         return layer
 
     def _append(self, layer: Any) -> None:
-        layer = layer.node.layer if isinstance(layer, Symbolic) and not layer.node.args else layer
+        layer = (
+            layer.node.layer if isinstance(layer, Symbolic) and not len(layer.node.args) else layer
+        )
         if isinstance(layer, type) and issubclass(layer, Layer):
             kind = layer.__name__
             raise TypeError(f"{self} got the class {kind} itself. Make a layer of it: {kind}(...).")

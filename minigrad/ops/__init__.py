@@ -1,6 +1,7 @@
 """The operations on Tensors, under NumPy's names and with its arguments."""
 
 from types import FunctionType as _Function
+from typing import TYPE_CHECKING
 
 from .activations import *
 from .elementwise import *
@@ -19,3 +20,6 @@ globals().update(
         if isinstance(value, _Function) and not name.startswith("_")
     }
 )
+
+if not TYPE_CHECKING:  # `import *` takes the ops, and not the modules that they are in
+    __all__ = [name for name, value in globals().items() if callable(value) and name[0] != "_"]
