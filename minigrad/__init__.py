@@ -15,6 +15,7 @@ if not os.path.isdir(os.path.join(__path__[0], "layers")):
 from .tensor import Tensor as Tensor  # isort: skip
 from .tensor import Variable as Variable  # isort: skip
 from . import config as config
+from . import ops as ops
 from . import random as random
 from .derivatives import grad as grad
 from .derivatives import gradcheck as gradcheck
@@ -25,12 +26,7 @@ from .derivatives import primitive as primitive
 from .derivatives import value_and_grad as value_and_grad
 from .modes import no_grad as no_grad
 from .modes import scope as scope
-from .ops.activations import *
-from .ops.elementwise import *
-from .ops.indexing import *
-from .ops.products import *
-from .ops.reductions import *
-from .ops.shapes import *
+from .ops import *
 
 # Everything above the engine loads on first use, which keeps `import minigrad` quick.
 _MODULES = (

@@ -15,6 +15,12 @@ from .modes import mode, setting
 from .ops.indexing import Piece, assemble
 from .tensor import Operand, Tensor, wrap
 
+_RELEASED = (
+    "This graph was released, because its weights were updated and a later backward pass has run. "
+    "Compute the result again; or, if a state is carried from one training step to the next, "
+    "carry `state.detach()`."
+)
+
 
 class Edge(NamedTuple):
     """One use of the chain rule: what `node` sent back to `node.inputs[position]`."""
@@ -32,11 +38,7 @@ def topological(*roots: Tensor, since: int = 0) -> list[Tensor]:
     while stack:
         node = stack.pop()
         if node.op is not None and not node.inputs:
-            raise RuntimeError(
-                "This graph was released, because its weights were updated and a later backward "
-                "pass has run. Compute the result again; or, if a state is carried from one "
-                "training step to the next, carry `state.detach()`."
-            )
+            raise RuntimeError(node.params.get("released", _RELEASED))
         for x in node.inputs:
             if isinstance(x, Tensor) and x.requires_grad and x not in seen and x.serial >= since:
                 seen.add(x)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 _floatx = "float32"
-_threads: int | None = None
+chosen_threads: int | None = None
 
 
 def floatx() -> str:
@@ -30,15 +30,15 @@ def epsilon() -> float:
 
 def threads() -> int:
     """How many threads compiled code may use: by default one a core, and at most four."""
-    if _threads is not None:
-        return _threads
+    if chosen_threads is not None:
+        return chosen_threads
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, 4)
 
 
 def set_threads(count: int | None) -> None:
     """Set the number of threads, from 1 to 64; None restores the default."""
-    global _threads
+    global chosen_threads
     if count is not None and count not in range(1, 65):
         raise ValueError(f"The number of threads is from 1 to 64, but got {count!r}.")
-    _threads = None if count is None else int(count)
+    chosen_threads = None if count is None else int(count)

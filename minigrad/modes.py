@@ -108,6 +108,12 @@ class Watched:
     """
 
     unwatched: tuple[str, ...] = ()
+    changes = object()  # replaced at every change, so that "nothing changed" is quick to see
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name not in self.unwatched:
+            Watched.changes = object()
 
     def watch(self) -> None:
         if mode.tape is not None:

@@ -46,6 +46,8 @@ class Op:
                 needs_grad = needs_grad or x.requires_grad
                 x = x._value
             elif not isinstance(x, (float, int, np.generic)):
+                if hasattr(type(x), "defer"):  # a placeholder, which notes the call for later
+                    return x.defer(self, inputs, params)  # type: ignore[no-any-return]
                 if not isinstance(x, np.ndarray):
                     return self(*map(lift, inputs), **params)
                 any_array = True

@@ -1,30 +1,114 @@
-"""A function that is compiled once for each kind of arguments."""
+"""A function that is traced and compiled once for each kind of arguments, when that pays."""
 
 from __future__ import annotations
 
+import functools
+import inspect
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from .. import tree
-from ..tensor import Array, Tensor
+from .. import config, tree
+from ..modes import mode
+from ..tensor import Array, Tensor, Variable, numbers
+from . import costs
+from .assumptions import Assumptions
+from .source import Printer
+from .trace import Trace, TraceError, trace
+from .variant import Variant
+
+MOST_SIGNATURES = 512  # that are counted
+MOST_COMPILED = 16  # programs that one function keeps; the oldest makes way
+MOST_VARIANTS = 4  # for one signature: other branches, other attributes
+PATIENCE = 8  # after this many compilations, the next ones have to earn their keep
+
+
+@dataclass
+class _Signature:
+    """What is known about the calls with one kind of arguments."""
+
+    variants: list[Variant] = field(default_factory=list)
+    eager_calls: int = 0
+    break_even: float | None = None  # the number of calls that repay compiling
+
+
+class _Call:
+    """The arguments of a call, parted into arrays that may vary and a key for all the rest."""
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.nest = args, kwargs
+        self.arrays: list[Array] = []
+        self.eager = False  # whether only an eager run can honour these arguments
+        described = [*map(self.describe, args), self.describe(kwargs) if kwargs else None]
+        self.key = (*described, mode.grad, config.floatx(), config.chosen_threads)
+
+    def describe(self, x: Any) -> Any:
+        if _is_data(x):
+            self.eager |= isinstance(x, Tensor) and bool(x.notes or (x.inputs and mode.grad))
+            self.arrays.append(x._value if isinstance(x, Tensor) else numbers(x))
+            return x.shape, x.dtype
+        if isinstance(x, dict):
+            return dict, *[(key, self.describe(item)) for key, item in x.items()]
+        if isinstance(x, (list, tuple)):
+            return type(x), *map(self.describe, x)
+        if x is None or isinstance(x, (int, float, str)):
+            return type(x), repr(x)
+        return id(x)  # safe while a variant, which holds on to its arguments, is there
+
+    def on(self, function: Callable[..., Any], *tensors: Tensor) -> Any:
+        """Call `function`, with `tensors` in the places of the arrays."""
+        supply = iter(tensors)
+        args, kwargs = tree.map(lambda x: next(supply) if _is_data(x) else x, self.nest)
+        return function(*args, **kwargs)
+
+    def names(self, function: Callable[..., Any]) -> list[str]:
+        """For each array, the name of the parameter that it came in."""
+        args, kwargs = self.nest
+        code = getattr(function, "__code__", None)
+        known = code.co_varnames[inspect.ismethod(function) : code.co_argcount] if code else ()
+        named = [*zip([*known, *["x"] * len(args)], args, strict=False), *kwargs.items()]
+        return [name for name, nest in named for x in tree.leaves(nest) if _is_data(x)]
+
+    @property
+    def objects(self) -> list[Any]:
+        return [x for x in tree.leaves(self.nest) if not _is_data(x)]
+
+
+def _is_data(x: Any) -> bool:
+    """Whether only the value of `x` matters. A weight is known by who it is."""
+    if isinstance(x, Tensor):
+        return x.op is not None or not (x.requires_grad or isinstance(x, Variable))
+    return isinstance(x, (np.ndarray, np.generic))
 
 
 class Compiled:
-    """`function`, run eagerly or compiled. It gets Tensors for arrays, and returns Tensors."""
+    """`function`, compiled: at once (`when=True`), never (False), or once that pays ("auto").
+
+    A function that is `trusted` holds only minigrad's own code, and so is traced once, not twice.
+    """
 
     def __init__(
         self, function: Callable[..., Any], when: bool | str = True, trusted: bool = False
     ) -> None:
+        functools.update_wrapper(self, function, updated=())
         self.function, self.when, self.trusted = function, when, trusted
+        self.signatures: dict[Any, _Signature] = {}
+        self.compiled: list[tuple[_Signature, Variant, object]] = []
+        self.compilations = 0
+        self.lock = threading.RLock()
+
+    def __get__(self, owner: object, kind: type | None = None) -> Any:
+        return self if owner is None else functools.partial(self, owner)  # as a method
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        args, kwargs = tree.map(
-            lambda x: Tensor(x) if isinstance(x, np.ndarray) else x, (args, kwargs)
-        )
-        out = self.function(*args, **kwargs)
-        return tree.map(lambda x: x.detach() if isinstance(x, Tensor) else x, out)
+        if self.when and not mode.tape and not (call := _Call(args, kwargs)).eager:
+            for variant in self._variants(call, planned=1):
+                if (results := variant.run(call.arrays)) is not None:
+                    return variant.tensors(results)
+        return self._eagerly(*args, **kwargs)
 
     def over(
         self, arrays: Sequence[Array], rows: Array, passes: int = 1
@@ -32,10 +116,133 @@ class Compiled:
         """Call the function on `[a[r] for a in arrays]` for each `r` in `rows`, (steps, batch).
 
         Yields `(steps, results)` after each run of steps, with each result stacked over them.
+        `passes` says how many calls like this one to expect.
         """
-        for r in rows:
-            yield 1, tree.map(lambda x: x.numpy()[None], self(*[a[r] for a in arrays]))
+        start = 0
+        while start < len(rows):
+            batch = tuple(array[rows[start]] for array in arrays)
+            done = 0
+            if self.when and not mode.tape:
+                for variant in self._variants(_Call(batch, {}), len(rows) * passes - start):
+                    done, results = variant.run_rows(arrays, rows[start:])
+                    if done:
+                        yield done, variant.arrays(results)
+                        break
+            if not done:
+                yield 1, tree.map(lambda x: np.asarray(x)[None], self._eagerly(*batch))
+            start += done or 1
+
+    def source(self, *args: Any, **kwargs: Any) -> str:
+        """The program for these arguments, as NumPy source. Nothing is updated."""
+        name = getattr(self.function, "__name__", "program")
+        return Printer(self._trace(_Call(args, kwargs))[0].program, name).text
+
+    def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = tree.map(
+            lambda x: Tensor(x) if isinstance(x, (np.ndarray, np.generic)) else x, (args, kwargs)
+        )
+        return self.function(*args, **kwargs)
+
+    def _variants(self, call: _Call, planned: int) -> Iterator[Variant]:
+        """The variants to try in turn: those that apply and then, if it is worth it, a new one."""
+        signature = self.signatures.get(call.key)
+        tried = 0
+        for variant in signature.variants if signature else ():
+            if variant.applies():
+                tried += 1
+                yield variant
+        # In our own code a guard fails on bad data only, which is no reason to trace again.
+        if not (tried and self.trusted) and tried < MOST_VARIANTS:
+            with self.lock:
+                new = self._compile(call, planned)
+            if new:
+                yield new
+
+    def _compile(self, call: _Call, planned: int) -> Variant | None:
+        signature = self.signatures.setdefault(call.key, _Signature())
+        if len(self.signatures) > MOST_SIGNATURES:
+            del self.signatures[next(k for k, s in self.signatures.items() if not s.variants)]
+        signature.eager_calls += 1
+        # Past calls count for less among many signatures, any of which may never come again.
+        calls = planned + signature.eager_calls / (1 if len(self.signatures) <= 4 else 4)
+        at_once = self.when is True and self.compilations < PATIENCE
+        if signature.break_even == np.inf:
+            return None
+        if not at_once and calls < (signature.break_even or costs.WORTH_A_TRACE):
+            return None
+        try:
+            traced, assumptions = self._trace(call)
+        except TraceError:
+            if self.when is True and not self.trusted:
+                raise
+            signature.break_even = np.inf
+            return None
+        signature.break_even = costs.break_even(traced.program)
+        if _needs_graph(call, traced):
+            signature.break_even, self.compilations = np.inf, self.compilations + 1
+            return None
+        if not at_once and calls < signature.break_even:
+            return None
+
+        variant = Variant(traced, assumptions)
+        self.compilations += 1
+        signature.eager_calls = 0
+        signature.variants = [variant, *signature.variants[: MOST_VARIANTS - 1]]
+        self.compiled = [entry for entry in self.compiled if entry[1] in entry[0].variants]
+        self.compiled.append((signature, variant, call.objects))
+        if len(self.compiled) > MOST_COMPILED:
+            owner, oldest, _ = self.compiled.pop(0)
+            owner.variants = [v for v in owner.variants if v is not oldest]
+        return variant
+
+    def _trace(self, call: _Call) -> tuple[Trace, Assumptions]:
+        def once() -> Trace:
+            arrays = [np.array(array) for array in call.arrays]
+            return trace(
+                functools.partial(call.on, self.function), arrays, call.names(self.function)
+            )
+
+        earlier = once()
+        if self.trusted:
+            return earlier, Assumptions(earlier.watched, None)
+        for _ in range(2):  # the first trace may differ with good reason: it builds what is lazy
+            assumptions = Assumptions(earlier.watched, (self.function, *call.objects))
+            later = once()
+            if later.fingerprint == earlier.fingerprint:
+                assumptions.forget_changed()
+                return later, assumptions
+            earlier = later
+        raise TraceError(
+            "This function does something different each time it is traced, which a compiled "
+            "program would freeze. Draw noise from minigrad.random and not np.random, keep "
+            "counters in Variables, make layers outside the function, or pass what changes as an "
+            "argument."
+        )
+
+
+def _needs_graph(call: _Call, traced: Trace) -> bool:
+    """Whether the caller, such as `grad(jit(f))`, means to differentiate the result."""
+    return (
+        not (traced.program.updates or traced.grads_written)
+        and any(type(x) is Tensor for x in call.objects)
+        and any(isinstance(x, Tensor) and x.requires_grad for x in tree.leaves(traced.result))
+    )
 
 
 def jit(function: Callable[..., Any]) -> Compiled:
+    """Compile a function of Tensors, with any gradients and weight updates that it makes.
+
+    The Python runs only to be traced, for each new shape of arguments. Later calls follow the
+    arguments, every Variable, the attributes of layers and optimizers, and what the function
+    names directly. Other Python state is frozen, and side effects such as `print` do not recur.
+
+    >>> w = mg.Variable(0.0)
+    >>> @mg.jit
+    ... def step(x):
+    ...     w.assign_sub(0.25 * mg.grad(lambda w: (w - x) ** 2)(w))
+    >>> for _ in range(3):
+    ...     step(np.array(8.0))
+    >>> w.item()
+    7.0
+    """
     return Compiled(function)

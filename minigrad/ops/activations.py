@@ -24,7 +24,7 @@ from .elementwise import (
     tanh,
     where,
 )
-from .reductions import axes_of, max, reduction, sum
+from .reductions import Reduction, axes_of, max, sum
 from .shapes import squeeze
 
 # fmt: off
@@ -123,7 +123,7 @@ def _log_softmax(x: Any, axis: tuple[int, ...]) -> Any:
     return shifted - log(sum(exp(shifted), axis, keepdims=True))
 
 
-logsumexp = reduction("logsumexp", _logsumexp, lambda g, y, x, axis: g * exp(x - y), composite=True)
+logsumexp = Reduction("logsumexp", _logsumexp, lambda g, y, x, axis: g * exp(x - y), composite=True)
 softmax_op = Op(
     "softmax",
     _softmax,

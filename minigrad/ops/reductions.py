@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -20,10 +20,6 @@ __all__ = [
     "norm", "prod", "std", "sum", "var",
 ]
 # fmt: on
-
-
-class Reduction(Protocol):
-    def __call__(self, x: Operand, axis: Axis = None, keepdims: bool = False) -> Tensor: ...
 
 
 def axes_of(x: Tensor, axis: Axis) -> tuple[int, ...]:
@@ -43,22 +39,20 @@ def kept(y: Tensor, x: Tensor, axis: tuple[int, ...]) -> Tensor:
     return reshape(y, [1 if i in axis else n for i, n in enumerate(x.shape)])
 
 
-def reduction(
-    name: str, forward: Callable[..., Any], rule: Rule, composite: bool = False
-) -> Reduction:
-    """Make a function with NumPy's arguments from a rule `(g, y, x, axis)` on lined-up shapes."""
+class Reduction:
+    """An op that takes NumPy's arguments, from a rule `(g, y, x, axis)` on lined-up shapes."""
 
-    def lined_up(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-        return rule(kept(g, x, axis), kept(y, x, axis), x, axis)
+    def __init__(
+        self, name: str, forward: Callable[..., Any], rule: Rule, composite: bool = False
+    ) -> None:
+        def lined_up(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+            return rule(kept(g, x, axis), kept(y, x, axis), x, axis)
 
-    op = Op(name, forward, (lined_up,), composite=composite)
+        self.op, self.__name__ = Op(name, forward, (lined_up,), composite=composite), name
 
-    def function(x: Operand, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    def __call__(self, x: Operand, axis: Axis = None, keepdims: bool = False) -> Tensor:
         x = operand(x)
-        return op(x, axis=axes_of(x, axis), keepdims=bool(keepdims))
-
-    function.__name__ = function.__qualname__ = name
-    return function
+        return self.op(x, axis=axes_of(x, axis), keepdims=bool(keepdims))
 
 
 def _share_among_ties(g: Any, y: Any, x: Any, axis: tuple[int, ...]) -> Any:
@@ -70,12 +64,12 @@ def _mean(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
     return sum(x, axis, keepdims) / count(x, axis)
 
 
-sum = reduction("sum", np.add.reduce, lambda g, y, x, axis: broadcast_to(g, x.shape))
-mean = reduction(
+sum = Reduction("sum", np.add.reduce, lambda g, y, x, axis: broadcast_to(g, x.shape))
+mean = Reduction(
     "mean", _mean, lambda g, y, x, axis: broadcast_to(g / count(x, axis), x.shape), composite=True
 )
-max = amax = reduction("max", np.maximum.reduce, _share_among_ties)
-min = amin = reduction("min", np.minimum.reduce, _share_among_ties)
+max = amax = Reduction("max", np.maximum.reduce, _share_among_ties)
+min = amin = Reduction("min", np.minimum.reduce, _share_among_ties)
 
 
 def prod(x: Operand, axis: Axis = None, keepdims: bool = False) -> Tensor:

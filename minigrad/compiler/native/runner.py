@@ -1,0 +1,277 @@
+"""Put a program through the passes, lay out its tables, and run it."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from operator import is_
+from typing import Any
+
+import numpy as np
+
+from ...tensor import Array
+from ..program import Program
+from . import codegen, driver, machine, memory, schedule
+from .arithmetic import LIBRARY
+from .fuse import fuse
+from .loops import Call, Loop, encode
+from .lower import Lowering
+from .views import View
+
+CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
+BYTES_A_RUN = 16 * 2**20  # of rows and results that one run may copy
+WORTH_WAKING = 300_000  # cycles in a run, for a helper to be there in time
+
+_driver = functools.cache(driver.Driver)
+
+
+@functools.cache
+def _missing() -> frozenset[str]:
+    """Ops whose C function cannot be found. LLVM would end the process over one."""
+    return frozenset(
+        op for op, c in LIBRARY.items() if not all(map(machine.has_symbol, (c, c + "f")))
+    )
+
+
+def plan(program: Program, threads: int) -> tuple[Lowering, list[list[Call]]]:
+    lowered = Lowering(program, _missing())
+    kernels = [
+        k for kernel in fuse(lowered.statements) for k in schedule.in_stages(kernel, threads)
+    ]
+    return lowered, schedule.phases(encode(kernels), threads)
+
+
+def module(loops: Sequence[Loop], target: machine.Machine) -> str:
+    """The IR of the loops, as the functions k0, k1, and so on."""
+    declarations: set[str] = set()
+    functions = [
+        codegen.function(f"k{i}", loop, target, declarations) for i, loop in enumerate(loops)
+    ]
+    return "\n".join([*functions, *sorted(declarations)])
+
+
+def _aligned(size: int) -> Array:
+    raw = np.zeros(size + memory.LINE, np.uint8)
+    return raw[-raw.ctypes.data % memory.LINE :][:size]
+
+
+class NativeRunner:
+    """A program as machine code. Its state stays in the arena from one run to the next."""
+
+    @staticmethod
+    def start() -> None:
+        _driver(machine.host())
+
+    def __init__(self, program: Program, threads: int) -> None:
+        self.driver = _driver(machine.host())
+        lowered, phases = plan(program, threads)
+        self.threads = threads if any(call.cuts for phase in phases for call in phase) else 1
+        self.cycles = sum(call.loop.cycles for phase in phases for call in phase)
+        changing = [lowered.state[i] for i in program.updates]
+        lasting = [*changing, *lowered.state, *lowered.arguments, *lowered.results]
+        self.arena = _aligned(memory.allocate(phases, [x.buffer for x in lasting]))
+        for buffer in {x.buffer for phase in phases for call in phase for x in call.views}:
+            if buffer.constant is not None:
+                self.arena[buffer.start :][: buffer.nbytes] = buffer.constant.reshape(-1).view(
+                    np.uint8
+                )
+        self.arguments, self.state, self.results = (
+            [self.array(x) for x in views]
+            for views in (lowered.arguments, lowered.state, lowered.results)
+        )
+        self.changing = list(program.updates)
+        self.held: list[Array | None] = [None] * len(self.state)  # what the arena has a copy of
+        self.lock = threading.Lock()
+        self.errors: list[BaseException] = []
+        self.keep: list[Any] = []  # whatever the tables point into
+        self.board = _aligned(8 * (driver.SEATS + driver.SEAT * threads)).view(np.int64)
+        self.phases = self.tables(phases)
+        self.one_step = self.table([1, self.threads, self.board.ctypes.data, *self.phases, 0])
+        self.many_steps = self.row_tables()
+
+    def array(self, x: View) -> Array:
+        size = x.dtype.itemsize
+        strides = [stride * size for stride in x.strides]
+        return np.ndarray(x.shape, x.dtype, self.arena, x.buffer.start + x.offset * size, strides)
+
+    # Tables; driver.py describes them.
+
+    def table(self, words: Sequence[int]) -> int:
+        self.keep.append(np.array(words, np.int64))
+        return int(self.keep[-1].ctypes.data)
+
+    def phase(self, lists: Sequence[Sequence[int]], shared: bool) -> int:
+        starts = itertools.accumulate((8 * (len(calls) + 1) for calls in lists[:-1]), initial=0)
+        base = self.table([word for calls in lists for word in (*calls, 0)])
+        return self.table([shared and self.threads > 1, *[base + start for start in starts]])
+
+    def tables(self, phases: list[list[Call]]) -> list[int]:
+        loops: dict[Loop, int] = {}
+        operands: list[int] = []
+        base = self.arena.ctypes.data
+        entries: list[list[list[tuple[Call, int, int]]]] = [
+            [[] for _ in range(self.threads)] for _ in phases
+        ]
+        for lists, phase in zip(entries, phases, strict=True):
+            for call in phase:
+                starts = [base + x.buffer.start + x.offset * x.dtype.itemsize for x in call.views]
+                for calls, (loop, offsets) in zip(
+                    lists, _parts(call.loop, call.axis, call.cuts), strict=False
+                ):
+                    number = -1 if call.function else loops.setdefault(loop, len(loops))
+                    calls.append((call, number, len(operands)))
+                    operands += map(sum, zip(starts, offsets, strict=False))
+
+        self.library = machine.Library(module(list(loops), machine.host()), machine.host())
+        kernels = [self.library[f"k{i}"] for i in range(len(loops))]
+        first = self.table(operands)
+
+        def words(calls: list[tuple[Call, int, int]]) -> list[int]:
+            pairs = (
+                (self.callback(c) if c.function else kernels[k], first + 8 * at)
+                for c, k, at in calls
+            )
+            return list(itertools.chain.from_iterable(pairs))
+
+        return [
+            self.phase(
+                [*map(words, lists)],
+                sum(c.loop.cycles for c in phase if c.cuts) > schedule.WORTH_A_MEETING,
+            )
+            for lists, phase in zip(entries, phases, strict=True)
+        ]
+
+    def callback(self, call: Call) -> int:
+        *sources, target = map(self.array, call.views)
+        self.keep.append(
+            driver.KERNEL(functools.partial(_on_host, call.function, sources, target, self.errors))
+        )
+        return ctypes.cast(self.keep[-1], ctypes.c_void_p).value or 0
+
+    def row_tables(self) -> Array:
+        """A plan that feeds each step its rows and collects its results, for `run_rows`."""
+        self.feeds = np.zeros((len(self.arguments), self.threads, 9), np.int64)
+        for feed, x in zip(self.feeds, self.arguments, strict=True):
+            batch = len(x) if x.ndim else 0
+            for p in range(self.threads):
+                share = [round(batch * k / self.threads) for k in (p, p + 1)]
+                feed[p, 4:] = batch, x.ctypes.data, x.nbytes // max(batch, 1), *share
+        self.collects = np.array([[0, x.ctypes.data, x.nbytes] for x in self.results], np.int64)
+        feeds = [
+            [w for f in self.feeds[:, p] for w in (self.driver.feed, f.ctypes.data)]
+            for p in range(self.threads)
+        ]
+        collects = [w for c in self.collects for w in (self.driver.collect, c.ctypes.data)]
+        before = self.phase(feeds, shared=sum(x.nbytes for x in self.arguments) > 16 * 1024)
+        after = self.phase([collects] + [[]] * (self.threads - 1), shared=False)
+        return np.array(
+            [0, self.threads, self.board.ctypes.data, before, *self.phases, after, 0], np.int64
+        )
+
+    # Running
+
+    def run(
+        self, arguments: list[Array], state: list[Array]
+    ) -> tuple[list[Array], list[Array]] | None:
+        """The results and the updates, or None if the program does not hold for these values."""
+        with self.lock:
+            for place, array in zip(self.arguments, arguments, strict=True):
+                place[...] = array
+            if not self.lead(self.one_step, 1, state):
+                return None
+            return [x.copy() for x in self.results], self.updates()
+
+    def run_rows(
+        self, arrays: Sequence[Array], rows: Array, state: list[Array]
+    ) -> tuple[int, list[Array], list[Array]]:
+        """Run a step on each of the first few `rows`: the number done, the results, the updates."""
+        loose = any(not x[:1].flags.c_contiguous or not x.dtype.isnative for x in arrays)
+        copied = sum(x.nbytes for x in (*self.results, *self.arguments * loose))
+        steps = max(
+            1, min(len(rows), int(CYCLES_A_RUN / (self.cycles + 1)), BYTES_A_RUN // (copied + 1))
+        )
+        rows = np.ascontiguousarray(rows[:steps], np.int64)
+        if loose:  # native code copies whole rows only, so NumPy first gathers this run's
+            pairs = zip(arrays, self.arguments, strict=True)
+            arrays = [np.ascontiguousarray(x[rows.ravel()], place.dtype) for x, place in pairs]
+            rows = np.arange(rows.size, dtype=np.int64)
+        results = [np.empty((steps, *x.shape), x.dtype) for x in self.results]
+        with self.lock:
+            for feed, x in zip(self.feeds, arrays, strict=True):
+                feed[:, :4] = x.ctypes.data, len(x), x.strides[0], rows.ctypes.data
+            for collect, x in zip(self.collects, results, strict=True):
+                collect[0] = x.ctypes.data
+            self.many_steps[0] = steps
+            done = self.lead(self.many_steps.ctypes.data, steps, state)
+            return done, [x[:done] for x in results], self.updates() if done else []
+
+    def lead(self, plan: int, steps: int, state: list[Array]) -> int:
+        if not all(map(is_, state, self.held)):
+            for place, array, held in zip(self.state, state, self.held, strict=True):
+                if array is not held:
+                    place[...] = array
+            self.held = list(state)
+        for i in self.changing:  # unknown until `updates` has read them, should Ctrl-C come first
+            self.held[i] = None
+        if self.threads == 1 or steps * self.cycles < WORTH_WAKING:
+            done: int = self.driver.lead(plan)
+        else:
+            try:
+                self.board[driver.ACTIVE] = 1
+                driver.call_helpers(self.help, self.threads)
+                done = self.driver.lead(plan)
+            finally:
+                self.board[driver.ACTIVE] = 0
+        if self.errors:
+            raise self.errors.pop()
+        return done
+
+    def help(self, thread: int) -> None:
+        self.driver.help(self.board.ctypes.data, thread)
+
+    def updates(self) -> list[Array]:
+        updates = [self.state[i].copy() for i in self.changing]
+        for i, array in zip(self.changing, updates, strict=True):
+            self.held[i] = array
+        return updates
+
+
+@functools.lru_cache(1024)
+def _parts(loop: Loop, axis: int | None, cuts: tuple[int, ...]) -> list[tuple[Loop, list[int]]]:
+    """Each thread's share of a loop, and how many bytes on its operands start."""
+    if axis is None:
+        return [(loop, [0] * len(loop.operands))]
+    strides = [x.strides[axis] * np.dtype(x.dtype).itemsize for x in loop.operands]
+    return [
+        (
+            loop._replace(shape=(*loop.shape[:axis], b - a, *loop.shape[axis + 1 :])),
+            [a * s for s in strides],
+        )
+        for a, b in itertools.pairwise(cuts)
+    ]
+
+
+def _on_host(
+    function: Callable[..., Any] | None,
+    sources: list[Array],
+    target: Array,
+    errors: list[BaseException],
+    *_: Any,
+) -> int:
+    """Run an op in NumPy. If it goes wrong the run fails, and the eager one after it says why."""
+    assert function is not None
+    try:
+        with np.errstate(all="ignore"):
+            result = np.asarray(function(*sources))
+        if result.shape != target.shape or result.dtype != target.dtype:
+            return 1
+        target[...] = result
+    except Exception:
+        return 1
+    except BaseException as error:  # Ctrl-C, which cannot pass through native code
+        errors.append(error)
+        return 1
+    return 0

@@ -1,0 +1,53 @@
+"""What a trace leaves behind: a flat list of ops, with no loops, branches or objects."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..tensor import Array, Op
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    """An input, a constant, or the result of one op."""
+
+    number: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    op: Op | None = None
+    inputs: tuple[Any, ...] = ()  # Values and Python numbers
+    params: dict[str, Any] = field(default_factory=dict)
+    constant: Array | None = None
+    name: str | None = None
+    expected: bool | None = None  # a guard: the program holds only if this is the value's truth
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass
+class Program:
+    """`steps` turn `arguments` and `state` into `results`, and into `updates` for that state.
+
+    If a guard among the steps fails, the run counts for nothing.
+    """
+
+    arguments: list[Value]
+    state: list[Value]
+    steps: list[Value]
+    results: list[Value]
+    updates: dict[int, Value]  # by position in `state`
+
+    def prune(self) -> None:
+        """Drop the steps that no result, update or guard depends on."""
+        needed = {*self.results, *self.updates.values()}
+        for step in reversed(self.steps):
+            if step in needed or step.expected is not None:
+                needed.add(step)
+                needed.update(x for x in step.inputs if isinstance(x, Value))
+        self.steps = [step for step in self.steps if step in needed]

@@ -1,0 +1,230 @@
+"""Run a function once, on real values, and write down each op that it uses.
+
+The engine reports to the Tape. Work on constants is done now, repeated work is written down once,
+and whatever the function assigned is put back at the end: a trace changes nothing.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import ops, tree
+from ..modes import Watched, setting
+from ..tensor import Array, Op, Tensor, wrap
+from .program import Program, Value
+
+
+class TraceError(TypeError):
+    """The function does something that a compiled program could not repeat."""
+
+
+@functools.cache
+def builtin_ops() -> dict[Op, tuple[str, str]]:
+    """Our own ops, which are pure functions, with the module and the name that each goes by."""
+    modules = [m for m in vars(ops).values() if type(m) is type(ops)]
+    return {
+        op: (module.__name__, name)
+        for module in modules
+        for name, x in vars(module).items()
+        if isinstance(op := getattr(x, "op", x), Op)
+    }
+
+
+@dataclass
+class Trace:
+    """A program, and how it is tied to the Tensors around it."""
+
+    program: Program
+    state: list[Tensor]  # leaves from outside, whose values are the first part of `program.state`
+    grads_read: dict[Tensor, bool]  # whether each had a `.grad`; those are the second part
+    grads_written: dict[Tensor, bool]  # whether each is left with one; those end `program.results`
+    result: Any  # what the function returned
+    watched: list[Watched]
+    fingerprint: list[Any]  # equal for two traces that do the same
+
+
+class Tape:
+    def __init__(self) -> None:
+        self.values: list[Value] = []
+        self.known: dict[Any, Value] = {}  # by what they compute
+        self.made: dict[int, tuple[Value, Array]] = {}  # by id, which holds while the array is kept
+        self.outside: dict[Tensor, tuple[Value, Array]] = {}
+        self.arguments: dict[Tensor, Value] = {}
+        self.before: dict[Tensor, Array] = {}
+        self.local: set[Tensor] = set()
+        self.grads: dict[Tensor, Tensor | None] = {}
+        self.grads_read: dict[Tensor, Value | None] = {}
+        self.watched: dict[int, Watched] = {}
+
+    def new(self, array: Array, **fields: Any) -> Value:
+        self.values.append(Value(len(self.values), array.shape, array.dtype, **fields))
+        return self.values[-1]
+
+    def bind(self, value: Value, array: Array) -> Array:
+        """A new array object by which `value` will be recognised."""
+        handle = array.view()
+        self.made[id(handle)] = value, handle
+        return handle
+
+    def constant(self, array: Array) -> Value:
+        stored = array[tuple(slice(None) if n else slice(1) for n in array.strides)]
+        key = (array.shape, stored.shape, array.dtype, stored.tobytes())
+        if key not in self.known:
+            self.known[key] = self.new(array, constant=array)
+        return self.known[key]
+
+    def value_of(self, tensor: Tensor) -> Value:
+        array = tensor._value
+        if found := self.made.get(id(array)):
+            found[0].name = found[0].name or tensor.name
+            return found[0]
+        if tensor.op is ops.identity and tensor.inputs:  # a stand-in for a leaf's earlier value
+            found = self.outside.get(tensor.inputs[0])
+            if found and found[1] is array:
+                return found[0]
+        if tensor not in self.outside:
+            name = tensor.name and "_".join([*[f.name for f in tensor.scope[-1:]], tensor.name])
+            self.outside[tensor] = self.new(array, name=name), array
+        return self.outside[tensor][0]
+
+    # What the engine reports; see `modes.Tape`.
+
+    def record(self, op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Array:
+        if op.composite:
+            with setting("grad", False):
+                result: Tensor = op.forward(*inputs, **params)
+            return self.bind(self.value_of(result), result._value)
+        arrays, operands = [], []
+        key: list[Any] = [op, repr(params) if params else None]
+        pure = constant = op in builtin_ops()
+        for x in inputs:
+            arrays.append(x._value if isinstance(x, Tensor) else x)
+            if isinstance(x, (Tensor, np.generic)):
+                x = self.value_of(x) if isinstance(x, Tensor) else self.constant(np.asarray(x))
+                constant = constant and x.constant is not None
+            operands.append(x)
+            key.append(x.number if isinstance(x, Value) else repr(x))
+        array = np.asarray(op.forward(*arrays, **params))
+        if constant:
+            return self.bind(self.constant(array), array)
+        signature = tuple(key) if pure else (op.name, len(self.values), *key[1:])
+        value = _unchanged(op, operands, array) or self.known.get(signature)
+        if value is None:
+            value = self.new(array, op=op, inputs=tuple(operands), params=params)
+            self.known[signature] = value
+        return self.bind(value, array)
+
+    def create(self, tensor: Tensor, source: Tensor | None) -> None:
+        value = self.constant(tensor._value) if source is None else self.value_of(source)
+        tensor._value = self.bind(value, tensor._value)
+        self.local.add(tensor)
+
+    def assign(self, tensor: Tensor, source: Tensor) -> None:
+        if tensor in self.arguments:
+            raise TraceError(
+                "A compiled function cannot assign to an argument that is a plain Tensor. "
+                "Make it a Variable, or return the new value."
+            )
+        self.value_of(tensor)
+        self.before.setdefault(tensor, tensor._value)
+
+    def branch(self, tensor: Tensor) -> None:
+        value = self.value_of(tensor.astype(bool))
+        if value.constant is None:
+            truth = bool(tensor._value)
+            guard = self.new(tensor._value != 0, op=ops.identity, inputs=(value,), expected=truth)
+            self.known["guard", value.number, truth] = guard
+
+    def escape(self, tensor: Tensor) -> None:
+        if self.value_of(tensor).constant is None:
+            raise TraceError(
+                "A compiled function cannot turn a Tensor into an array or a number, because later "
+                "calls would reuse this call's value. Keep it a Tensor and return it, then read it "
+                "outside; or run the function without compiling it."
+            )
+
+    def get_grad(self, tensor: Tensor) -> Tensor | None:
+        if tensor in self.grads or not self.is_outside(tensor):
+            return self.grads.get(tensor)
+        if tensor._grad is None:
+            self.grads_read[tensor] = None
+            return None
+        array = np.asarray(tensor._grad)
+        value = self.grads_read[tensor] = self.grads_read.get(tensor) or self.new(array)
+        return wrap(self.bind(value, array))
+
+    def set_grad(self, tensor: Tensor, grad: Tensor | None) -> None:
+        self.grads[tensor] = grad
+
+    def watch(self, owner: Watched) -> None:
+        self.watched[id(owner)] = owner
+
+    def is_outside(self, tensor: Tensor) -> bool:
+        """Whether this Tensor was there before the trace began."""
+        if tensor in self.local or tensor in self.arguments:
+            return False
+        if tensor not in self.before:
+            self.value_of(tensor)
+        return tensor in self.outside
+
+
+def _unchanged(op: Op, operands: list[Any], result: Array) -> Value | None:
+    """The input that this op merely passes on, if that is all it does."""
+    first = operands[0]
+    if op is ops.identity or op is ops.stop_gradient:
+        return first if isinstance(first, Value) else None
+    neutral = {"add": 0, "multiply": 1, "power": 1, "divide": 1, "subtract": 0}.get(op.name)
+    if neutral is None or op not in builtin_ops():
+        return None
+    for x, other in (operands, operands[::-1]) if op.name in ("add", "multiply") else (operands,):
+        if isinstance(other, Value):
+            other = (
+                other.constant.item() if other.constant is not None and other.size == 1 else None
+            )
+        same = isinstance(x, Value) and x.shape == result.shape and x.dtype == result.dtype
+        if same and other == neutral:
+            return x  # type: ignore[no-any-return]
+    return None
+
+
+def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -> Trace:
+    """Trace `function(*tensors)`, with one Tensor for each of the arrays."""
+    tape = Tape()
+    for array, name in zip(arrays, names, strict=True):
+        value = tape.new(array, name=name)
+        tape.arguments[wrap(tape.bind(value, array))] = value
+    try:
+        with setting("tape", tape):
+            result = function(*tape.arguments)
+        written = {x: g for x, g in tape.grads.items() if tape.is_outside(x)}
+        returned = [x for x in tree.leaves((result, written)) if isinstance(x, Tensor)]
+        results = [tape.value_of(x) for x in returned]
+        state = list(tape.outside)
+        updates = {i: tape.value_of(x) for i, x in enumerate(state) if x in tape.before}
+    finally:
+        for tensor, array in tape.before.items():
+            tensor._value = array
+
+    program = Program(
+        arguments=list(tape.arguments.values()),
+        state=[tape.outside[x][0] for x in state] + [g for g in tape.grads_read.values() if g],
+        steps=[value for value in tape.values if value.op],
+        results=results,
+        updates=updates,
+    )
+    program.prune()
+    ends = [value.number for value in (*results, *updates.values())]
+    return Trace(
+        program,
+        state,
+        grads_read={x: g is not None for x, g in tape.grads_read.items()},
+        grads_written={x: g is not None for x, g in written.items()},
+        result=result,
+        watched=list(tape.watched.values()),
+        fingerprint=[list(tape.known), ends, list(map(id, state))],
+    )

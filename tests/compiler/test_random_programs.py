@@ -1,0 +1,167 @@
+"""Random programs give the same values and gradients eager, printed and native."""
+
+import os
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+
+PROGRAMS = int(os.environ.get("MINIGRAD_RANDOM_PROGRAMS", "30"))
+SIZES = [1, 2, 3, 5, 8, 16, 17, 33, 70]
+UNARY = [
+    *(mg.tanh, mg.sigmoid, mg.relu, mg.abs, mg.softplus, mg.gelu, mg.elu, mg.negative),
+    lambda x: mg.sin(mg.tanh(x)),
+    lambda x: mg.exp(mg.tanh(x)),
+    lambda x: mg.log(1 + x**2),
+    lambda x: mg.sqrt(1 + x * x) ** 0.3,
+    lambda x: mg.arctan(x),  # no native code
+    lambda x: mg.clip(x, -0.37, 0.81),
+    lambda x: x * 1.7 - 0.3,
+    lambda x: mg.where(x > 0.11, x, 0.2 * x),
+]
+BINARY = [mg.add, mg.subtract, mg.multiply, lambda a, b: a / (2 + b * b)]
+BINARY += [lambda a, b: mg.maximum(a, b + 0.123)]
+
+
+def grow(rng, x, weight):
+    """One random op on x. `weight(shape)` is a new input."""
+
+    def pick(items):
+        return items[rng.integers(len(items))]
+
+    if x.ndim == 0 or x.size > 60_000:
+        return x.sum() / x.size * weight((pick(SIZES), pick(SIZES)))
+    axis, n = int(rng.integers(x.ndim)), pick(SIZES)
+    length, before = x.shape[axis], (slice(None),) * axis
+    match int(rng.integers(16)):
+        case 0 | 1:
+            return pick(UNARY)(x)
+        case 2:
+            shape = [pick([1, size, size]) for size in x.shape[rng.integers(x.ndim) :]]
+            return pick(BINARY)(x, weight(shape))
+        case 3:
+            return (x @ weight((x.shape[-1], n))) / x.shape[-1] ** 0.5 + weight((n,))
+        case 4:
+            axes = tuple(i for i in range(x.ndim) if i == axis or rng.random() < 0.3)
+            reduce = pick([mg.sum, mg.mean, mg.var, mg.logsumexp, mg.max, mg.min])
+            return reduce(x + weight(x.shape), axes, bool(rng.integers(2)))
+        case 5:
+            return x.transpose(rng.permutation(x.ndim).tolist())
+        case 6:
+            return x.reshape(pick([(-1,), (length, -1), (-1, length), (1, length, -1)]))
+        case 7:
+            start, step = int(rng.integers(length)), pick([1, 1, 2, -1, -3])
+            return x[(*before, pick([slice(start, None, step), start]))]
+        case 8:
+            return pick([mg.concatenate, mg.stack])([x, mg.tanh(x), weight(x.shape)], axis)
+        case 9:
+            index = [*before, rng.integers(-length, length, pick([(n,), (2, 3), ()]))]
+            if x.ndim > 1 and axis and rng.random() < 0.5:
+                index[0] = pick([0, rng.integers(len(x), size=index[-1].shape)])
+            return x[tuple(index)]
+        case 10:
+            return mg.pad(x, rng.integers(3, size=(x.ndim, 2)), constant_values=pick([0, 1.5]))
+        case 11:
+            return pick([mg.softmax, mg.log_softmax, mg.cumsum])(x, axis)
+        case 12 if 2 < x.ndim < 5:
+            size = tuple(int(rng.integers(1, min(k, 3) + 1)) for k in x.shape[1:-1])
+            view = mg.windows(x, size, pick([size, None, (2,) * len(size)]))
+            if rng.random() < 0.5:
+                return view.mean(tuple(range(-1 - len(size), -1)))
+            return mg.tensordot(view, weight((*size, x.shape[-1], n)), len(size) + 1) / 5
+        case 13 if x.ndim > 1:
+            return x @ mg.tanh(x).swapaxes(-1, -2) / x.shape[-1] if x.shape[-2] < 99 else x
+        case 14 if x.ndim < 4:
+            return mg.expand_dims(x, axis) * weight((pick(SIZES[:6]), *x.shape[axis:]))
+    return x * mg.sigmoid(x.sum(axis, keepdims=True) / length)
+
+
+def random_program(seed, dtype):
+    """A function that returns a loss and all its gradients, and inputs for it."""
+    values, arrays = np.random.default_rng(seed), []
+
+    def forward(supply):
+        rng = np.random.default_rng(seed)
+        made = [supply(rng.choice(SIZES, rng.integers(1, 4)).tolist())]
+        for _ in range(rng.integers(3, 12)):
+            made.append(grow(rng, made[-1 - rng.integers(min(2, len(made)))], supply))
+        return sum(mg.tanh(x).mean() for x in made[-3:]), made[-1]
+
+    def draw(shape):
+        arrays.append(values.normal(size=shape).astype(dtype))
+        return mg.Tensor(arrays[-1])
+
+    def function(*inputs):
+        def run(inputs):
+            supply = iter(inputs)
+            return forward(lambda shape: next(supply))
+
+        return mg.value_and_grad(lambda inputs: run(inputs)[0])(list(inputs)), run(inputs)[1]
+
+    forward(draw)
+    return function, arrays
+
+
+@pytest.mark.parametrize("seed", range(PROGRAMS))
+def test_random_program(seed, backend, agree):
+    mg.config.set_threads(1 + seed % 3)
+    function, arrays = random_program(seed, ["float64", "float32"][seed % 2])
+    agree(function, *arrays)
+
+
+@pytest.mark.parametrize("seed", range(1000, 1000 + PROGRAMS // 2))
+def test_every_kernel_shared_among_threads(seed, agree, monkeypatch):
+    """With no threshold in the way, small programs go through each path that large ones do."""
+    pytest.importorskip("llvmlite")
+    from minigrad.compiler.native import runner, schedule
+
+    for name in ("WORTH_THREADS", "WORTH_CUTTING", "WORTH_A_MEETING"):
+        monkeypatch.setattr(schedule, name, 0)
+    monkeypatch.setattr(schedule, "CACHE", 256)
+    monkeypatch.setattr(runner, "WORTH_WAKING", 0)
+    mg.config.set_threads(2 + seed % 3)
+    agree(*(lambda f, arrays: (f, *arrays))(*random_program(seed, "float64")))
+
+
+@pytest.mark.parametrize("cpu", ["haswell", "x86-64"])
+@pytest.mark.parametrize("seed", range(2000, 2000 + PROGRAMS // 4))
+def test_smaller_instruction_sets(seed, cpu, agree, monkeypatch):
+    pytest.importorskip("llvmlite")
+    from minigrad.compiler.native import machine
+
+    host = machine.host()
+    if "+avx2" not in host.features:
+        pytest.skip("needs a processor with AVX2")
+    features = {"haswell": "+avx,+avx2,+fma", "x86-64": "+sse2"}[cpu]
+    monkeypatch.setattr(machine, "host", lambda: host._replace(cpu=cpu, features=features))
+    function, arrays = random_program(seed, ["float64", "float32"][seed % 2])
+    agree(function, *arrays)
+
+
+@pytest.mark.parametrize(
+    ("triple", "magic"),
+    [
+        ("aarch64-unknown-linux-gnu", b"\x7fELF"),
+        ("arm64-apple-darwin", b"\xcf\xfa\xed\xfe"),
+        ("x86_64-pc-windows-msvc", b"\x64\x86"),
+    ],
+)
+def test_code_compiles_for_other_platforms(triple, magic):
+    llvm = pytest.importorskip("llvmlite.binding")
+    from minigrad.compiler.native import driver, machine, runner
+    from minigrad.compiler.trace import trace
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    target = machine.Machine(triple, "", "")
+    texts = [driver.text(target)]
+    for seed in range(5):
+        function, arrays = random_program(seed, "float32")
+        _, phases = runner.plan(trace(function, arrays, ["x"] * len(arrays)).program, 1)
+        texts.append(runner.module([c.loop for c in phases[0] if not c.function], target))
+    for text in texts:
+        module = llvm.parse_assembly(text)
+        module.triple = triple
+        module.verify()
+        assert target.target().emit_object(module).startswith(magic)
