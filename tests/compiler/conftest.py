@@ -21,7 +21,7 @@ def backend(request, monkeypatch):
 def agree():
     """Check that compiled code, with no falling back, gives what eager code gives."""
 
-    def check(function, *arrays, tolerance=None):
+    def check(function, *arrays, tolerance=None, scale=None):
         def refuse(*_):
             raise AssertionError("the compiled program did not run")
 
@@ -39,7 +39,7 @@ def agree():
             if want.dtype.kind != "f":
                 np.testing.assert_array_equal(got, want)
                 continue
-            scale = np.abs(want[np.isfinite(want)]).max(initial=1)
-            np.testing.assert_allclose(got, want, rtol=limit, atol=limit * scale)
+            size = scale or np.abs(want[np.isfinite(want)]).max(initial=1)
+            np.testing.assert_allclose(got, want, rtol=limit, atol=limit * size)
 
     return check

@@ -1,0 +1,208 @@
+"""What a compiled function follows, what it refuses, and when it compiles."""
+
+import sys
+import types
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad.compiler import Compiled, function, variant
+from minigrad.modes import Watched
+
+pytestmark = pytest.mark.usefixtures("backend")
+X = np.array([1.0, 2.0])
+GAIN = 2.0
+
+
+def test_the_python_runs_only_to_be_traced():
+    calls = []
+    f = mg.jit(lambda x: calls.append(1) or x * 2)
+    results = [f(X * i) for i in range(4)]
+    assert len(calls) == 2
+    assert [y.tolist() for y in results] == [[0, 0], [2, 4], [4, 8], [6, 12]]
+
+
+def test_numbers_that_change_are_followed(monkeypatch):
+    class Scale(Watched):
+        def __init__(self):
+            self.factor = 1.0
+
+    scale, closed, options, table = Scale(), 1.0, types.SimpleNamespace(k=1.0), {"k": 1.0}
+    f = mg.jit(lambda x, k: x * k * scale.factor * closed * GAIN * options.k * table["k"])
+    assert f(X, 1.0)[0].item() == 2
+    assert f(X, 3.0)[0].item() == 6
+    scale.factor = 5.0
+    assert f(X, 3.0)[0].item() == 30
+    closed = 7.0
+    assert f(X, 3.0)[0].item() == 210
+    monkeypatch.setitem(globals(), "GAIN", 1.0)
+    assert f(X, 3.0)[0].item() == 105
+    options.k = 2.0
+    assert f(X, 3.0)[0].item() == 210
+    table["k"] = 0.5
+    assert f(X, 3.0)[0].item() == 105
+
+
+def test_noise_is_fresh_and_the_same_as_eager():
+    def noisy(x):
+        return mg.random.dropout(x + mg.random.normal(2, dtype=float), 0.3)
+
+    f = mg.jit(noisy)
+    compiled = [f(X).tolist() for _ in range(4)]
+    mg.random.seed(0)
+    np.testing.assert_allclose(compiled, [noisy(X).tolist() for _ in range(4)])
+    assert len(set(map(tuple, compiled))) > 2
+
+
+def test_numpy_s_noise_is_refused():
+    rng = np.random.default_rng(0)
+    for f in (lambda x: x + rng.normal(size=2), lambda x: x * rng.random()):
+        with pytest.raises(TypeError, match=r"np\.random"):
+            mg.jit(f)(X)
+
+
+@pytest.mark.parametrize("read", [float, np.asarray, mg.Tensor.numpy, mg.Tensor.item])
+def test_reading_a_value_is_an_error_and_changes_nothing(read):
+    w = mg.Variable(1.0)
+    with pytest.raises(TypeError, match="cannot turn a Tensor"):
+        mg.jit(lambda x: w.assign_add(1) * read(x.sum()))(X)
+    assert w.item() == 1
+
+
+def test_branches_lengths_and_masks():
+    f = mg.jit(lambda x: x * 2 if x.sum() > 0 else -x)
+    assert [f(x).tolist() for x in (X, -X, X, -X)] == [[2, 4], [1, 2]] * 2
+    mean = mg.jit(lambda x: x.sum() / len(x))
+    assert (mean(X).item(), mean(np.ones(5)).item()) == (1.5, 1)
+    positive = mg.jit(lambda x: x[x > 0].mean())
+    for n in range(1, 9):
+        assert positive(np.arange(9.0) - 8 + n).item() == (n + 1) / 2
+
+
+def test_a_failed_check_commits_nothing():
+    total = mg.Variable(0.0, trainable=False)
+
+    @mg.jit
+    def add(x):
+        total.assign_add(x.sum())
+        if (x < 0).any():
+            raise ValueError("negative")
+
+    add(X)
+    with pytest.raises(ValueError, match="negative"):
+        add(-X)
+    add(X)
+    assert total.item() == 6
+
+
+@pytest.mark.parametrize("clear", ["before", "after", "never"])
+def test_backward_and_hand_written_updates(clear):
+    def train(wrap):
+        w = mg.Tensor([0.5, -0.5], requires_grad=True)
+
+        @wrap
+        def step(x):
+            if clear == "before":
+                w.zero_grad()
+            loss = ((w * x - 1) ** 2).sum()
+            loss.backward()
+            w.data -= 0.01 * w.grad
+            if clear == "after":
+                w.zero_grad()
+            return loss
+
+        return [step(X).item() for _ in range(5)], w.tolist(), w.grad is None or w.grad.tolist()
+
+    for found, wanted in zip(train(mg.jit), train(lambda f: f), strict=True):
+        assert found == pytest.approx(wanted)
+
+
+def test_state_that_is_swapped_transposed_or_set_from_outside():
+    a, b = mg.Variable([[1.0, 2], [3, 4]]), mg.Variable([[5.0, 6], [7, 8]])
+
+    @mg.jit
+    def swap():
+        old = a.detach()
+        a.assign(b.T + a.T)
+        b.assign(old)
+
+    swap()
+    assert (a.tolist(), b.tolist()) == ([[6, 10], [8, 12]], [[1, 2], [3, 4]])
+    b.assign(a)
+    swap()
+    assert (a.tolist(), b.tolist()) == ([[12, 16], [20, 24]], [[6, 10], [8, 12]])
+
+
+def test_gradients_through_a_compiled_function_are_never_cut():
+    w = mg.Variable(3.0)
+    assert mg.grad(mg.jit(lambda x: x**3))(2.0).item() == 12
+    assert mg.grad(lambda x: mg.jit(mg.square)(x * 2))(2.0).item() == 16
+    loss = mg.jit(lambda x: (w * x).sum())(X) + w
+    with pytest.raises(RuntimeError, match="keeps no graph"):
+        loss.backward()
+
+
+def test_an_op_with_no_native_code_still_runs(agree):
+    cube = mg.primitive(lambda x: x**3, lambda g, y, x: 3 * g * x**2)
+    agree(mg.value_and_grad(lambda x: mg.sort(cube(mg.tanh(x)))[0]), np.array([3.0, 0.5, 1]))
+
+
+def test_source_is_a_program_that_runs():
+    w = mg.Variable([[1.0], [2.0]], name="import os\n")
+
+    def step(x):
+        return mg.grad(lambda w: mg.softmax(mg.tanh(x @ w), 0)[0, 0])(w)
+
+    x = np.array([[0.1, 0.2], [0.3, -0.4]])
+    text, namespace = mg.jit(step).source(x), {}
+    exec(text, namespace)
+    (found,), _ = namespace["step"](x, w.numpy())
+    np.testing.assert_allclose(found, step(x))
+    assert "def step(x, import_os)" in text
+    assert text.count("np.tanh") == 1
+
+
+def test_many_steps_in_a_run_stop_at_the_bad_one():
+    total = mg.Variable(0.0, trainable=False)
+
+    def add(x, y):
+        if (x < 0).any():
+            raise ValueError("negative")
+        return total.assign_add((x * y).sum()).detach()
+
+    x = np.asfortranarray(np.arange(24.0).reshape(12, 2))
+    x[9] = -1
+    seen = []
+    with pytest.raises(ValueError, match="negative"):
+        for _, sums in Compiled(add).over(
+            [x, np.ones((12, 1), ">u2")], np.arange(12).reshape(6, 2)
+        ):
+            seen += sums.tolist()
+    assert seen == [6, 28, 66, 120]
+    assert total.item() == 120
+
+
+def test_short_jobs_stay_eager_and_caches_are_bounded():
+    auto = Compiled(lambda x: mg.tanh(x).sum(), "auto")
+    list(auto.over([np.ones(10)], np.zeros((10, 2), int)))
+    assert auto.compilations == 0
+    list(auto.over([np.ones(10)], np.zeros((10, 2), int), passes=10_000))
+    assert auto.compilations == 1
+    f = mg.jit(lambda x: x.sum())
+    for n in range(1, 2 * function.MOST_SIGNATURES):
+        assert f(np.ones(n)).item() == n
+    assert f.compilations == function.PATIENCE
+    assert len(f.signatures) <= function.MOST_SIGNATURES
+
+
+def test_a_back_end_that_cannot_start_gives_one_notice(backend, monkeypatch):
+    if backend == "native":
+        monkeypatch.setitem(sys.modules, "minigrad.compiler.native", None)
+        variant.native_runner.cache_clear()
+        try:
+            with pytest.warns(RuntimeWarning, match="cannot start") as notices:
+                assert [mg.jit(f)(X).item() for f in (mg.sum, mg.max)] == [3, 2]
+            assert len(notices) == 1
+        finally:
+            variant.native_runner.cache_clear()
