@@ -1,0 +1,202 @@
+"""Boxes and arrows as text and numbers, and the Graphviz graph that lays them out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from . import style
+from .style import ALARM, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, WHITE, escape
+
+if TYPE_CHECKING:
+    import graphviz
+
+PALE_BLUE, PALE_ORANGE, PALE_ALARM = "#c4e1f3", "#fdf0df", "#fde3f0"
+WIDEST = 3.4  # points, for the largest gradient
+
+# The kinds of box: the fill and ink of the heading, and what the legend says.
+KINDS = {
+    "input": (WHITE, INK, "input"),
+    "weight": (PURPLE, WHITE, "weight or variable"),
+    "op": (FAINT, INK, "op"),
+    "named": (PALE_BLUE, INK, "named value"),
+    "gate": (BLUE, WHITE, "gate"),
+    "group": (GREY, WHITE, "folded ops"),
+    "root": (INK, WHITE, "result"),
+    "fault": (ALARM, WHITE, "where NaN or ∞ arose"),
+    "outside": (PANEL, GREY, ""),
+}
+# The lines under a heading: their fill and ink.
+ROLES = {
+    "formula": (WHITE, INK),
+    "note": (WHITE, GREY),
+    "value": (WHITE, BLUE),
+    "gradient": (PALE_ORANGE, ORANGE),
+    "weight": (LILAC, INK),
+    "alarm": (PALE_ALARM, ALARM),
+}
+
+
+@dataclass
+class Box:
+    kind: str
+    heading: str
+    lines: list[tuple[str, str]]  # the role and text of each
+    tip: str = ""
+    cluster: tuple[int, str] | None = None  # its panel's number and title
+
+
+@dataclass
+class Arrow:
+    """A value went from box `source` to box `target`, and a gradient of this `norm` came back."""
+
+    source: int
+    target: int
+    label: str
+    norm: float | None
+    cut: bool = False
+    tip: str = ""
+    clears: bool = False  # it is long enough for the target's panel to begin after the source
+
+
+@dataclass
+class Moment:
+    """One step of the stepper, in which `marks` light up and then stay, and `texts` change.
+
+    A mark is a CSS selector. A text is a mark, which of its lines (from 0), and what it now says;
+    None is what it says in the finished picture.
+    """
+
+    phase: str  # "start", "forward", "backward" or "done"
+    line: str
+    remark: str = ""
+    marks: list[str] = field(default_factory=list)
+    texts: list[tuple[str, int, str | None]] = field(default_factory=list)
+
+
+@dataclass
+class Scene:
+    """One op graph, with the `moments` in which the stepper goes through it."""
+
+    title: str
+    subtitle: str
+    boxes: list[Box] = field(default_factory=list)
+    arrows: list[Arrow] = field(default_factory=list)
+    moments: list[Moment] = field(default_factory=list)
+
+
+def inked(text: str, ink: str = INK, bold: bool = False, size: int | None = None) -> str:
+    """A run of text in an HTML-like label."""
+    content = escape(text) or " "
+    sized = f' point-size="{size}"' if size else ""
+    return f'<font color="{ink}"{sized}>{f"<b>{content}</b>" if bold else content}</font>'
+
+
+def table(cells: Iterable[tuple[str, str]], how: str = 'border="0"') -> str:
+    """An HTML-like label of one column, from the attributes and content of each cell."""
+    rows = "".join(f"<tr><td {attributes}>{content}</td></tr>" for attributes, content in cells)
+    return f'<<table {how} cellborder="0" cellspacing="0" cellpadding="3">{rows}</table>>'
+
+
+def card(kind: str, heading: str, lines: Iterable[tuple[str, str]]) -> str:
+    """The label of a box: a heading, and a row for each line."""
+    fill, ink, _ = KINDS[kind]
+    cells = [(f'bgcolor="{fill}"', inked(heading, ink, bold=True))]
+    cells += [(f'bgcolor="{ROLES[role][0]}"', inked(x, ROLES[role][1])) for role, x in lines]
+    return table(cells, f'border="1" color="{ALARM if kind == "fault" else GREY}"')
+
+
+def key(mark: str, colour: str, meaning: str) -> str:
+    """One entry of a legend."""
+    return inked(mark, colour) + inked(f" {meaning}      ")
+
+
+def swatch(colour: str, meaning: str) -> str:
+    return key("□", GREY, meaning) if colour == WHITE else key("██", colour, meaning)
+
+
+def framed(
+    title: str, subtitle: str, legend: Iterable[str], body: graphviz.Digraph, **layout: str
+) -> graphviz.Digraph:
+    """`body`, between a title and the rows of a legend."""
+    import graphviz
+
+    def left(*rows: str) -> str:
+        return table(('align="left"', row) for row in rows if row)
+
+    font = {"fontname": style.FONT, "fontsize": "13", "fontcolor": INK}
+    heading = left(inked(title, bold=True, size=22), inked(subtitle, GREY))
+    graph = graphviz.Digraph(
+        "minigrad",
+        graph_attr={"label": heading, "labelloc": "t", "labeljust": "l", "pad": "0.2"}
+        | font
+        | layout,
+        node_attr={"shape": "plain"} | font,
+        edge_attr=font | {"color": GREY, "fontsize": "12", "arrowsize": "0.7"},
+    )
+    body.name = "cluster_all"
+    body.graph_attr.update(label=left(" ", *legend), labelloc="b", peripheries="0", margin="8")
+    graph.subgraph(body)
+    return graph
+
+
+def panel(number: int, title: str) -> graphviz.Digraph:
+    """A cluster of boxes."""
+    import graphviz
+
+    look = {"style": "rounded,filled", "fillcolor": PANEL, "color": FAINT, "peripheries": "1"}
+    look |= {"label": f"<{inked(title, bold=True)}>", "labelloc": "t", "margin": "10"}
+    return graphviz.Digraph(f"cluster_{number}", graph_attr=look)
+
+
+def _legend(scene: Scene, scale: style.Scale) -> list[str]:
+    kinds = {box.kind for box in scene.boxes}
+    boxes = [
+        swatch(fill, text) for kind, (fill, _, text) in KINDS.items() if kind in kinds and text
+    ]
+    lines = [key("blue:", BLUE, "shape and value"), key("∇", ORANGE, "its gradient")]
+    if any(role == "weight" for box in scene.boxes for role, _ in box.lines):
+        lines.append(swatch(LILAC, "what this box adds to a weight's gradient"))
+    lines.append(key("⟶", GREY, "a value goes forward"))
+    if any(arrow.cut for arrow in scene.arrows):
+        lines.append(key("- - -", GREY, "no gradient passes"))
+    arrows = [key("◀", ORANGE, "the gradient that comes back (for an array, its norm)")]
+    for norm, mark in zip(scale.ticks(), ("──", "━━", "▬"), strict=True):
+        arrows += [inked(mark, scale.colour(norm)), inked(f" {style.number(norm, 1)}   ")]
+    return ["".join(row) for row in (boxes, lines, arrows)]
+
+
+def stroke(arrow: Arrow, scale: style.Scale) -> tuple[str, float]:
+    """The colour and width that show an arrow's gradient."""
+    if not arrow.norm:
+        return GREY, 1
+    return scale.colour(arrow.norm), round(0.6 + scale.width(arrow.norm, WIDEST), 2)
+
+
+def graph_of(scene: Scene, scale: style.Scale | None = None) -> graphviz.Digraph:
+    """The scene from left to right. Box i has the class `n<i>`, and arrow j `e<j>`."""
+    import graphviz
+
+    body = graphviz.Digraph()
+    panels = {box.cluster: panel(*box.cluster) for box in scene.boxes if box.cluster}
+    for i, box in enumerate(scene.boxes):
+        parent = panels[box.cluster] if box.cluster else body
+        label = card(box.kind, box.heading, box.lines)
+        parent.node(f"n{i}", label, _attributes={"class": f"n{i} box {box.kind}"})
+    for cluster in panels.values():
+        body.subgraph(cluster)
+    scale = scale or style.Scale.of(arrow.norm or 0 for arrow in scene.arrows)
+    for j, arrow in enumerate(scene.arrows):
+        colour, width = stroke(arrow, scale)
+        look = {"class": f"e{j} arrow", "color": colour, "penwidth": str(width)}
+        look |= {"arrowsize": "0.55" if width > 2.5 else "0.7", "style": "dashed" * arrow.cut}
+        start, end = scene.boxes[arrow.source], scene.boxes[arrow.target]
+        if start.cluster and start.cluster == end.cluster:
+            look["weight"] = "4"
+        elif start.cluster and end.cluster and arrow.clears:
+            look["minlen"] = "2"
+        text = None if arrow.norm is None else table([("", inked(arrow.label, ORANGE))])
+        body.edge(f"n{arrow.source}", f"n{arrow.target}", text, _attributes=look)
+    layout = {"rankdir": "LR", "ranksep": "0.1", "nodesep": "0.16"}
+    return framed(scene.title, scene.subtitle, _legend(scene, scale), body, **layout)

@@ -1,0 +1,128 @@
+"""The inside of one time step: a cell opened to its named gates and ops."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ..tensor import Tensor
+from .boxes import Scene
+from .folding import LARGEST, Group
+from .loops import Unrolled
+from .op_graph import LONGEST, Bundle, scene_of, short
+from .snapshot import Link, Node, Numbers, Snapshot, give_symbols
+from .step_losses import start_of
+
+
+class Step(NamedTuple):
+    layer: str  # as in `time_gradients`
+    t: int  # as given to `scope`
+    number: int  # as shown: pictures count from 1
+    kind: str | None
+
+    def title(self) -> str:
+        return f"Inside {short(self.layer)}" + f" ({self.kind})" * bool(self.kind)
+
+
+class Steps:
+    """A graph's numbers, sorted by time step, from which any step's inside can be drawn."""
+
+    def __init__(self, loss: Tensor) -> None:
+        loops = Unrolled(start_of(loss)).loops
+        self.snapshot = snapshot = Snapshot(loss)
+        by_serial = {node.serial: node for node in snapshot.nodes}
+        self.layers: dict[str, dict[int, Step]] = {loop.name: {} for loop in loops}
+        self.step_of: dict[Node, Step] = {}
+        for loop in loops:
+            for t, tensors in zip(loop.times, loop.steps, strict=True):
+                step = Step(loop.name, t, t + (loop.times[0] != 1), loop.kind)
+                self.layers[loop.name][t] = step
+                self.step_of |= {
+                    by_serial[x.serial]: step for x in tensors if x.serial in by_serial
+                }
+
+        self.links: dict[Step, list[Link]] = defaultdict(list)
+        leaving: dict[tuple[Step, Node, str], list[Link]] = defaultdict(list)
+        for link in snapshot.links:
+            here, there = self.step_of.get(link.source), self.step_of.get(link.node)
+            if there:
+                self.links[there].append(link)
+            if here and here != there:
+                leaving[here, link.source, f"to {_seen_from(here, there, 'the output')}"].append(
+                    link
+                )
+        self.exits: dict[Step, list[tuple[str, list[Link], Numbers | None]]] = defaultdict(list)
+        for (step, _, where), links in leaving.items():
+            self.exits[step].append((where, links, snapshot.joint(links)))
+        snapshot.parts.clear()
+
+    def find(self, layer: str | None, t: int) -> Step:
+        """The step that a user means: by default in the first layer, and from the end if t < 0."""
+        if layer is not None and layer not in self.layers:
+            raise ValueError(f"There is no recurrent layer {layer!r}, only {list(self.layers)}.")
+        steps = self.layers[next(iter(self.layers)) if layer is None else layer]
+        times = list(steps)
+        if t not in steps and t not in range(-len(times), 0):
+            raise ValueError(f"The steps are t = {times[0]} to {times[-1]}, but got t = {t!r}.")
+        return steps[t if t in steps else times[t]]
+
+    def scene(self, step: Step, equations: bool = False, title: str | None = None) -> Scene:
+        """A box for each op or, with `equations`, for each line that a textbook would write."""
+        links, root = self.links[step], self.snapshot.root
+        nodes = sorted(
+            {x for link in links for x in (link.source, link.node)}, key=lambda x: x.serial
+        )
+        if len(nodes) > LARGEST[0]:
+            raise ValueError(f"This step has {len(nodes):,} nodes, but {LARGEST[0]} is the limit.")
+        give_symbols(nodes, root)  # afresh, so that every step reads alike
+        groups = {node: Group([node]) for node in nodes}
+        if equations:
+            self._join(step, groups)
+            give_symbols(list(groups), root)
+        home = {node: group for group in groups.values() for node in group.nodes}
+        outside = {where: Group([], where) for where, _, _ in reversed(self.exits[step])}
+        bundles = [
+            Bundle(home[out[0].source], outside[where], out, joint)
+            for where, out, joint in self.exits[step]
+        ]
+        bundles += [
+            Bundle(home[x.source], home[x.node], [x], x.contribution)
+            for x in links
+            if home[x.source] is not home[x.node]
+        ]
+        scene = scene_of(
+            self.snapshot,
+            [*groups.values(), *outside.values()],
+            bundles,
+            f"{step.title()}, step {step.number}" if title is None else title,
+            "A weight's arrow carries this step's part of its gradient, and its ∇ all the steps'.",
+            given={node for node in nodes if self.step_of.get(node) != step},
+        )
+        for node, box in zip(groups, scene.boxes, strict=False):
+            if node.op and self.step_of.get(node) != step:
+                layer = short(node.scope[-1].name) if node.scope else "before"
+                origin = _seen_from(step, self.step_of.get(node), layer)
+                box.kind, box.lines[0] = "input", ("note", f"from {origin}")
+        return scene
+
+    def _join(self, step: Step, groups: dict[Node, Group]) -> None:
+        """Write each unnamed value that is used once into the formula of its user."""
+        leaving = (out[0] for _, out, _ in self.exits[step])
+        uses = Counter(link.source for link in (*self.links[step], *leaving))
+        for link in reversed(self.links[step]):
+            x, user = link.source, link.node
+            if (
+                self.step_of.get(x) == step
+                and uses[x] == 1
+                and not (x.name or x.fault or link.is_cut)
+            ):
+                joined = groups[x].nodes + groups[user].nodes
+                if len(user.computation(joined)) <= LONGEST:
+                    groups[user].nodes = joined
+                    del groups[x]
+
+
+def _seen_from(here: Step, there: Step | None, otherwise: str) -> str:
+    if there is None:
+        return otherwise
+    return f"step {there.number}" if there.layer == here.layer else short(there.layer)
