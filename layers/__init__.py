@@ -7,6 +7,7 @@ from .base import Layer as Layer
 from .base import as_tensor as as_tensor
 from .base import enclosing_call as enclosing_call
 from .base import forget_names as forget_names
+from .base import parameters as parameters
 from .base import shape_of as shape_of
 from .cells import GRUCell as GRUCell
 from .cells import LSTMCell as LSTMCell

@@ -91,7 +91,9 @@ class Layer(WeightHolder):
     unwatched = (*WeightHolder.unwatched, "_arguments", "_first_weights", "_losses", "_first_call")
     supports_masking = False  # whether the input's mask holds for the output too
     expects: tuple[str, ...] = ()  # the input's axes, if it is one tensor of floats
+    dtypes: tuple[str, ...] = ("float32", "float64")
     _arguments: dict[str, Any]
+    _first_call: tuple[Any, Any] | None = None  # its symbolic input and output
 
     def __init_subclass__(cls) -> None:
         if "build" in vars(cls):
@@ -117,13 +119,12 @@ class Layer(WeightHolder):
                 raise TypeError(f"A layer's name is a string, but got {name!r:.80}.")
             _chosen_names.add(name)
         self.name = name or fresh_name(snake_case(type(self).__name__))
-        self.dtype = np.dtype(dtype or config.floatx()).name
+        self.dtype = checks.dtype(self, dtype or config.floatx(), self.dtypes)
         self.activity_regularizer = regularizers.get(activity_regularizer)
         self.built = False
         self.build_shape: Any = None
         self.fixed_sizes: dict[int, int] = {}
         self._losses: list[Tensor] = []
-        self._first_call: tuple[Any, Any] | None = None
         self._first_weights = kwargs.pop("weights", None)
         self.batch_input_shape = checks.declared_shape(self, kwargs)
         checks.leftovers(self, args, kwargs)
@@ -202,6 +203,8 @@ class Layer(WeightHolder):
         if self.expects:
             checks.one_input(self, x)
             return as_tensor(x, self.dtype)
+        if isinstance(x, dict):
+            return {key: Layer.convert_input(self, item) for key, item in x.items()}
         if all(isinstance(leaf, (Number, str)) for leaf in tree.leaves(x)):
             return as_tensor(x, self.dtype, floats_only=True)
         return self.convert(x)
@@ -223,8 +226,9 @@ class Layer(WeightHolder):
             mask = tree.map(mask_of, args[0])
         by_keyword = parameters(type(self).call)[len(args) :]
         for name, value in (("training", training), ("mask", mask)):
-            kwargs.pop(name, None)
-            if name in by_keyword and value is not None:
+            if name not in by_keyword:
+                kwargs.pop(name, None)
+            elif value is not None:
                 kwargs[name] = value
         outputs = self.call(*args, **kwargs)
 
@@ -294,8 +298,18 @@ class Layer(WeightHolder):
             config.pop("activity_regularizer", None)
         return config
 
+    def remade(self, done: dict[Layer, Any], **changes: Any) -> Self:
+        """A new layer from the same arguments. `done` keeps a layer that is used twice as one."""
+        if self not in done:
+            config = self.get_config() | changes
+            fresh = tree.map(lambda x: x.remade(done) if isinstance(x, Layer) else x, config)
+            done[self] = self.from_config(fresh)
+        twin: Self = done[self]
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_losses": []}
+        """A copy leaves behind the graphs that this layer is part of."""
+        return {**vars(self), "_losses": [], "_first_call": None}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} {vars(self).get('name')!r}"

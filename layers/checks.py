@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
-from minigrad import tree
+import numpy as np
+
 from minigrad.configurable import Configurable, argument_names, suggestion
 
 if TYPE_CHECKING:
@@ -93,6 +95,12 @@ def choice(layer: Layer, name: str, value: Any, choices: Collection[Any]) -> Any
     return chosen
 
 
+def dtype(layer: Layer, value: Any, choices: Collection[str]) -> str:
+    with contextlib.suppress(TypeError):
+        value = np.dtype(value).name
+    return str(choice(layer, "dtype", value, choices))
+
+
 def axis(layer: Layer, index: int, shape: Shape) -> int:
     """An axis of `shape`, counted from the front."""
     if not isinstance(index, Integral) or not -len(shape) <= index < len(shape):
@@ -131,7 +139,9 @@ def input_shape(layer: Layer, shape: Shape) -> None:
 
 
 def one_input(layer: Layer, x: Any) -> None:
-    if isinstance(x, (list, tuple, dict)) and any(hasattr(y, "defer") for y in tree.leaves(x)):
+    listed = isinstance(x, (list, tuple)) and x
+    # A list of arrays is rows of data, but a list of a layer's results is several tensors.
+    if isinstance(x, dict) or (listed and (hasattr(x[0], "defer") or getattr(x[0], "scope", ()))):
         raise TypeError(
             f"{layer} takes one tensor, but got {len(x)}. Pick one, or join them with Concatenate."
         )

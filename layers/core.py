@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
+
+import numpy as np
 
 from minigrad import activations, constraints, initializers, ops, regularizers
 from minigrad.modes import untraced
@@ -192,7 +194,7 @@ class Lambda(Layer):
         self.mask, self.arguments = mask, arguments or {}
 
     def call(self, inputs: Any, mask: Any = None, training: bool = False) -> Any:
-        takes = inspect.signature(self.function).parameters
+        takes = () if isinstance(self.function, np.ufunc) else signature(self.function).parameters
         offered = {"mask": mask, "training": training}
         extras = {name: value for name, value in offered.items() if name in takes}
         return self.function(inputs, **extras | self.arguments)

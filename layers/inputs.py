@@ -19,6 +19,8 @@ from .symbolic import Node, Symbolic
 class InputLayer(Layer):
     """The start of a model. Its `output` is the symbolic tensor that `Input` returns."""
 
+    dtypes = (*Layer.dtypes, "bool", *[f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)])
+
     def __init__(
         self,
         shape: Sequence[int | None] | None = None,
@@ -33,9 +35,11 @@ class InputLayer(Layer):
         elif shape is not None or not (batch_shape := batch_shape or self.batch_input_shape):
             raise ValueError("An Input needs either a shape, such as (784,), or a batch_shape.")
         self.batch_shape = checks.shape(self, "batch_shape", batch_shape)
-        node = Node(self, (), {})
-        node.outputs = [Symbolic(self.batch_shape, np.dtype(self.dtype), node)]
-        self.built, self._first_call = True, (node.outputs[0], node.outputs[0])
+        self.built, self._node = True, Node(self, (), {})
+        self._node.outputs = [Symbolic(self.batch_shape, np.dtype(self.dtype), self._node)]
+
+    def _wired(self, side: int) -> Symbolic:
+        return self._node.outputs[0]
 
     def get_config(self) -> dict[str, Any]:
         return {"batch_shape": self.batch_shape, "dtype": self.dtype, "name": self.name}

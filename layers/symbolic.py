@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from minigrad import ops, tree
+from minigrad import budget, ops, tree
 from minigrad.modes import no_grad, setting
 from minigrad.ops.keras import NoValueError
 from minigrad.tensor import Array, Op, Tensor, wrap
@@ -120,10 +120,16 @@ class Rehearsal:
         self.before: dict[Tensor, Array] = {}
 
     def record(self, op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Any:
+        if loading := budget.current.get():
+            loading.take_op(op, inputs, params)
         return op.forward(*[x._value if isinstance(x, Tensor) else x for x in inputs], **params)
 
     def assign(self, tensor: Tensor, source: Tensor) -> None:
         self.before.setdefault(tensor, tensor._value)
+
+    def watch(self, layer: object) -> None:
+        if loading := budget.current.get():
+            loading.take_call()
 
     def __getattr__(self, event: str) -> Callable[..., None]:
         return lambda *args: None

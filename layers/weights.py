@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from minigrad import constraints, initializers, regularizers, tree
+from minigrad import budget, constraints, initializers, regularizers, tree
 from minigrad.configurable import Configurable
 from minigrad.modes import untraced
 from minigrad.tensor import Array, Variable, numbers
@@ -47,6 +47,9 @@ class WeightHolder(Configurable):
         dtype = np.dtype(dtype or self.dtype)
         if initializer is None:
             initializer = "glorot_uniform" if dtype.kind == "f" else "zeros"
+        if loading := budget.current.get():
+            loading.take_weight(self, tuple(shape))
+            initializer = "zeros"
         learnable = trainable and dtype.kind == "f"
         with untraced():
             value = initializers.get(initializer)(tuple(shape), dtype=dtype.name)

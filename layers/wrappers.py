@@ -23,13 +23,6 @@ MERGES: dict[str | None, Callable[[Tensor, Tensor], tuple[Tensor, ...]]] = {
 }
 
 
-def _remade(value: Any, **changes: Any) -> Any:
-    """A new layer from the same arguments, which will draw weights of its own."""
-    if not isinstance(value, Layer):
-        return value
-    return value.from_config(tree.map(_remade, value.get_config()) | changes)
-
-
 class Bidirectional(Layer):
     """Two copies of a recurrent layer, one reading forward and one backward, merged step by step.
 
@@ -55,9 +48,9 @@ class Bidirectional(Layer):
         self.merge_mode = checks.choice(self, "merge_mode", merge_mode, MERGES)
         self.batch_input_shape = self.batch_input_shape or layer.batch_input_shape
         name = layer.name.removeprefix("forward_")
-        self.forward_layer: RNN = _remade(layer, name=f"forward_{name}")
-        self.backward_layer: RNN = backward_layer or _remade(
-            layer, name=f"backward_{name}", go_backwards=not layer.go_backwards
+        self.forward_layer: RNN = layer.remade({}, name=f"forward_{name}")
+        self.backward_layer: RNN = backward_layer or layer.remade(
+            {}, name=f"backward_{name}", go_backwards=not layer.go_backwards
         )
         if self.backward_layer.go_backwards == layer.go_backwards:
             raise ValueError(f"{self} needs one of its two layers to have go_backwards=True.")

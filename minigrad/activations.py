@@ -144,5 +144,8 @@ def hard_tanh(x: Operand) -> Tensor:
 
 def get(identifier: Any) -> Activation:
     """The function for a name, a function itself, or `linear` for None."""
+    for name, activation in BY_NAME.items():
+        if identifier is getattr(ops, name, activation):  # minigrad.softmax means "softmax"
+            return activation
     found: Activation = linear if identifier is None else lookup(identifier, "activation", BY_NAME)
     return found

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from minigrad import ops, tree
@@ -17,15 +18,14 @@ from minigrad.layers import (
     Node,
     Symbolic,
     annotate,
-    as_tensor,
-    checks,
     enclosing_call,
     mask_of,
+    parameters,
     shape_of,
     symbols,
 )
 
-from . import graph
+from . import graph, matching
 from .summary import summary
 from .training import Trainer
 
@@ -49,6 +49,7 @@ class Model(Trainer, Layer):
         "outputs",
         "_ends",
     )
+    any_length = False  # whether data may differ in size from the Inputs
     nodes: list[Node]
     inputs: list[Symbolic]
     outputs: list[Symbolic]
@@ -65,8 +66,8 @@ class Model(Trainer, Layer):
         self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
         super().__init__(name=name, **kwargs)
+        self._arguments = {k: v for k, v in self._arguments.items() if not symbols(v)}
         if inputs is not None or outputs is not None:
-            self._arguments = {}
             self._wire(inputs, outputs)
 
     def _wire(self, inputs: Any, outputs: Any) -> None:
@@ -108,51 +109,12 @@ class Model(Trainer, Layer):
         """Match what a wired model is given to its Inputs: by name, or else by position."""
         if self._ends is None:
             return super().convert_input(x)
-        names = self.input_names
-        if isinstance(x, dict) and set(names) <= set(x):
-            parts = [x[name] for name in names]
-        elif len(names) == 1 and not isinstance(x, dict):
-            listed = isinstance(x, (list, tuple)) and len(x) == 1 and hasattr(x[0], "shape")
-            parts = [x[0] if listed and len(x[0].shape) >= self.inputs[0].ndim else x]
-        elif isinstance(x, (list, tuple)):
-            parts = list(x) if len(x) == len(names) else tree.leaves(x)
-        else:
-            parts = []
-        if len(parts) != len(names):
-            got = (
-                f"the keys {list(x)}"
-                if isinstance(x, dict)
-                else len(x)
-                if isinstance(x, (list, tuple))
-                else 1
-            )
-            raise ValueError(f"{self} takes {len(names)} input(s), named {names}, but got {got}.")
-        values = dict(zip(self.inputs, map(self._conformed, parts, self.inputs), strict=True))
+        parts = matching.by_input(self, x)
+        values = {
+            entry: matching.conformed(self, part, entry, self.any_length)
+            for entry, part in zip(self.inputs, parts, strict=True)
+        }
         return tree.map(values.get, self._ends[0])
-
-    def _conformed(self, data: Any, entry: Symbolic) -> Any:
-        """Data in its Input's type, with a last axis of size 1 added or dropped as needed."""
-        checks.one_input(self, data)
-        x = as_tensor(data, entry.dtype if entry.dtype.kind == "f" else None)
-        given = x.shape
-        if x.ndim == entry.ndim - 1 and entry.shape[-1] == 1:
-            x = x[..., None]
-        elif x.ndim == entry.ndim + 1 and x.shape[-1] == 1:
-            x = x[..., 0]
-        if x.ndim == entry.ndim and self._accepts(x.shape, entry.shape):
-            return x
-        if (given[-1:] == entry.shape[-1:] and len(given) < entry.ndim) or given == entry.shape[
-            1:-1
-        ]:
-            remedy = "If this is a single sample, add the batch axis with x[None]."
-        else:
-            remedy = "Reshape the data, or give the Input the shape of one sample: x.shape[1:]."
-        raise ValueError(
-            f"{self} expects {entry.name!r} of shape {entry.shape}, but got {given}. {remedy}"
-        )
-
-    def _accepts(self, shape: tuple[Any, ...], declared: tuple[Any, ...]) -> bool:
-        return all(None in (m, n) or m == n for m, n in zip(shape[1:], declared[1:], strict=True))
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if self._ends is None:
@@ -216,8 +178,36 @@ class Model(Trainer, Layer):
         """Print a table of the layers, with their output shapes and numbers of weights."""
         (print_fn or print)(summary(self, line_length, expand_nested, show_trainable))
 
+    # Copies
+
     def get_config(self) -> dict[str, Any]:
-        return {k: v for k, v in super().get_config().items() if k not in ("inputs", "outputs")}
+        arguments = super().get_config().items()
+        config = _Config({k: v for k, v in arguments if k not in ("inputs", "outputs")})
+        config.model = self
+        return config
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        if isinstance(config, _Config):  # it holds that model's own layers, so copy them
+            twin: Self = config.model.remade({}, **config)
+            return twin
+        return cls(**config)
+
+    def remade(self, done: dict[Layer, Any], **changes: Any) -> Self:
+        handed_wiring = parameters(type(self).__init__)[:1] in (("inputs",), ("args",))
+        if self._ends and handed_wiring and self not in done:
+            fresh = {x: x.node.layer.remade(done).output for x in self.inputs}
+            nodes = [replace(node, layer=node.layer.remade(done)) for node in self.nodes]
+            changes["inputs"], changes["outputs"] = graph.run(nodes, fresh, self._ends)
+        return super().remade(done, **changes)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        for node in state.get("nodes", ()):
+            node.layer._first_call = node.layer._first_call or (
+                node.args[0],
+                _unwrapped(node.outputs),
+            )
 
     # Files
 
@@ -230,6 +220,17 @@ class Model(Trainer, Layer):
 
     def load_weights(self, filepath: str | os.PathLike[str], **options: Any) -> None:
         _saving().load_weights(self, filepath, **options)
+
+
+class _Config(dict[str, Any]):
+    """A model's arguments. Its wiring is not among them, so they remember the model."""
+
+    model: Any
+
+
+def clone_model(model: Model) -> Model:
+    """The same architecture with new weights, not compiled."""
+    return model.remade({})
 
 
 def _saving() -> Any:

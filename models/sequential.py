@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
-from minigrad.layers import Input, InputLayer, Layer, Symbolic, as_tensor, enclosing_call
+from minigrad.layers import (
+    Input,
+    InputLayer,
+    Layer,
+    Symbolic,
+    as_tensor,
+    checks,
+    enclosing_call,
+    parameters,
+)
 
 from .model import Model
 
@@ -21,6 +30,7 @@ class Sequential(Model):
     """
 
     unwatched = (*Model.unwatched, "_chain")
+    any_length = True  # each layer checks the sizes that it depends on
 
     def __init__(
         self,
@@ -32,7 +42,7 @@ class Sequential(Model):
         if isinstance(layers, (Layer, Symbolic)):
             raise TypeError("Sequential takes its layers in a list: Sequential([first, second]).")
         super().__init__(name=name, trainable=trainable, **kwargs)
-        self._arguments = {}
+        self._arguments = {k: v for k, v in self._arguments.items() if v is not layers}
         self._stack: list[Layer] = []
         self._chain: list[Symbolic] = []  # the Input and each layer's output, once they are known
         for layer in layers or ():
@@ -54,9 +64,7 @@ class Sequential(Model):
         return layer
 
     def _append(self, layer: Any) -> None:
-        layer = (
-            layer.node.layer if isinstance(layer, Symbolic) and not len(layer.node.args) else layer
-        )
+        layer = layer.node.layer if isinstance(layer, Symbolic) and not layer.node.args else layer
         if isinstance(layer, type) and issubclass(layer, Layer):
             kind = layer.__name__
             raise TypeError(f"{self} got the class {kind} itself. Make a layer of it: {kind}(...).")
@@ -77,7 +85,7 @@ class Sequential(Model):
         if not self._stack and not self._chain:
             if layer.batch_input_shape:
                 self._chain = [Input(batch_shape=layer.batch_input_shape, dtype=self.dtype)]
-            elif isinstance(layer, Model) and len(known := getattr(layer, "inputs", ())) == 1:
+            elif isinstance(layer, Model) and len(known := getattr(layer, "inputs", [])) == 1:
                 self._chain = [Input(batch_shape=known[0].shape, dtype=known[0].dtype)]
         if self._chain:
             self._chain.append(layer(self._chain[-1]))
@@ -106,25 +114,32 @@ class Sequential(Model):
             raise ValueError(f"{self} has no layers. Give it a list of them, or use add().")
         if self._chain:
             return super().convert_input(x)
-        if isinstance(x, dict) or (
-            isinstance(x, (list, tuple)) and any(hasattr(y, "shape") for y in x)
-        ):
-            if len(x) != 1 or isinstance(x, dict):
-                raise ValueError(
-                    f"{self} takes one array. For several inputs, use Model(inputs, outputs)."
-                )
+        if isinstance(x, (list, tuple)) and len(x) == 1 and getattr(x[0], "ndim", 0) > 1:
             x = x[0]
+        checks.one_input(self, x)
         return as_tensor(x, self._stack[0].dtype)
 
-    def _accepts(self, shape: tuple[Any, ...], declared: tuple[Any, ...]) -> bool:
-        """Lengths may differ from the Input's, since each layer checks what it depends on."""
-        return True
+    @property
+    def layers(self) -> list[Layer]:
+        return list(self._stack)
+
+    @layers.setter
+    def layers(self, value: Any) -> None:
+        raise AttributeError("Change a Sequential's layers with add() and pop().")
 
     def sublayers(self) -> dict[str, Any]:
         held = super().sublayers()
         held.pop("_layers", None)  # the same ones, and the InputLayer
         return held
 
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        if type(config) is dict and parameters(cls.__init__)[:1] not in (("layers",), ("args",)):
+            config = {k: v for k, v in config.items() if k != "layers"}  # it makes them itself
+        return super().from_config(config)
+
     def get_config(self) -> dict[str, Any]:
         entry = [x.node.layer for x in self._chain[:1]]
-        return super().get_config() | {"layers": [*entry, *self._stack]}
+        config: dict[str, Any] = super().get_config()
+        config["layers"] = [*entry, *self._stack]
+        return config

@@ -1,0 +1,126 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import layers, models, ops
+
+X = np.random.default_rng(0).normal(size=(4, 3)).astype("float32")
+CLONES = [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+
+
+def test_inputs_by_name_or_position_and_outputs_in_their_nest():
+    a, b = mg.Input((3,), name="a"), mg.Input((3,), name="b")
+    model = mg.Model([b, a], {"less": a - b, "same": a})
+    assert isinstance(model, models.Functional)
+    for given in ([X, 3 * X], {"a": 3 * X, "b": X}):
+        np.testing.assert_allclose(model(given)["less"], 2 * X, 1e-6)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: 1 - x / 2 + x**2,
+        lambda x: ops.mean(x, axis=1, keepdims=True) * -x,
+        lambda x: ops.concatenate([x[:, :1], ops.tanh(x)], axis=-1),
+        lambda x: ops.where(x > 0, x, 0) @ np.ones((3, 2), "float32"),
+        lambda x: np.float32(2) * mg.activations.softmax(x) + mg.Variable(X[0]),
+        lambda x: ops.split(ops.reshape(x, (-1, 3, 1)), 3, axis=1)[1],
+        lambda x: ops.cast(x == 0, "float32") + ops.einsum("bi,bj->bj", x, x),
+    ],
+)
+def test_ops_on_symbolic_tensors(formula):
+    x = mg.Input((3,))
+    model, wanted = mg.Model(x, formula(x)), formula(mg.Tensor(X))
+    assert model.output_shape == (None, *wanted.shape[1:])
+    np.testing.assert_array_equal(model(X), wanted)
+    np.testing.assert_array_equal(CLONES[1](model)(X), wanted)
+
+
+def test_a_layer_shared_with_a_nested_model_counts_once():
+    shared, x = layers.Dense(3), mg.Input((3,))
+    model = mg.Model(x, mg.Sequential([shared])(shared(x)))
+    assert model.count_params() == 12
+    np.testing.assert_array_equal(model(X), shared(shared(X)))
+
+
+def test_models_cut_from_another():
+    model = mg.Sequential([mg.Input((3,)), layers.Dense(5, name="code"), layers.Dense(3)])
+    code = model.get_layer("code").output
+    encoder, decoder = mg.Model(model.inputs, code), mg.Model(code, model.outputs)
+    np.testing.assert_array_equal(decoder(encoder(X)), model(X))
+
+
+def test_states_and_masks_cross_the_wiring():
+    source, target = mg.Input((None,), dtype="int32"), mg.Input((None, 2))
+    encoder = mg.Sequential([layers.Embedding(5, 2, mask_zero=True)])
+    _, *states = layers.LSTM(3, return_state=True)(encoder(source))
+    model = mg.Model(
+        [source, target], layers.LSTM(3, return_sequences=True)(target, initial_state=states)
+    )
+    assert model.output_shape == (None, None, 3)
+    y = np.ones((1, 4, 2))
+    np.testing.assert_allclose(model([[[3, 1, 0]], y]), model([[[3, 1]], y]), 1e-6)
+
+
+@pytest.mark.parametrize("clone", CLONES)
+def test_a_deep_model_can_be_copied(clone):
+    y = x = mg.Input((3,))
+    for _ in range(300):
+        y = layers.Dense(3, "tanh")(y) + y
+    model = mg.Model(x, y)
+    twin = clone(model)
+    np.testing.assert_array_equal(twin(X), model(X))
+    assert mg.Model(twin.input, twin.layers[1].output)(X).shape == (4, 3)
+    assert not set(twin.weights) & set(model.weights)
+
+
+class Net(mg.Model):
+    def __init__(self):
+        super().__init__()
+        self.hidden, self.head = layers.Dense(5, name="hidden"), layers.Dense(2)
+
+    def call(self, x):
+        return self.head(self.hidden(x))
+
+
+def test_a_subclass_is_built_from_a_shape(capsys):
+    net = Net()
+    net.build((None, 3))
+    assert net.count_params() == 32 and net.get_layer(index=0) is net.hidden
+    net.summary()
+    assert "(None, 5)" in capsys.readouterr().out
+
+
+def test_a_subclass_can_be_wired_too():
+    class Custom(mg.Model):
+        pass
+
+    x = mg.Input((3,))
+    np.testing.assert_array_equal(Custom(x, 2 * x)(X), 2 * X)
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_trainable_is_obeyed_between_fits(jit_compile):
+    net = Net()
+    net.compile("sgd", "mse", jit_compile=jit_compile)
+    net.build((None, 3))
+    for trainable in (True, False, True):
+        net.hidden.trainable, before = trainable, net.hidden.kernel.numpy()
+        net.fit(X, X[:, :2], verbose=0)
+        assert (net.hidden.kernel.numpy() != before).any() == trainable
+
+
+@pytest.mark.parametrize(
+    "clone", [lambda m: models.clone_model(m), lambda m: m.from_config(m.get_config())]
+)
+def test_a_clone_has_the_same_wiring_and_new_weights(clone):
+    shared, x = layers.Dense(3), mg.Input((3,))
+    stack = mg.Sequential([shared])
+    for model in (stack, mg.Model(x, {"y": stack(shared(x)) + x})):
+        twin = clone(model)
+        assert not np.allclose(twin.weights[0], model.weights[0])
+        twin.set_weights(model.get_weights())
+        np.testing.assert_array_equal(mg.tree.leaves(twin(X)), mg.tree.leaves(model(X)))
