@@ -14,7 +14,7 @@ import numpy as np
 from ..autograd import Edge, backpropagate, topological
 from ..ops.indexing import Piece, slice_
 from ..tensor import Array, Tensor, Variable
-from .loops import Loop, Unrolled, is_weight, twin, unique, unmasked
+from .loops import Loop, Unrolled, is_weight, unique
 from .step_losses import StepLosses, start_of
 from .style import norm
 
@@ -25,6 +25,11 @@ class Shares(NamedTuple):
     total: float  # ‖G‖
     norms: Array  # ‖gₜ‖, which do not add up to it
     fractions: Array  # ⟨gₜ, G⟩ / ‖G‖², which add up to 1
+
+    @property
+    def defined(self) -> bool:
+        """Whether there is a total to take fractions of."""
+        return 0 < self.total < math.inf
 
     @classmethod
     def of(cls, steps: int, parts: Iterable[Sequence[Array] | Array]) -> Shares:
@@ -54,7 +59,9 @@ class Flow:
     times: list[int]  # each step's `t`, as given to `scope`
     backwards: bool
     cuts: Array  # (T,): True where truncation lets nothing come back from the next step
-    above: Array  # (T,): the norm of the gradient that came from the layers above, or the loss
+    fed: Array  # (T,): True where the step has an input
+    read: Array  # (T,): True where a layer above, or the loss, reads its output
+    above: Array  # (T,): the norm of the gradient that came back from there
     states: dict[str, Array] = field(default_factory=dict)  # (T, batch, units): all of ∂L/∂hₜ
     carried: dict[str, Array] = field(default_factory=dict)  # the part from the next step
     weights: dict[str, Array] = field(default_factory=dict)  # (T, *shape): each step's part
@@ -127,16 +134,11 @@ class _Meter:
     def __init__(self, graph: Unrolled, loop: Loop) -> None:
         self.graph, self.loop = graph, loop
         cuts, above = np.array(loop.cuts), np.zeros(len(loop.steps))
-        self.flow = Flow(loop.name, loop.kind, loop.times, loop.stride < 0, cuts, above)
+        fed, read = np.zeros((2, len(cuts)), bool)
+        self.flow = Flow(loop.name, loop.kind, loop.times, loop.stride < 0, cuts, fed, read, above)
         self.step = {node: t for t, nodes in enumerate(loop.steps) for node in nodes}
-        # A state counts as one value before and after its mask, so that padding changes nothing.
-        self.state = {
-            part: name
-            for name, nodes in loop.states.items()
-            for node in nodes
-            if node is not None
-            for part in (node, unmasked(node))
-        }
+        self.state = graph.state
+        self.initial: dict[Tensor, str] = {}
         self.arrived: dict[Tensor, Array] = {}
         self.outside: dict[Tensor, list[Tensor]] = defaultdict(list)  # and its users in the loop
         for node in self.step:
@@ -153,6 +155,9 @@ class _Meter:
             for user in users
             if user.op is slice_ and x not in self.shared
         }
+        for x, users in self.outside.items():
+            if x not in self.shared and x not in self.initial and x.name != "mask":
+                fed[[self.step[user] for user in users if user not in graph.head]] = True
 
     def _zeros(self, like: Tensor) -> Array:
         return np.zeros((len(self.flow), *like.shape), like.dtype)
@@ -180,37 +185,37 @@ class _Meter:
                     flow.gates[name] = values
 
     def _read_start(self) -> None:
-        """Find h₀: it enters the first step where the first step's state enters the second."""
-        loop, self.initial = self.loop, {}
-        second = loop.first + loop.stride
-        for name, nodes in loop.states.items():
-            state = nodes[loop.first]
-            for user in [] if state is None else self.graph.users[state]:
-                if self.step.get(user) == second:
-                    like = twin(user, loop.steps[second], loop.steps[loop.first])
-                    for x, start in zip(
-                        user.inputs, like.inputs if like is not None else (), strict=False
-                    ):
-                        if x is state and start in self.outside and start.shape == x.shape:
-                            if start.requires_grad:
-                                self.initial[start] = name
-                                self.flow.initial[name] = np.zeros_like(start._value)
-                            elif not start._value.any():
-                                self.flow.starts_at_zero.add(name)
+        for name in self.loop.states:
+            if (start := self.graph.initial(self.loop, name)) is not None:
+                self.initial[start] = name
+                if start.requires_grad:
+                    self.flow.initial[name] = np.zeros_like(start._value)
+                elif not start._value.any():
+                    self.flow.starts_at_zero.add(name)
 
     def _read_exits(self) -> None:
         """Tell the layers stacked on this one from those that start where it ends."""
-        loop, graph = self.loop, self.graph
-        final: set[Loop | None] = set()
-        self.readers: set[Loop | None] = set()
-        for node, t in self.step.items():
-            for user in graph.users[node]:
-                (final if t == loop.last else self.readers).update(
-                    p.loop for p in graph.reach[user]
-                )
-        self.readers |= {o for o in final if o is None or len(o.steps) == len(loop.steps) == 1}
-        self.flow.feeds = {other and other.name for other in self.readers - {loop}}
-        self.flow.hands_to = {other.name for other in final - self.readers - {loop} if other}
+        loop, graph, flow = self.loop, self.graph, self.flow
+        links = [(user, node) for node in self.step for user in graph.users[node]]
+        exits = {(self.step[node], p.loop) for user, node in links for p in graph.reach[user]}
+        for t, other in exits:
+            stacked = other is None or t != loop.last or len(other.steps) == len(flow) == 1
+            if stacked and other is not loop:
+                flow.feeds.add(None if other is None else other.name)
+        flow.hands_to = {o.name for _, o in exits if o and o is not loop} - flow.feeds
+        flow.read[[self.step[node] for user, node in links if self._way(user, node) == "up"]] = True
+
+    def _way(self, user: Tensor, source: Tensor) -> str:
+        """Where the link from a node of this loop to its `user` goes."""
+        graph, t = self.graph, self.step[source]
+        if source in graph.head or (self.step.get(user) == t and user not in graph.head):
+            return "inside"
+        if user in graph.head or user not in graph.reach:
+            return "up"
+        if graph.continues(user, self.loop, t):
+            return "next step"
+        handed = all(p.loop and p.loop.name in self.flow.hands_to for p in graph.reach[user])
+        return "next layer" if handed else "up"
 
     def _is_shared(self, x: Tensor) -> bool:
         """Whether `x` is a weight: the same to every step, as a sequence or an h₀ is not."""
@@ -240,20 +245,16 @@ class _Meter:
 
     def received(self, user: Tensor, source: Tensor, gradient: Any) -> None:
         """A node of this loop was sent `gradient` by `user`."""
-        flow, graph, t = self.flow, self.graph, self.step[source]
-        name, inside = self.state.get(source), self.step.get(user) == t
-        if name and not (inside and self.state.get(user) == name):
+        flow, t, name = self.flow, self.step[source], self.state.get(source)
+        if name and (self.step.get(user), self.state.get(user)) != (t, name):
             _add(flow.states[name][t, ...], gradient)
-        if source in graph.head or (inside and user not in graph.head):
-            return
-        places = graph.reach.get(user, ())
-        if user not in graph.head and graph.continues(user, self.loop, t):
-            if name:
+        match self._way(user, source):
+            case "next step" if name:
                 _add(flow.carried[name][t, ...], gradient)
-        elif places and all(p.loop and p.loop.name in flow.hands_to for p in places):
-            _add(flow.handed.setdefault(name or "h", np.zeros_like(source._value)), gradient)
-        else:
-            _add(self.arrived.setdefault(source, np.zeros_like(source._value)), gradient)
+            case "next layer":
+                _add(flow.handed.setdefault(name or "y", np.zeros_like(source._value)), gradient)
+            case "up":
+                _add(self.arrived.setdefault(source, np.zeros_like(source._value)), gradient)
 
     def finish(self) -> Flow:
         flow = self.flow

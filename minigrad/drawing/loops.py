@@ -78,6 +78,7 @@ class Unrolled:
             loop.name = unique(loop.name, taken)
             taken.add(loop.name)
         self.loops = loops
+        self.state = dict(self._state_names())
         self.head = self._head()
 
     def _final_sums(self) -> set[Tensor]:
@@ -150,12 +151,46 @@ class Unrolled:
             loop.states[unique(str(name), loop.states)] = states
         return bool(models)
 
+    def initial(self, loop: Loop, name: str) -> Tensor | None:
+        """Find h₀: it enters the first step where the first step's state enters the second."""
+        state, second = loop.states[name][loop.first], loop.first + loop.stride
+        if state is None:
+            return None
+        for user in self.users[state]:
+            if self.place.get(user) != (loop, second):
+                continue
+            like = twin(user, loop.steps[second], loop.steps[loop.first])
+            for x, start in zip(user.inputs, () if like is None else like.inputs, strict=False):
+                outside = self.place.get(start) != (loop, loop.first)
+                if (
+                    x is state
+                    and isinstance(start, Tensor)
+                    and start.shape == state.shape
+                    and outside
+                ):
+                    return start
+        return None
+
+    def _state_names(self) -> Iterator[tuple[Tensor, str]]:
+        """The nodes that are a state. So that padding changes nothing, a state counts as one value
+        before its mask, after it, and as the output that masked steps repeat."""
+        for loop in self.loops:
+            for name, nodes in loop.states.items():
+                for t, node in enumerate(nodes):
+                    if node is None:
+                        continue
+                    yield from ((node, name), (unmasked(node), name))
+                    for output in self.users[node]:
+                        if unmasked(output) is node and self.place.get(output) == (loop, t):
+                            held = any(self.continues(u, loop, t) for u in self.users[output])
+                            if held or isinstance(output.inputs[2], Tensor):
+                                yield output, name
+
     def _head(self) -> set[Tensor]:
         """The nodes between the loops and the loss: they come after a state, and lead to none."""
-        states = {node for loop in self.loops for nodes in loop.states.values() for node in nodes}
         before: set[Tensor] = set()
         for node in reversed(self.order):
-            if node in states or any(user in before for user in self.users[node]):
+            if node in self.state or any(user in before for user in self.users[node]):
                 before.add(node)
         after: set[Tensor] = set()
         for node in self.order:

@@ -13,6 +13,7 @@ import numpy as np
 from .. import ops
 from ..autograd import backpropagate, require_graph, topological
 from ..modes import setting
+from ..ops.indexing import Index
 from ..ops.shapes import along
 from ..tensor import Array, Tensor
 from .loops import Unrolled, is_weight, sources
@@ -23,6 +24,7 @@ class When(NamedTuple):
 
     step: int | None = None
     axis: int | None = None
+    flipped: bool = False  # the last step comes first along that axis
 
 
 @contextmanager
@@ -66,13 +68,13 @@ class StepLosses:
                 if x not in graph.head and is_weight(x)
             )
         )
-        self.terms: dict[int, list[tuple[Tensor, tuple[object, ...], Array]]] = defaultdict(list)
+        self.terms: dict[int, list[tuple[Tensor, Index, Array]]] = defaultdict(list)
         self.values: dict[int, float] = {}
         self.factors: dict[int, float] = {}
         grads = backpropagate(self.head, np.ones(graph.root.shape, graph.root.dtype))
         for node, when in self._find_terms():
             for t in range(len(self.loop.steps)) if when.step is None else [when.step]:
-                index = () if when.axis is None else along(when.axis, t)
+                index = () if when.axis is None else along(when.axis, ~t if when.flipped else t)
                 if node in grads and np.any(slope := np.asarray(grads[node])[index]):
                     self.terms[t].append((node, index, slope))
         with np.errstate(all="ignore"):
@@ -86,23 +88,19 @@ class StepLosses:
         graph, steps = self.graph, len(self.loop.steps)
         when: dict[Tensor, When] = {}
         for node in self.head:
-            if node.name == "losses" and node.shape[1:2] == (steps,) and node not in graph.place:
-                return [(node, When(axis=1))] if self._reads_every_step() else []
             when[node] = self._when(node, [when.get(x) or self._own(x) for x in sources(node)])
+        named = [n for n in self.head if n.name == "losses" and n.shape[1:2] == (steps,)]
+        if named and self._reads_every_step():
+            return [(node, When(None, 1, when[node].flipped)) for node in named]
         terms, stack, seen = [], [graph.root], {graph.root}
         while stack:
             node = stack.pop()
-            if when[node] != When() and not self._is_total(node, when):
+            if when[node] != When():
                 terms.append((node, when[node]))
             elif node in graph.sums:
                 stack += (new := {x for x in sources(node) if x in when} - seen)
                 seen |= new
         return terms
-
-    def _is_total(self, node: Tensor, when: dict[Tensor, When]) -> bool:
-        """Whether `node` only passes on one number: the `0 + L₁` of a running total, say."""
-        below = sources(node)
-        return node in self.graph.sums and all(x in when and x.size == 1 for x in below)
 
     def _reads_every_step(self) -> bool:
         nodes = self.loop.steps[self.loop.first]
@@ -118,16 +116,20 @@ class StepLosses:
     def _when(self, node: Tensor, inputs: list[When | None]) -> When:
         times = [time for time in inputs if time is not None]
         name = node.op and node.op.name
-        if name == "stack" and times == [When(t) for t in range(len(self.loop.steps))]:
-            return When(axis=node.params["axis"] % node.ndim)
+        if name == "stack":
+            ordered = [When(t) for t in range(len(self.loop.steps))]
+            if ordered in (times, times[::-1]):
+                return When(None, node.params["axis"] % node.ndim, times != ordered)
         if len(set(times)) != 1:
             return When() if times else self._own(node) or When()
         if (axis := times[0].axis) is not None:
             before = next(x for x, time in zip(sources(node), inputs, strict=True) if time)
             if name == "transpose":
-                return When(axis=list(node.params["axes"]).index(axis))
+                return times[0]._replace(axis=list(node.params["axes"]).index(axis))
             if node.shape[: axis + 1] != before.shape[: axis + 1]:
                 return When()
+            if name == "slice" and node.params["index"][axis : axis + 1] == (np.s_[::-1],):
+                return times[0]._replace(flipped=not times[0].flipped)
         return times[0]
 
     def followed(self, step: int) -> Tensor:

@@ -107,10 +107,11 @@ class Scale:
     high: float
 
     @classmethod
-    def of(cls, norms: Iterable[float]) -> Self:
-        """The scale that spans these norms, and at least a factor of ten."""
+    def of(cls, norms: Iterable[float], decades: float = 1) -> Self:
+        """The scale that spans these norms, and at least so many factors of ten."""
         logs = [math.log10(x) for x in norms if 0 < x < math.inf] or [0.0]
-        return cls(min(min(logs), max(logs) - 1), max(logs))
+        spare = max(decades - (max(logs) - min(logs)), 0) / 2
+        return cls(min(logs) - spare, max(logs) + spare)
 
     def fraction(self, norm: float) -> float:
         """Where `norm` lies, from 0 to 1. NaN and infinity are at the top."""
@@ -120,7 +121,7 @@ class Scale:
 
     def colour(self, norm: float) -> str:
         if not 0 < norm < math.inf:
-            return ALARM if norm else FAINT
+            return ALARM if norm else "#aeb7c0"
         return blend(RAMP, self.fraction(norm))
 
     def width(self, norm: float, widest: float = 8.0) -> float:

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import layers, plots
+
+Figure = pytest.importorskip("matplotlib.figure").Figure
+X = np.random.default_rng(0).normal(size=(2, 5, 3))
+
+
+@pytest.fixture
+def ax():
+    figure = Figure()
+    yield figure.subplots()
+    figure.draw_without_rendering()
+
+
+def test_training_curves_of_several_runs(ax):
+    runs = {"$a^": {"loss": [4, 3, 2, 1], "val_loss": [5, 6]}, "b": {"loss": [2]}}
+    assert plots.training_curves(runs, ax=ax) is ax
+    assert [line.get_xydata().tolist() for line in ax.lines[1:]] == [[[2, 5], [4, 6]], [[1, 2]]]
+    with pytest.raises(ValueError, match="val_loss"):
+        plots.training_curves(runs, "accuracy")
+
+
+def test_gradient_by_step_shows_the_geometric_decay(ax):
+    w, h = mg.Variable(0.5), 1.0
+    for t in range(3):
+        with mg.scope("rnn", t=t):
+            h = w * h
+    plots.gradient_by_step({"halving": h, "none": 0 * h}, ax=ax)
+    assert ax.lines[0].get_xydata().tolist() == [[1, 0.25], [2, 0.5], [3, 1]]
+    assert ax.get_yscale() == "log"
+
+
+def test_gradient_by_depth_has_a_point_for_each_layer(ax):
+    model = mg.Sequential([layers.GRU(3, name="a"), layers.Dense(2, name="b")])
+    loss = model(X).sum()
+    plots.gradient_by_depth(loss, ax=ax)
+    loss.backward()
+    norms = [np.sqrt(sum((w.grad**2).sum() for w in layer.weights)) for layer in model.layers]
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), norms, rtol=1e-5)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["a", "b"]
+
+
+def test_heat_maps_hold_the_layers_outputs_and_gates(ax):
+    outputs = layers.LSTM(4, return_sequences=True, name="lstm")(X)
+    plots.heat_map(outputs.sum(), labels="hello", example=1, ax=ax)
+    np.testing.assert_array_equal(ax.images[0].get_array(), outputs.numpy()[1].T)
+    assert "".join(label.get_text() for label in ax.get_xticklabels()) == "hello"
+    plots.heat_map(outputs.sum(), "gates", ax=ax)
+    forget = mg.time_gradients(outputs.sum())["lstm"].gates["forget"]
+    np.testing.assert_allclose(ax.images[1].get_array()[1], forget[:, 0].mean(1))
+    with pytest.raises(ValueError, match="forget"):
+        plots.heat_map(outputs.sum(), "reset")
+
+
+def linear(activation, loss):
+    model = mg.Sequential([mg.Input((2,)), layers.Dense(1, activation)])
+    model.set_weights([np.array([[1.0], [-1.0]]), np.array([0.5 * (loss == "mse")])])
+    model.compile(loss=loss)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("make", "y"),
+    [
+        (lambda: linear("sigmoid", "binary_crossentropy"), [0, 1]),
+        (lambda: linear(None, mg.losses.BinaryCrossentropy(from_logits=True)), [0, 1]),
+        (lambda: linear(None, "mse"), [[0.0], [1.0]]),
+        (lambda: lambda x: np.tanh(x[:, 0] - x[:, 1]), [-1, 1]),
+        (lambda: lambda x: x[:, ::-1], np.eye(2)),
+        (lambda: lambda x: np.where(x[:, 0] > x[:, 1], "dog", "cat"), ["cat", "dog"]),
+    ],
+)
+def test_the_boundary_is_where_the_model_changes_its_mind(ax, make, y):
+    plots.decision_boundary(make(), [[0, 1], [1, 0]], y, ax=ax)
+    lines = [c for c in ax.collections if getattr(c, "filled", True) is False]
+    points = np.concatenate([path.vertices for line in lines for path in line.get_paths()])
+    np.testing.assert_allclose(points[:, 0], points[:, 1], atol=0.01)
+
+
+def test_filters_and_feature_maps(ax):
+    conv = layers.Conv2D(5, 3, activation="relu")
+    model = mg.Sequential([conv, layers.MaxPooling2D(name="pool"), layers.Flatten()])
+    image = np.random.default_rng(0).normal(size=(8, 8))
+    plots.feature_maps(model, image, ax=ax)
+    plots.filters(conv, ax=ax)
+    plots.feature_maps(model, image, "pool", ax=ax)
+    tiles = [tile.get_array() for tile in ax.images]
+    np.testing.assert_array_equal(np.stack(tiles[:5], -1), conv(image[None, ..., None]).numpy()[0])
+    np.testing.assert_array_equal(np.stack(tiles[5:10], -1), conv.kernel.numpy()[:, :, 0])
+    assert tiles[10].shape == (3, 3)
+    with pytest.raises(ValueError, match="convolution"):
+        plots.filters(layers.Dense(2))
