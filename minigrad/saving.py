@@ -1,0 +1,74 @@
+"""The names by which a saved model may ask for a user's own classes and functions.
+
+A file holds names, never code. The formats themselves are in `models/saving/`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import minigrad
+
+Registered = TypeVar("Registered", bound=Callable[..., Any])
+
+_registry: dict[str, Any] = {}
+_names: dict[Any, str] = {}
+_in_scope: ContextVar[Mapping[str, Any] | None] = ContextVar("custom_objects", default=None)
+
+
+def register_keras_serializable(
+    package: str = "Custom", name: str | None = None
+) -> Callable[[Registered], Registered]:
+    """A decorator that lets saved models use a class or function, without `custom_objects`.
+
+    >>> @mg.saving.register_keras_serializable("Course")
+    ... def bipolar(x):
+    ...     return 2 * mg.sigmoid(x) - 1
+    >>> mg.saving.get_registered_name(bipolar)
+    'Course>bipolar'
+    """
+    if not isinstance(package, str):
+        raise TypeError("The decorator needs brackets: @register_keras_serializable().")
+
+    def register(thing: Registered) -> Registered:
+        _names[thing] = f"{package}>{name or thing.__name__}"
+        _registry[_names[thing]] = thing
+        return thing
+
+    return register
+
+
+def get_registered_name(thing: Any) -> str:
+    """The name under which a class or function is saved."""
+    return _names.get(thing) or str(thing.__name__)
+
+
+def get_custom_objects() -> dict[str, Any]:
+    """Everything that is registered, by name. Adding to this dict registers too."""
+    return _registry
+
+
+def get_registered_object(name: str) -> Any:
+    """What a name stands for in the enclosing scopes, or else in the registry, or else None."""
+    return (_in_scope.get() or {}).get(name, _registry.get(name))
+
+
+@contextmanager
+def custom_object_scope(custom_objects: Mapping[str, Any] | None) -> Iterator[None]:
+    """Let the models that are loaded in this block use these names."""
+    token = _in_scope.set({**(_in_scope.get() or {}), **(custom_objects or {})})
+    try:
+        yield
+    finally:
+        _in_scope.reset(token)
+
+
+def __getattr__(name: str) -> Any:
+    """Keras' scripts look here for these as well, which `minigrad` loads on first use."""
+    functions = "load_model save_model load_weights save_weights"
+    if name in f"{functions} serialize_keras_object deserialize_keras_object".split():
+        return getattr(minigrad.models.saving, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
