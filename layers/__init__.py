@@ -4,11 +4,8 @@ from . import checks as checks
 from .attention import Attention as Attention
 from .attention import MultiHeadAttention as MultiHeadAttention
 from .base import Layer as Layer
-from .base import as_tensor as as_tensor
 from .base import enclosing_call as enclosing_call
-from .base import forget_names as forget_names
 from .base import parameters as parameters
-from .base import shape_of as shape_of
 from .cells import GRUCell as GRUCell
 from .cells import LSTMCell as LSTMCell
 from .cells import SimpleRNNCell as SimpleRNNCell
@@ -50,11 +47,14 @@ from .merging import maximum as maximum
 from .merging import minimum as minimum
 from .merging import multiply as multiply
 from .merging import subtract as subtract
+from .names import forget_names as forget_names
 from .normalization import BatchNormalization as BatchNormalization
 from .normalization import LayerNormalization as LayerNormalization
 from .normalization import Normalization as Normalization
 from .notes import annotate as annotate
+from .notes import as_tensor as as_tensor
 from .notes import mask_of as mask_of
+from .notes import shape_of as shape_of
 from .pooling import AveragePooling1D as AveragePooling1D
 from .pooling import AveragePooling2D as AveragePooling2D
 from .pooling import GlobalAveragePooling1D as GlobalAveragePooling1D

@@ -13,11 +13,11 @@ from minigrad import initializers, ops, tree
 from minigrad.tensor import Tensor
 
 from . import checks
-from .base import Layer, as_tensor, parameters
+from .base import Layer, parameters
 from .checks import Shape
 from .core import Affine
 from .elementwise import Dropout, masked_softmax
-from .notes import mask_of
+from .notes import as_tensor, mask_of
 
 
 class Projection(Affine):

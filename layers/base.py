@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import itertools
-from collections import defaultdict
 from collections.abc import Callable
 from contextvars import ContextVar
 from numbers import Number
@@ -14,34 +12,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from minigrad import config, ops, regularizers, tree
+from minigrad import config, regularizers, tree
 from minigrad.configurable import argument_names, snake_case
 from minigrad.modes import mode, scope, untraced
-from minigrad.tensor import Operand, Tensor, lift
+from minigrad.tensor import Operand, Tensor
 
 from . import checks
 from .checks import Shape
-from .notes import annotate, mask_of
+from .names import name_for
+from .notes import as_mask, as_tensor, mask_of, shape_of, with_masks
 from .symbolic import Node, Rehearsal, Symbolic, outputs_of, symbols
 from .weights import WeightHolder
 
 # Inside a layer's call, this holds its `training`, for the layers that it calls in turn.
 enclosing_call: ContextVar[tuple[bool | None] | None] = ContextVar("call", default=None)
-
-_counters: defaultdict[str, itertools.count[int]] = defaultdict(itertools.count)
-_chosen_names: set[str] = set()
-
-
-def fresh_name(kind: str) -> str:
-    """dense, dense_1, dense_2 ..., passing over any that a loaded model has brought along."""
-    names = (f"{kind}_{n}" if n else kind for n in _counters[kind])
-    return next(name for name in names if name not in _chosen_names)
-
-
-def forget_names() -> None:
-    """Start the automatic names again."""
-    _counters.clear()
-    _chosen_names.clear()
 
 
 @functools.lru_cache(maxsize=1024)
@@ -88,7 +72,10 @@ class Layer(WeightHolder):
     If `call` has a `training` or a `mask` parameter, it is filled in.
     """
 
-    unwatched = (*WeightHolder.unwatched, "_arguments", "_first_weights", "_losses", "_first_call")
+    unwatched = (
+        *WeightHolder.unwatched,
+        *("_arguments", "_first_weights", "_losses", "_first_call", "fixed_sizes", "build_shape"),
+    )
     supports_masking = False  # whether the input's mask holds for the output too
     expects: tuple[str, ...] = ()  # the input's axes, if it is one tensor of floats
     dtypes: tuple[str, ...] = ("float32", "float64")
@@ -114,11 +101,7 @@ class Layer(WeightHolder):
         **kwargs: Any,
     ) -> None:
         super().__init__(trainable)
-        if name is not None:
-            if not isinstance(name, str):
-                raise TypeError(f"A layer's name is a string, but got {name!r:.80}.")
-            _chosen_names.add(name)
-        self.name = name or fresh_name(snake_case(type(self).__name__))
+        self.name = name_for(snake_case(type(self).__name__), name)
         self.dtype = checks.dtype(self, dtype or config.floatx(), self.dtypes)
         self.activity_regularizer = regularizers.get(activity_regularizer)
         self.built = False
@@ -221,7 +204,7 @@ class Layer(WeightHolder):
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], training: Any, mask: Any) -> Any:
         if mask is not None:
-            mask = tree.map(lambda m: m if m is None else as_tensor(m, bool), _whole(mask))
+            mask = as_mask(mask)
         elif any(mask_of(x) is not None for x in tree.leaves(args[0])):
             mask = tree.map(mask_of, args[0])
         by_keyword = parameters(type(self).call)[len(args) :]
@@ -231,18 +214,11 @@ class Layer(WeightHolder):
             elif value is not None:
                 kwargs[name] = value
         outputs = self.call(*args, **kwargs)
-
-        results = tree.leaves(outputs)
-        masks = tree.leaves(self.compute_mask(args[0], mask))
-        for i, (y, new_mask) in enumerate(zip(results, masks, strict=False)):
-            if new_mask is not None and isinstance(y, Tensor) and mask_of(y) is None:
-                if any(y is x for x in tree.leaves(args)):  # the caller's tensor keeps its notes
-                    y = annotate(ops.identity(y), **(y.notes or {}))
-                results[i] = annotate(y, mask=as_tensor(new_mask, bool))
         if self.activity_regularizer is not None:
-            for y in results:
+            for y in tree.leaves(outputs):
                 self.add_loss(self.activity_regularizer(y) / (len(y) if y.ndim else 1))
-        return tree.pack(outputs, results)
+        masks = self.compute_mask(args[0], mask)
+        return outputs if masks is None else with_masks(outputs, masks, args)
 
     # Losses
 
@@ -313,24 +289,3 @@ class Layer(WeightHolder):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} {vars(self).get('name')!r}"
-
-
-def as_tensor(x: Any, dtype: DTypeLike | None, floats_only: bool = False) -> Any:
-    """Data as a Tensor of this type, with its graph and its mask."""
-    if isinstance(x, Symbolic):
-        return x
-    x = lift(x)
-    if dtype is None or (floats_only and np.result_type(getattr(x, "dtype", x)).kind != "f"):
-        return x if isinstance(x, Tensor) else Tensor(x)
-    if not isinstance(x, Tensor):
-        return Tensor(x, dtype=dtype)
-    return x if x.dtype == dtype else annotate(x.astype(dtype), **(x.notes or {}))
-
-
-def _whole(mask: Any) -> Any:
-    """A mask written as nested lists is one mask, and not a list of masks."""
-    return Tensor(mask) if all(isinstance(x, Number) for x in tree.leaves(mask)) else mask
-
-
-def shape_of(nest: Any) -> Any:
-    return tree.map(lambda x: getattr(x, "shape", None), nest)

@@ -14,8 +14,9 @@ from minigrad.modes import untraced
 from minigrad.tensor import Tensor, Variable
 
 from . import checks
-from .base import Layer, as_tensor
+from .base import Layer
 from .checks import Shape
+from .notes import as_tensor
 
 
 class Affine(Layer):

@@ -12,7 +12,8 @@ from minigrad import activations, ops
 from minigrad.configurable import lookup
 
 from . import checks
-from .base import Layer, fresh_name
+from .base import Layer
+from .names import name_for
 from .symbolic import Node, Symbolic
 
 
@@ -70,7 +71,7 @@ class Operation(Layer):
 
     def __init__(self, function: str, name: str | None = None, **kwargs: Any) -> None:
         lookup(str(function), "op", FUNCTIONS)
-        super().__init__(name=name or fresh_name(function.rpartition(".")[2]), **kwargs)
+        super().__init__(name=name_for(function.rpartition(".")[2], name), **kwargs)
         self.function = function
 
     @staticmethod

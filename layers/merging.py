@@ -12,8 +12,8 @@ from minigrad import ops
 from minigrad.tensor import Op, Tensor
 
 from . import checks
-from .base import Layer, as_tensor
-from .notes import aligned
+from .base import Layer
+from .notes import aligned, as_tensor
 
 
 class Merge(Layer):

@@ -1,12 +1,16 @@
-"""What rides along on a Tensor from layer to layer: its mask, and the logits behind it."""
+"""Tensors as layers hand them on: with a mask, and with the logits behind any probabilities."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any
 
-from minigrad import ops
-from minigrad.tensor import Tensor
+import numpy as np
+from numpy.typing import DTypeLike
+
+from minigrad import ops, tree
+from minigrad.tensor import Tensor, lift
 
 
 def mask_of(x: Any) -> Tensor | None:
@@ -32,3 +36,37 @@ def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
     if kind == "sigmoid" or (kind == "softmax" and y.shape[-1] == x.shape[-1]):
         annotate(y, logits=(kind, ops.reshape(logits, shape)))
     return y
+
+
+def as_tensor(x: Any, dtype: DTypeLike | None, floats_only: bool = False) -> Any:
+    """Data as a Tensor of this type (None: its own), with its graph and its notes."""
+    if hasattr(type(x), "defer"):  # symbolic
+        return x
+    x = lift(x)
+    if dtype is None or (floats_only and np.result_type(getattr(x, "dtype", x)).kind != "f"):
+        return x if isinstance(x, Tensor) else Tensor(x)
+    if not isinstance(x, Tensor):
+        return Tensor(x, dtype=dtype)
+    return x if x.dtype == dtype else annotate(x.astype(dtype), **(x.notes or {}))
+
+
+def as_mask(mask: Any) -> Any:
+    """A mask as a boolean Tensor, or the same for each in a list of masks."""
+    if all(isinstance(x, Number) for x in tree.leaves(mask)):
+        return Tensor(mask, dtype=bool)
+    return tree.map(lambda m: m if m is None else as_tensor(m, bool), mask)
+
+
+def with_masks(outputs: Any, masks: Any, inputs: Any) -> Any:
+    """Put the masks on the first outputs, unless those already have their own."""
+    results = tree.leaves(outputs)
+    for i, (y, mask) in enumerate(zip(results, tree.leaves(masks), strict=False)):
+        if mask is not None and isinstance(y, Tensor) and mask_of(y) is None:
+            if any(y is x for x in tree.leaves(inputs)):  # the caller's tensor keeps its notes
+                y = annotate(ops.identity(y), **(y.notes or {}))
+            results[i] = annotate(y, mask=as_tensor(mask, bool))
+    return tree.pack(outputs, results)
+
+
+def shape_of(nest: Any) -> Any:
+    return tree.map(lambda x: getattr(x, "shape", None), nest)

@@ -10,10 +10,10 @@ from minigrad.modes import scope
 from minigrad.tensor import Tensor, Variable
 
 from . import checks
-from .base import Layer, as_tensor, parameters, shape_of
+from .base import Layer, parameters
 from .cells import Cell, GRUCell, LSTMCell, SimpleRNNCell, SimplifiedGRUCell
 from .checks import Shape
-from .notes import aligned
+from .notes import aligned, as_tensor, shape_of
 
 
 class RNN(Layer):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,15 +62,14 @@ class WeightHolder(Configurable):
         self._learnable[weight] = learnable
         return weight
 
-    def _held(self, kind: type) -> Iterator[tuple[str, Any]]:
-        for name, value in vars(self).items():
-            candidate = isinstance(value, (kind, list, tuple, dict)) and name not in self.unwatched
-            if candidate and any(isinstance(x, kind) for x in tree.leaves(value)):
-                yield name, _only(kind, value)
+    def _held(self, kind: type) -> dict[str, Any]:
+        kinds, skip = (kind, list, tuple, dict), self.unwatched
+        found = {k: v for k, v in vars(self).items() if isinstance(v, kinds) and k not in skip}
+        return {name: _only(kind, x) for name, x in found.items() if _holds(kind, x)}
 
     def sublayers(self) -> dict[str, Any]:
         """The layers directly inside this one: each attribute's layer, or its nest of them."""
-        return dict(self._held(WeightHolder))
+        return self._held(WeightHolder)
 
     def walk(self) -> list[Layer]:
         """This layer and all those inside it, each once, every holder before what it holds."""
@@ -84,7 +84,7 @@ class WeightHolder(Configurable):
     @property
     def own_weights(self) -> list[Variable]:
         """The weights that are not a sublayer's, as they were made but with statistics last."""
-        for weight in tree.leaves(dict(self._held(Variable))):
+        for weight in tree.leaves(self._held(Variable)):
             self._learnable.setdefault(weight, weight.trainable)
         return sorted(self._learnable, key=lambda weight: not self._learnable[weight])
 
@@ -132,6 +132,14 @@ class WeightHolder(Configurable):
         if not self.built:
             raise ValueError(f"{self} has no weights yet. Call it on data, or its build(shape).")
         return sum(w.size for w in self.weights)
+
+
+def _holds(kind: type, nest: Any) -> bool:
+    """Whether a nest has such a leaf. A long one, such as a vocabulary, is judged by its start."""
+    if not isinstance(nest, (list, tuple, dict)):
+        return isinstance(nest, kind)
+    items = nest.values() if isinstance(nest, dict) else nest
+    return any(_holds(kind, x) for x in islice(items, 100))
 
 
 def _only(kind: type, nest: Any) -> Any:
