@@ -1,1 +1,3 @@
 """Models, imported as `minigrad.models`."""
+
+from .classic import *

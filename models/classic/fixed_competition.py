@@ -1,0 +1,145 @@
+"""Competition with fixed weights: Maxnet, the Mexican hat and the Hamming net."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from minigrad.steps import Steps
+from minigrad.tensor import Array
+
+from .base import Classifier, ConvergenceWarning, FixedWeights, best_of_each_class
+
+
+@dataclass(eq=False)
+class Maxnet(FixedWeights):
+    """Units that inhibit each other, a ← relu(a − ε · Σ others), until only the largest is on.
+
+    `epsilon` is at most 1 / (units − 1), and by default 1 / units. Units that tie stay on together.
+
+    >>> net = models.Maxnet(epsilon=0.2)
+    >>> net.transform([0.2, 0.4, 0.6, 0.8]).round(3), len(net.steps_)
+    (array([0.   , 0.   , 0.   , 0.421]), 6)
+    """
+
+    epsilon: float | None = None
+    max_iter: int = 10_000
+
+    def transform(self, X: Any) -> Array:
+        """The final activations, from those of one pattern `(units,)` or many `(rows, units)`."""
+        self._positive("max_iter", whole=True)
+        a = self._matrix(np.atleast_2d(X))
+        units = a.shape[1]
+        epsilon = 1 / units if self.epsilon is None else self.epsilon
+        stable = epsilon > 0 and epsilon * (units - 1) <= 1
+        self._require(stable, f"needs 0 < epsilon <= 1 / {units - 1}, but got {epsilon}.")
+        self._require(a.min() >= 0, "needs activations of at least 0. Add a constant to them all.")
+
+        self.steps_ = Steps()
+        self.steps_.record(t=0, a=a)
+        for t in range(1, self.max_iter + 1):
+            if not (open_ := _contested(a)).any():
+                break
+            others = a[open_].sum(1, keepdims=True) - a[open_]
+            a[open_] = np.maximum(a[open_] - epsilon * others, 0)
+            self.steps_.record(t=t, a=a)
+        if _contested(a).any():
+            message = (
+                f"Maxnet did not converge in {self.max_iter} steps. Raise epsilon or max_iter."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return a.reshape(np.shape(X))
+
+    def predict(self, X: Any) -> Array:
+        """The position of the unit that is left on: the first, in a tie."""
+        return self.transform(X).argmax(-1)  # type: ignore[no-any-return]
+
+
+def _contested(a: Array) -> Array:
+    """The rows in which a unit other than the leader is still on."""
+    return ((a > 0) & (a < a.max(1, keepdims=True))).any(1)  # type: ignore[no-any-return]
+
+
+@dataclass(eq=False)
+class MexicanHat(FixedWeights):
+    """Contrast enhancement along a line: near units excite each other and farther ones inhibit.
+
+    The weight is `excitation` up to `inner_radius` away (itself included), then `inhibition` up to
+    `outer_radius`. Activations are kept between 0 and `maximum`.
+
+    >>> models.MexicanHat(iterations=1).transform([0, 0.5, 0.8, 1, 0.8, 0.5, 0]).round(2)
+    array([0.  , 0.38, 1.06, 1.16, 1.06, 0.38, 0.  ])
+    """
+
+    inner_radius: int = 1
+    outer_radius: int = 2
+    excitation: float = 0.6
+    inhibition: float = -0.4
+    maximum: float = 2.0
+    iterations: int = 2
+
+    def transform(self, X: Any) -> Array:
+        """The final activations, from those of one pattern `(units,)` or many `(rows, units)`."""
+        self._positive("excitation", "maximum")
+        self._positive("iterations", "outer_radius", whole=True)
+        self._require(self.inhibition <= 0, f"needs inhibition <= 0, but got {self.inhibition}.")
+        self._require(
+            0 <= self.inner_radius <= self.outer_radius, "needs 0 <= inner_radius <= outer_radius."
+        )
+        a = self._matrix(np.atleast_2d(X))
+        reach = min(self.outer_radius, a.shape[1])
+        offsets = np.arange(-reach, reach + 1)
+        hat = np.where(abs(offsets) <= self.inner_radius, self.excitation, self.inhibition)
+
+        self.steps_ = Steps()
+        self.steps_.record(t=0, a=a)
+        for t in range(1, self.iterations + 1):
+            around = sliding_window_view(np.pad(a, [(0, 0), (reach, reach)]), len(hat), axis=1)
+            a = np.clip(around @ hat, 0, self.maximum)
+            self.steps_.record(t=t, a=a)
+        return a.reshape(np.shape(X))
+
+    def predict(self, X: Any) -> Array:
+        """The position of the strongest unit at the end."""
+        return self.transform(X).argmax(-1)  # type: ignore[no-any-return]
+
+
+@dataclass(eq=False)
+class HammingNet(Classifier):
+    """The exemplar that agrees with a pattern in most places, as picked by a Maxnet.
+
+    Patterns are of ±1, or of 0 and 1. Without labels, the exemplars are numbered from 0.
+    After `predict`, `steps_` shows the Maxnet at work.
+
+    >>> net = models.HammingNet().fit([[1, -1, -1, -1], [-1, -1, -1, 1]], ["left", "right"])
+    >>> net.matches([[1, 1, -1, -1]]), net.predict([[1, 1, -1, -1]]).tolist()
+    (array([[3., 1.]]), ['left'])
+    """
+
+    epsilon: float | None = None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.exemplars_ = np.where(self._bits(self._start(X)), 1.0, -1.0)
+        count = len(self.exemplars_)
+        self.codes_ = self._encode(np.arange(count) if y is None else y, count)
+        for code, exemplar in zip(self.codes_, self.exemplars_, strict=True):
+            self.steps_.record(label=self.classes_[code], w=exemplar / 2, b=len(exemplar) / 2)
+        return self
+
+    def matches(self, X: Any) -> Array:
+        """The first layer, (x·e + n) / 2: how many bits agree, `(rows, exemplars)`."""
+        x = np.where(self._bits(self._rows(X)), 1.0, -1.0)
+        return (x @ self.exemplars_.T + x.shape[1]) / 2  # type: ignore[no-any-return]
+
+    def predict(self, X: Any) -> Array:
+        maxnet = Maxnet(self.epsilon)
+        winner = maxnet.predict(self.matches(X))
+        self.steps_ = maxnet.steps_
+        return self.classes_[self.codes_[winner]]
+
+    def _discriminants(self, rows: Array) -> Array:
+        return best_of_each_class(self.matches(rows), self.codes_)

@@ -1,0 +1,136 @@
+"""McCulloch-Pitts networks: logic in two layers, and finite automata when recurrent."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from minigrad.steps import Steps
+from minigrad.tensor import Array
+
+from .base import Classifier, Estimator
+
+
+class McCullochPittsCell(NamedTuple):
+    """Fires if at least `threshold` of its excitatory lines are on, and no inhibitory line is."""
+
+    threshold: int
+    excitatory: Sequence[Hashable] = ()
+    inhibitory: Sequence[Hashable] = ()
+
+    def fires(self, lines: Mapping[Any, Any]) -> Any:
+        """`lines` gives each line's 0 or 1 by name, or an array of them."""
+        excited = sum(lines[name] for name in self.excitatory) >= self.threshold
+        inhibited = sum(lines[name] for name in self.inhibitory) > 0
+        return np.where(inhibited, 0, excited)
+
+
+@dataclass(eq=False)
+class McCullochPitts(Classifier):
+    """Any logic function, built from its truth table.
+
+    The first layer has a cell for each row that fires on that row alone, and the second is an OR
+    for each class. The first class needs no cells: it is the answer when nothing fires.
+
+    >>> xor = models.McCullochPitts().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+    >>> xor.steps_
+    cell  threshold  excitatory  inhibitory
+      h1          1          x2          x1
+      h2          1          x1          x2
+      y1          1       h1 h2           -
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        bits = self._bits(self._start(X))
+        table: dict[tuple[bool, ...], int] = {}
+        for i, (row, code) in enumerate(zip(bits, self._encode(y, len(bits)), strict=True)):
+            same = table.setdefault(tuple(row), code) == code
+            self._require(same, f"got row {i} twice, with different outputs.")
+
+        self.inputs_ = [f"x{i + 1}" for i in range(self.n_features_in_)]
+        self.hidden_: dict[str, McCullochPittsCell] = {}
+        members: list[list[str]] = [[] for _ in self.classes_]
+        for row, code in table.items():
+            if code > 0:
+                on = [name for name, bit in zip(self.inputs_, row, strict=True) if bit]
+                off = [name for name, bit in zip(self.inputs_, row, strict=True) if not bit]
+                members[code].append(name := f"h{len(self.hidden_) + 1}")
+                self.hidden_[name] = McCullochPittsCell(len(on), on, off)
+        self.outputs_ = {f"y{i}": McCullochPittsCell(1, on) for i, on in enumerate(members) if i}
+
+        for name, (threshold, *lines) in (self.hidden_ | self.outputs_).items():
+            excitatory, inhibitory = (" ".join(map(str, names)) or "-" for names in lines)
+            self.steps_.record(
+                cell=name, threshold=threshold, excitatory=excitatory, inhibitory=inhibitory
+            )
+        return self
+
+    def _discriminants(self, rows: Array) -> Array:
+        inputs = dict(zip(self.inputs_, self._bits(rows).T, strict=True))
+        hidden = {name: cell.fires(inputs) for name, cell in self.hidden_.items()}
+        outputs = [cell.fires(hidden) for cell in self.outputs_.values()]
+        return np.column_stack([np.full(len(rows), 0.5), *outputs])
+
+
+@dataclass(eq=False)
+class RecurrentMcCullochPitts(Estimator):
+    """Cells that may feed each other in loops. At each tick, all read the lines of the last tick.
+
+    `cells` maps a name to `(threshold, excitatory, inhibitory)`, and those in `start` are on at
+    first. This latch is set by one input line and cleared by the other:
+
+    >>> latch = models.RecurrentMcCullochPitts(["on", "off"], {"m": (1, ["on", "m"], ["off"])})
+    >>> latch.predict([[0, 0], [1, 0], [0, 0], [0, 1]]).ravel()
+    array([0, 1, 1, 0])
+    """
+
+    inputs: Sequence[Hashable]
+    cells: Mapping[Any, tuple[Any, ...]]
+    start: Collection[Hashable] = ()
+
+    def predict(self, X: Any) -> Array:
+        """The input lines `(ticks, inputs)` to the cells after each tick, `(ticks, cells)`."""
+        cells = {name: McCullochPittsCell(*cell) for name, cell in self.cells.items()}
+        used = {line for cell in cells.values() for line in (*cell.excitatory, *cell.inhibitory)}
+        unknown = (used - {*self.inputs} | {*self.start}) - {*cells}
+        self._require(not unknown, f"has no input or cell called {unknown}.")
+        self._require(cells.keys().isdisjoint(self.inputs), "has an input and a cell of one name.")
+
+        state = {name: int(name in self.start) for name in cells}
+        self.steps_, states = Steps(), []
+        for t, row in enumerate(self._bits(self._matrix(X, len(self.inputs))).astype(int), 1):
+            lines = dict(zip(self.inputs, row, strict=True)) | state
+            state = {name: int(cell.fires(lines)) for name, cell in cells.items()}
+            states.append(list(state.values()))
+            firing = ", ".join(str(name) for name in cells if state[name]) or "-"
+            self.steps_.record(t=t, x=row, firing=firing)
+        return np.array(states)
+
+    @classmethod
+    def from_automaton(cls, transitions: Mapping[tuple[Any, Any], Any], start: Hashable) -> Self:
+        """The network of a finite automaton, given as `{(state, symbol): next_state}`.
+
+        It has an input line for each symbol, and a cell `(state, symbol, next_state)` for each
+        transition. That cell fires when its symbol comes just after a cell that led to its state.
+        """
+        symbols = list(dict.fromkeys(symbol for _, symbol in transitions))
+        first = (None, None, start)
+        names = [first, *((*cause, effect) for cause, effect in transitions.items())]
+        cells = {first: McCullochPittsCell(1)}  # on at the start, and never again
+        for name in names[1:]:
+            arrivals = [other for other in names if other[2] == name[0]]
+            cells[name] = McCullochPittsCell(2, [name[1], *arrivals])
+        return cls(symbols, cells, [first])
+
+    def read(self, symbols: Iterable[Hashable]) -> list[Any]:
+        """The cells that fire after these symbols, each of which turns on its own input line."""
+        symbols = list(symbols)
+        unknown = {*symbols} - {*self.inputs}
+        self._require(not unknown, f"has the inputs {self.inputs}, but got {unknown}.")
+        if not symbols:
+            return list(self.start)
+        last = self.predict([[symbol == line for line in self.inputs] for symbol in symbols])[-1]
+        return [name for name, on in zip(self.cells, last, strict=True) if on]

@@ -1,0 +1,145 @@
+"""One layer of threshold units, trained by Hebb's rule or by the perceptron's."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from minigrad.tensor import Array
+
+from .base import Classifier, ConvergenceWarning, generator
+from .neurons import net_input
+
+
+class SingleLayer(Classifier):
+    """Units v = w·x + b: one for two classes, and otherwise one for each class.
+
+    `coef_` is `(units, features)` and `intercept_` is `(units,)`. `fit` starts them at zero, or at
+    `coef_init` and `intercept_init`.
+    """
+
+    coef_: Array
+    intercept_: Array
+
+    def boundary(self, first: Any, second: Any) -> tuple[Array, float]:
+        """`(w, c)` of the plane w·x + c = 0 between two classes, positive on `first`'s side."""
+        self._fitted()
+        w, b = self.coef_, self.intercept_
+        if len(w) == 1:
+            w, b = np.vstack([0 * w, w]), np.hstack([0, b])
+        i, j = self._code(first), self._code(second)
+        return w[i] - w[j], float(b[i] - b[j])
+
+    def _discriminants(self, rows: Array) -> Array:
+        v = net_input(rows, self.coef_, self.intercept_)
+        return np.hstack([0 * v, v]) if len(self.coef_) == 1 else v
+
+    def _targets(self, y: Any, count: int, style: str = "bipolar") -> tuple[Array, int]:
+        """What each unit should say of each row, and the value that means no: −1 or 0."""
+        codes = self._encode(y, count)
+        labels = self.classes_.tolist()
+        if labels in ([-1], [0], [1]):  # an exercise may show one side only
+            self.classes_, codes = (
+                np.array([0 if labels == [0] else -1, 1]),
+                codes + (labels == [1]),
+            )
+        self._require(len(self.classes_) > 1, f"needs two classes, but got one class: {labels}.")
+        binary = style == "binary" or (style == "auto" and self.classes_.tolist() == [0, 1])
+        units = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        no = 0 if binary else -1
+        return np.where(codes[:, None] == units, 1.0, no), no
+
+    def _weights(self, units: int, coef_init: Any, intercept_init: Any) -> tuple[Array, Array]:
+        self.coef_ = self._initial("coef_init", coef_init, (units, self.n_features_in_))
+        self.intercept_ = self._initial("intercept_init", intercept_init, (units,))
+        return self.coef_, self.intercept_
+
+
+@dataclass(eq=False)
+class Hebb(SingleLayer):
+    """Hebb's rule, w += rate · d · x, in one pass with targets ±1.
+
+    >>> net = models.Hebb().fit([[1, 1], [1, -1], [-1, 1], [-1, -1]], [1, -1, -1, -1])
+    >>> net.coef_, net.intercept_
+    (array([[2., 2.]]), array([-2.]))
+    """
+
+    learning_rate: float = 1.0
+
+    def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None) -> Self:
+        self._positive("learning_rate")
+        X = self._start(X)
+        D, _ = self._targets(y, len(X))
+        w, b = self._weights(D.shape[1], coef_init, intercept_init)
+        for x, d in zip(X, D, strict=True):
+            w += self.learning_rate * np.outer(d, x)
+            b += self.learning_rate * d
+            self.steps_.record(x=x, d=d, w=w, b=b)
+        return self
+
+
+@dataclass(eq=False)
+class Perceptron(SingleLayer):
+    """Rosenblatt's rule, w += rate · (d − y) · x with y = sign(v), until a pass has no mistake.
+
+    `sign_zero` is sign(0), 1 or −1. `targets` is "bipolar" (±1) or "binary" (0 and 1); "auto" is
+    binary when those are the labels. If `max_epochs` passes leave mistakes, `fit` warns, and
+    `converged_` is False.
+
+    >>> X, d = [[1, 1], [1, -1], [-1, 1], [-1, -1]], [1, -1, -1, -1]
+    >>> models.Perceptron().fit(X, d).predict(X)
+    array([ 1, -1, -1, -1])
+    """
+
+    learning_rate: float = 0.1
+    max_epochs: int = 1000
+    sign_zero: int = 1
+    targets: str = "auto"
+    shuffle: bool = False
+    random_state: int | None = None
+
+    def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None) -> Self:
+        self._positive("learning_rate")
+        self._positive("max_epochs", whole=True)
+        self._one_of("sign_zero", (1, -1))
+        self._one_of("targets", ("auto", "bipolar", "binary"))
+        X = self._start(X)
+        D, no = self._targets(y, len(X), self.targets)
+        w, b = self._weights(D.shape[1], coef_init, intercept_init)
+        order = generator(self.random_state).permutation if self.shuffle else np.arange
+
+        for epoch in range(1, self.max_epochs + 1):
+            mistakes = 0
+            for i in order(len(X)):
+                x, d = X[i], D[i]
+                v = net_input(x, w, b)
+                output = np.where(self._fires(v), 1, no)
+                if np.count_nonzero(d - output):
+                    w += self.learning_rate * np.outer(d - output, x)
+                    b += self.learning_rate * (d - output)
+                    mistakes += 1
+                self.steps_.record(epoch=epoch, x=x, d=d, v=v, y=output, w=w, b=b)
+            if not mistakes:
+                break
+
+        wrong = (self._fires(net_input(X, w, b)) != (D == 1)).any(1).sum()
+        self.converged_, self.n_iter_ = not wrong, epoch
+        if wrong:
+            warnings.warn(
+                f"Perceptron did not converge in {self.max_epochs} epochs: a unit is wrong on "
+                f"{wrong} of {len(X)} rows. Either the classes are not linearly separable (as with "
+                "XOR, which needs a hidden layer), or max_epochs is too low.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def predict(self, X: Any) -> Array:
+        v = self.decision_function(X)
+        return self.classes_[self._fires(v).astype(int) if v.ndim == 1 else v.argmax(1)]  # type: ignore[no-any-return]
+
+    def _fires(self, v: Array) -> Array:
+        return v >= 0 if self.sign_zero == 1 else v > 0
