@@ -48,11 +48,18 @@ def _line(ax: Axes, x: Any, y: Any, label: object, **looks: Any) -> Any:
     return ax.plot(x, y, marker="o" if len(x) <= 30 else "", ms=4, label=_plain(label), **looks)[0]
 
 
+def _whole_ticks(*sides: Any) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    for side in sides:
+        side.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5], integer=True, min_n_ticks=1))
+
+
 def _finish(ax: Axes, x: str, y: str, log: bool) -> Axes:
     ax.set(xlabel=x, ylabel=_plain(y))
     if log and any(0 < y < math.inf for line in ax.lines for y in np.ravel(line.get_ydata())):
         ax.set_yscale("log", nonpositive="mask")
-    ax.locator_params("x", integer=True)
+    _whole_ticks(ax.xaxis)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25)
     ax.legend(frameon=False)
@@ -178,7 +185,7 @@ def heat_map(
     )
     ax.figure.colorbar(image, ax=ax, label="opening" if is_gate else "value", pad=0.02)
     ax.set(title=_plain(f"{flow.name}: {name}"), xlabel="input" if tokens else "time step")
-    ax.locator_params(integer=True, min_n_ticks=1)
+    _whole_ticks(ax.xaxis, ax.yaxis)
     if values is None:
         ax.set_yticks(range(len(means)), [_plain(gate) for gate in means])
     else:

@@ -64,7 +64,10 @@ def draw_bptt(
 
 def _fitting(scenes: list[Scene]) -> Size | None:
     """The largest cells that fit a slide, or None for strips."""
-    for size in (FULL, COMPACT) if len(scenes) == 1 else ():
+    lengths = [{len(flow) for tier in stage for flow in tier} for stage in scenes[0].stages]
+    if len(scenes) > 1 or any(len(found) > 1 for found in lengths):  # no columns to share
+        return None
+    for size in (FULL, COMPACT):
         if sum(stage_widths(scenes[0], size)) <= WIDEST:
             return size
     return None

@@ -89,55 +89,50 @@ class CellView:
             canvas.backward((x, top + 1), (x, bottom - 1), gradient)
             canvas.norm(x + 13, (top + bottom) / 2 - 3, gradient, size.font, "left", 76)
 
+    def span(self, stage: int) -> tuple[float, float]:
+        """The left side and the width of a stage's columns."""
+        left = self.x(stage, 0)
+        return left, self.x(stage, self.scene.lengths[stage]) - self.size.gap - left
+
+    def block(self, left: float, width: float, y: float, height: float, text: str) -> None:
+        self.canvas.box(left, y, width, height, PANEL, INK)
+        self.canvas.text(left + width / 2, y + 15, text, self.size.font, room=width - 6)
+
     def head(self, top: float) -> float:
         canvas, scene, size = self.canvas, self.scene, self.size
         shares, losses = scene.head_shares(), scene.losses
-        y, height = top + 32 + RISE - 8, 30 + RAIL * (shares is not None)
+        y, height = top + RISE + 24, 30 + RAIL * (shares is not None)
         last = next(i for i, s in enumerate(scene.stages) if any(scene.last in tier for tier in s))
-        heads = [
-            i for i, s in enumerate(scene.stages) if i == last or any(f.read.any() for f in s[-1])
-        ]
-        left, right = (
-            self.x(heads[0], 0),
-            self.x(heads[-1], scene.lengths[heads[-1]] - 1) + size.cell,
-        )
-        canvas.box(left, top, right - left, 32, INK, rounded=True)
-        canvas.text(
-            (left + right) / 2, top + 16, scene.formula(), 16, WHITE, room=right - left - 12
-        )
-        name = ", ".join(losses.layers()) or "output"
+        left, width = self.span(last)
+        canvas.box(left, top, width, 32, INK, rounded=True)
+        canvas.text(left + width / 2, top + 16, scene.formula(), 16, WHITE, room=width - 12)
+        for i, stage in enumerate(scene.stages):
+            if i != last and any(flow.read.any() for flow in stage[-1]):  # as by attention
+                self.block(*self.span(i), y + height - 30, 30, "read by the later layers")
+        name = ", ".join(losses.layers())
         if shares is not None:
-            self.rail(last, y + 30, name, shares, list(losses.values) or [0])
-        for i in heads:
-            if i != last or not losses.values:
-                left, width = (
-                    self.x(i, 0),
-                    self.x(i, scene.lengths[i] - 1) + size.cell - self.x(i, 0),
-                )
-                canvas.box(left, y, width, height, PANEL, INK)
-                text = f"{name}, then the loss" if losses.layers() else "loss"
-                canvas.text(left + width / 2, y + 15, text, size.font, room=width - 8)
-                self.link(left + (width - size.cell) / 2, top + 32, y, 1.0)
-                if shares is not None and i == last:
-                    self.share(left, y + 30, width, shares, 0)
-        for t in range(len(scene.last) if losses.values else 0):
+            self.rail(last, y + 30, name or "output", shares, list(losses.values) or [0])
+        if not losses.values:
+            self.block(left, width, y, height, f"{name}, then the loss" if name else "loss")
+            self.link(left + (width - size.cell) / 2, top + 32, y, 1.0)
+            if shares is not None:
+                self.share(left, y + 30, width, shares, 0)
+            return y + height
+
+        if len(losses.values) > 1 and not self.full:
+            canvas.text(left - 10, y + 14, "step's loss", size.font, GREY, "right")
+        for t in range(len(scene.last)):
             left = self.x(last, t)
             with canvas.marking(f"t{t}"):
                 if t in losses.values:
-                    canvas.box(left, y, size.cell, height, PANEL, INK)
-                    text = number(losses.values[t], 3)
-                    text = (
-                        f"loss {scene.symbol('L', scene.last, t)} = {text}" if self.full else text
-                    )
-                    canvas.text(left + size.cell / 2, y + 15, text, size.font, room=size.cell - 6)
+                    text = f"loss {scene.symbol('L', scene.last, t)} = " * self.full
+                    self.block(left, size.cell, y, height, text + number(losses.values[t], 3))
                     self.link(left, top + 32, y, scene.factor(t))
                     if shares is not None:
                         self.share(left, y + 30, size.cell, shares, t)
-                elif any(t < len(f) and f.read[t] for f in scene.stages[last][-1]):
+                elif scene.last.read[t]:
                     canvas.box(left, y, size.cell, height, WHITE, GREY, dashed=True)
-                    canvas.text(left + size.cell / 2, y + 15, "no loss", size.font, GREY)
-        if len(losses.values) > 1 and not self.full:
-            canvas.text(self.x(last, 0) - 10, y + 14, "step's loss", size.font, GREY, "right")
+                    canvas.text(left + size.cell / 2, y + height / 2, "no loss", size.font, GREY)
         return y + height
 
     def rail(self, stage: int, top: float, name: str, shares: Shares, steps: list[int]) -> None:
@@ -248,7 +243,12 @@ class CellView:
             with canvas.marking(f"t{steps[0]}"):
                 self.lane(end - way * (LEAD - 8), end, y, symbol, gradient)
             if donors and name == next(reversed(flow.states)):
-                self.note(end - way * 8, y - 18, f"from {donors[0].name}", -way)
+                self.note(
+                    end - way * 8,
+                    y - 18,
+                    f"from {donors[0].name if len(donors) == 1 else 'the encoder'}",
+                    -way,
+                )
         if flow.hands_to and (name in flow.handed or not flow.handed):
             start, joined = side(steps[-1], way), _joined(scene, flow)
             end = self.x(stage + 1, 0) if joined else start + way * (LEAD - 16)
@@ -288,7 +288,7 @@ class CellView:
         donors = [
             d.name for d in scene.rows for f in tier if f.name in d.hands_to and not f.initial
         ]
-        longest, bottom = max(tier, key=len), top + 30
+        longest, bottom = max(tier, key=len), ceiling
         for t in range(len(longest)):
             left, here = self.x(stage, t), [flow for flow in tier if t < len(flow)]
             middle, fed = left + size.cell / 2, any(flow.fed[t] for flow in here)
@@ -303,7 +303,7 @@ class CellView:
                     self.link(left, ceiling, top, norm(sum(parts)) if alike else None)
                 with canvas.marking("cell"):
                     if lines:
-                        text = labels[t] if labels else scene.symbol("x", longest, t)
+                        text = labels[t] if labels else scene.input_symbol(longest, t)
                         width = min(text_width(text, size.font + 2) + 14, size.cell + size.gap - 8)
                         width = max(width, size.cell)
                         canvas.box(middle - width / 2, top, width, 30, WHITE, GREY, rounded=True)

@@ -99,7 +99,14 @@ class Scene:
         if t is None:
             return name
         n = step_number(flow, t)
-        return f"{name}⟨{n}⟩" if self.course else name + subscript(n)
+        return f"{name}⟨{n}⟩" if self.course or len(name) > 1 else name + subscript(n)
+
+    def input_symbol(self, flow: Flow, t: int) -> str:
+        """xₜ, or the step before's output if that is what step `t` reads."""
+        before = t + (1 if flow.backwards else -1)
+        if flow.feeds_back and 0 <= before < len(flow):
+            return self.symbol("ŷ", flow, before)
+        return self.symbol("x", flow, t)
 
     def gates(self, flow: Flow) -> dict[str, Array]:
         """The mean opening of each gate at each step, by the name to show."""
@@ -158,7 +165,7 @@ def padded(flow: Flow) -> Array:
 
 
 def percent(fraction: float) -> str:
-    return f"{round(100 * fraction)}%".replace("-", "−")
+    return f"{round(100 * fraction)}%".replace("-", "−") if np.isfinite(fraction) else "NaN"
 
 
 def _arrange(flows: list[Flow]) -> list[Stage]:

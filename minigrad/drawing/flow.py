@@ -72,6 +72,7 @@ class Flow:
     initial: dict[str, Array] = field(default_factory=dict)  # ∂L/∂h₀, if h₀ has a gradient
     starts_at_zero: set[str] = field(default_factory=set)  # the states whose h₀ is a constant 0
     feeds: set[str | None] = field(default_factory=set)  # who reads its outputs; None is the loss
+    feeds_back: bool = False  # each output is the next step's input, as in sampling
     hands_to: set[str] = field(default_factory=set)  # the layers that go on from its last state
     handed: dict[str, Array] = field(default_factory=dict)  # what they sent back, by state
     readout: set[str] = field(default_factory=set)  # weights in the scope that affect no state
@@ -155,9 +156,13 @@ class _Meter:
             for user in users
             if user.op is slice_ and x not in self.shared
         }
-        for x, users in self.outside.items():
-            if x not in self.shared and x not in self.initial and x.name != "mask":
-                fed[[self.step[user] for user in users if user not in graph.head]] = True
+        for node, t in self.step.items():
+            fed[t] |= node not in graph.head and any(self._is_input(x, node) for x in node.inputs)
+
+    def _is_input(self, x: Any, user: Tensor) -> bool:
+        if not isinstance(x, Tensor):
+            return user.ndim == 0  # a loop on scalars takes plain numbers
+        return x in self.outside and not (x in self.shared or x in self.initial or x.name == "mask")
 
     def _zeros(self, like: Tensor) -> Array:
         return np.zeros((len(self.flow), *like.shape), like.dtype)
@@ -203,7 +208,10 @@ class _Meter:
             if stacked and other is not loop:
                 flow.feeds.add(None if other is None else other.name)
         flow.hands_to = {o.name for _, o in exits if o and o is not loop} - flow.feeds
-        flow.read[[self.step[node] for user, node in links if self._way(user, node) == "up"]] = True
+        for user, node in links:
+            if self._way(user, node) == "up":
+                flow.read[self.step[node]] = True
+                flow.feeds_back |= user not in self.step and (loop, None) in graph.reach[user]
 
     def _way(self, user: Tensor, source: Tensor) -> str:
         """Where the link from a node of this loop to its `user` goes."""

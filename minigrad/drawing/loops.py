@@ -47,6 +47,9 @@ class Place(NamedTuple):
     step: int | None  # None for several
 
 
+LOSS = Place(None, None)
+
+
 class Unrolled:
     """The graph behind a loss, sorted into loops and what lies between and above them."""
 
@@ -97,7 +100,7 @@ class Unrolled:
     def _settle(self, loops: list[Loop]) -> None:
         """Note the place of each node of `loops`, and the places that every node leads to first."""
         self.place: dict[Tensor, Place] = {}
-        self.reach: dict[Tensor, frozenset[Place]] = {self.root: frozenset([Place(None, None)])}
+        self.reach: dict[Tensor, frozenset[Place]] = {self.root: frozenset([LOSS])}
         for loop in loops:
             for step, nodes in enumerate(loop.steps):
                 place = Place(loop, step)
@@ -162,13 +165,9 @@ class Unrolled:
             like = twin(user, loop.steps[second], loop.steps[loop.first])
             for x, start in zip(user.inputs, () if like is None else like.inputs, strict=False):
                 outside = self.place.get(start) != (loop, loop.first)
-                if (
-                    x is state
-                    and isinstance(start, Tensor)
-                    and start.shape == state.shape
-                    and outside
-                ):
-                    return start
+                fits = isinstance(start, Tensor) and start.shape == state.shape
+                if x is state and outside and fits:
+                    return start  # type: ignore[no-any-return]
         return None
 
     def _state_names(self) -> Iterator[tuple[Tensor, str]]:
@@ -187,7 +186,7 @@ class Unrolled:
                                 yield output, name
 
     def _head(self) -> set[Tensor]:
-        """The nodes between the loops and the loss: they come after a state, and lead to none."""
+        """The nodes on the way from the loops to the loss."""
         before: set[Tensor] = set()
         for node in reversed(self.order):
             if node in self.state or any(user in before for user in self.users[node]):
@@ -196,7 +195,8 @@ class Unrolled:
         for node in self.order:
             if node in self.place or any(x in after for x in sources(node)):
                 after.add(node)
-        return after - before
+        # An output that is fed back as the next input leads to a state as well as to the loss.
+        return {node for node in after if node not in before or LOSS in self.reach[node]}
 
 
 def _runs(order: list[Tensor]) -> list[Loop]:

@@ -157,10 +157,12 @@ class StepLosses:
             return ops.sum(ops.stack(parts))
 
     def weight_gradients(self, root: Tensor) -> dict[Tensor, Array]:
-        """What `root` sends through the head to each of the head's own weights."""
-        above = topological(root, since=self.graph.root.serial)
-        order = sorted({*self.weights, *self.head, *above}, key=lambda node: node.serial)
-        grads = backpropagate(order, np.ones(root.shape, root.dtype))
+        """The gradient of `root` at the head's weights, going only through what they affect."""
+        affected = dict.fromkeys(self.weights)
+        for node in topological(root):
+            if node is root or any(x in affected for x in sources(node)):
+                affected[node] = None
+        grads = backpropagate(list(affected), np.ones(root.shape, root.dtype))
         return {x: grads.get(x, np.zeros_like(x._value)) for x in self.weights if x.op is None}
 
     def layers(self) -> list[str]:

@@ -115,6 +115,20 @@ def test_a_hand_written_loop_gets_the_layers_picture(start):
     assert texts(mg.draw_bptt(loss))[:-1] == texts(theirs)[:-1]  # the last names the weights
 
 
+def test_outputs_that_are_fed_back_keep_their_own_losses():
+    w, u, v = (mg.Variable(m) for m in np.random.default_rng(0).normal(size=(3, 2, 2)))
+    h, y, losses = np.ones(2), np.ones(2), []
+    for t in range(3):
+        with mg.scope("rnn", t=t):
+            h = mg.tanh(y @ w + h @ u)
+        y = mg.softmax(h @ v)
+        losses.append(-mg.log(y[0]))
+    picture = mg.draw_bptt(sum(losses))
+    assert {"ŷ₁", f"loss L₂ = {number(losses[1].item(), 3)}"} <= set(texts(picture, "t1"))
+    sum(losses).backward()
+    assert texts(picture, "total")[0] == f"‖∂L/∂W‖ = {shown(v.grad)}"
+
+
 @pytest.mark.parametrize("detail", ["full", "compact", "strip"])
 def test_names_show_as_typed(detail):
     losses = {name: loss_of(inputs(8), layers.GRU(2, name=name)) for name in ODD_NAMES}
