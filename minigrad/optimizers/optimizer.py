@@ -1,0 +1,246 @@
+"""What all optimizers share: check the gradients, clip them, decay the weights, and update."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad import autograd, ops
+from minigrad.configurable import Configurable, snake_case
+from minigrad.losses.targets import floats
+from minigrad.modes import no_grad, untraced
+from minigrad.tensor import Operand, Tensor, Variable
+
+from .schedules import LearningRateSchedule
+
+# Options of Keras' that are accepted only at their defaults, as its saved files have them.
+UNSUPPORTED = {
+    "use_ema": False,
+    "ema_momentum": 0.99,
+    "ema_overwrite_frequency": None,
+    "loss_scale_factor": None,
+    "gradient_accumulation_steps": None,
+}
+
+
+class NotFiniteError(FloatingPointError, ValueError):
+    """A loss or a gradient is NaN or infinite. No update was made with it."""
+
+
+def require_finite(loss: Tensor) -> None:
+    if not ops.all_finite([loss]):
+        with untraced():
+            raise NotFiniteError(f"The loss is {loss.numpy().sum()}.")
+
+
+class Optimizer(Configurable):
+    """Moves variables against their gradients. A subclass writes `update_step`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.SGD(0.25).minimize(w * w, [w])
+    >>> w.item()
+    1.5
+
+    `learning_rate` is a number or a schedule. `clipvalue` limits each element of a gradient,
+    `clipnorm` each gradient's norm, and `global_clipnorm` the norm of them all together.
+    """
+
+    unwatched = ("_slots", "built")
+
+    def __init__(
+        self,
+        learning_rate: float | LearningRateSchedule,
+        weight_decay: float | None = None,
+        clipnorm: float | None = None,
+        clipvalue: float | None = None,
+        global_clipnorm: float | None = None,
+        name: str | None = None,
+        **others: Any,
+    ) -> None:
+        self.name = name or snake_case(type(self).__name__)
+        for option, value in others.items():
+            if option not in UNSUPPORTED or value != UNSUPPORTED[option]:
+                hint = " Write learning_rate." * (option == "lr")
+                raise ValueError(f"{type(self).__name__} does not support {option}={value}.{hint}")
+        limits = [limit for limit in (clipnorm, clipvalue, global_clipnorm) if limit is not None]
+        if len(limits) > 1 or any(not limit > 0 for limit in limits):
+            raise ValueError(
+                "Set at most one of clipnorm, clipvalue and global_clipnorm, to a number above 0; "
+                f"got {clipnorm}, {clipvalue} and {global_clipnorm}."
+            )
+        self.clipnorm, self.clipvalue, self.global_clipnorm = clipnorm, clipvalue, global_clipnorm
+        self.weight_decay = weight_decay
+        self.built = False
+        self._slots: dict[Tensor, dict[str, Variable]] = {}
+        self._undecayed: tuple[Any, ...] = ()
+        self._schedule: LearningRateSchedule | None = None
+        with untraced():
+            self.iterations = Variable(0, False, "iteration", np.int64)
+            self._rate = Variable(0.0, False, "learning_rate")
+        self.learning_rate = learning_rate
+
+    # For subclasses
+
+    def slot_names(self) -> list[tuple[str, ...]]:
+        """What is remembered about each variable, in the groups in which Keras stores it."""
+        return []
+
+    def slot(self, variable: Tensor, name: str) -> Variable:
+        """This optimizer's memory of one variable, such as its momentum."""
+        slots = self._slots.setdefault(variable, {})
+        if name not in slots:
+            with untraced():
+                start = np.full(variable.shape, self.slot_start(), variable.dtype)
+                slots[name] = Variable(start, False, name)
+        return slots[name]
+
+    def slot_start(self) -> float:
+        return 0.0
+
+    def step_size(self, learning_rate: Tensor) -> Tensor:
+        """The rate that `update_step` gets, with any factor that all variables have in common."""
+        return learning_rate
+
+    def update_step(self, gradient: Tensor, variable: Variable, learning_rate: Tensor) -> None:
+        raise NotImplementedError(f"{type(self).__name__} needs an update_step method.")
+
+    # Training
+
+    def minimize(self, loss: Tensor, variables: Iterable[Tensor]) -> None:
+        """Make one update from the gradients of `loss`. No `.grad` is read or written."""
+        variables = list(dict.fromkeys(variables))
+        autograd.require_graph(loss)
+        require_finite(loss)
+        self.apply(autograd.gradients(loss, variables), variables)
+
+    def apply_gradients(self, grads_and_vars: Iterable[tuple[Operand, Tensor]]) -> None:
+        """Make one update from `(gradient, variable)` pairs."""
+        pairs = list(grads_and_vars)
+        self.apply([gradient for gradient, _ in pairs], [variable for _, variable in pairs])
+
+    def apply(
+        self, grads: Sequence[Operand], trainable_variables: Sequence[Tensor] | None = None
+    ) -> None:
+        """Make one update. A variable listed twice moves once, and one with no gradient stays."""
+        self.watch()
+        variables = list(self._slots if trainable_variables is None else trainable_variables)
+        with no_grad():
+            gradients = self._clipped(_checked(grads, variables))
+            self.build(variables)
+            rate = self.learning_rate
+            size = self.step_size(rate)
+            for variable, gradient in gradients.items():
+                if self.weight_decay and self._decays(variable):
+                    decay = (rate * float(self.weight_decay)).astype(variable.dtype)
+                    variable.assign(variable - decay * variable)
+                self.update_step(gradient, variable, size.astype(variable.dtype))
+                if constraint := getattr(variable, "constraint", None):
+                    variable.assign(constraint(variable))
+            self.iterations.assign_add(1)
+
+    def _clipped(self, gradients: dict[Any, Tensor]) -> dict[Any, Tensor]:
+        def shrink(limit: float, squares: Operand) -> Tensor:
+            return float(limit) / ops.maximum(ops.sqrt(squares), float(limit))
+
+        if self.clipvalue:
+            limit = float(self.clipvalue)
+            return {w: ops.clip(g, -limit, limit) for w, g in gradients.items()}
+        if self.clipnorm:
+            return {w: g * shrink(self.clipnorm, ops.square(g).sum()) for w, g in gradients.items()}
+        if self.global_clipnorm:
+            squares = sum(ops.square(g).sum() for g in gradients.values())
+            scale = shrink(self.global_clipnorm, squares)
+            return {w: g * scale.astype(g.dtype) for w, g in gradients.items()}
+        return gradients
+
+    def exclude_from_weight_decay(
+        self, var_list: Iterable[Tensor] | None = None, var_names: Iterable[str] | None = None
+    ) -> None:
+        """Spare these variables, and those whose names match these patterns, such as "bias"."""
+        self._undecayed = (*(var_list or ()), *(var_names or ()))
+
+    def _decays(self, variable: Tensor) -> bool:
+        return not any(
+            re.search(spared, variable.name or "")
+            if isinstance(spared, str)
+            else spared is variable
+            for spared in self._undecayed
+        )
+
+    # State
+
+    @property
+    def learning_rate(self) -> Tensor:
+        """The rate for the next update. Assign a number or a schedule to change it."""
+        if self._schedule is None:
+            return self._rate
+        return floats(self._schedule(self.iterations), "float64")
+
+    @learning_rate.setter
+    def learning_rate(self, value: Operand) -> None:
+        if isinstance(value, LearningRateSchedule):
+            self._schedule = value
+        elif self._schedule is not None:
+            raise TypeError(
+                "This optimizer's learning rate follows a schedule, so it cannot be set. Give the "
+                "optimizer a plain number if a callback is to change it."
+            )
+        elif isinstance(value, Tensor) or (not callable(value) and 0 <= value < math.inf):
+            self._rate.assign(value)
+        else:
+            raise ValueError(
+                f"A learning rate is a number from 0 up, or a LearningRateSchedule; got {value!r}."
+            )
+
+    def build(self, variables: Iterable[Tensor]) -> None:
+        """Make the slots for these variables now, and not at their first update."""
+        names = [name for group in self.slot_names() for name in group]
+        for variable in variables:
+            self._slots.setdefault(variable, {})
+            for name in names:
+                self.slot(variable, name)
+        self.built = True
+
+    @property
+    def variables(self) -> list[Variable]:
+        """The step count, the learning rate (unless it is scheduled), and then the slots."""
+        return self.variables_for(list(self._slots))
+
+    def variables_for(self, weights: Sequence[Tensor]) -> list[Variable]:
+        """The same, with the slots of just these weights, in their order."""
+        slots = [
+            self.slot(w, name) for group in self.slot_names() for w in weights for name in group
+        ]
+        return [self.iterations, *[self._rate] * (self._schedule is None), *slots]
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"learning_rate": self._schedule or self._rate.item()}
+
+
+def _checked(grads: Sequence[Operand], variables: Sequence[Tensor]) -> dict[Any, Tensor]:
+    """Each variable's gradient, as a Tensor of its type and shape that is known to be finite."""
+    if len(grads) != len(variables):
+        raise ValueError(f"Got {len(grads)} gradients for {len(variables)} variables.")
+    gradients = {
+        variable: floats(gradient, variable.dtype)
+        for gradient, variable in zip(grads, variables, strict=True)
+        if gradient is not None
+    }
+    if not gradients:
+        raise ValueError(
+            "No variable has a gradient. Check that the loss is computed from them with Tensor "
+            "ops, not through .numpy(), argmax or a comparison, and that they are trainable."
+        )
+    for variable, gradient in gradients.items():
+        name = variable.name or "a variable"
+        if gradient.shape != variable.shape:
+            raise ValueError(
+                f"The gradient of {name} has shape {gradient.shape}, not {variable.shape}."
+            )
+        if not ops.all_finite([gradient]):
+            raise NotFiniteError(f"The gradient of {name} is NaN or infinite.")
+    return gradients
