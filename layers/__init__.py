@@ -77,6 +77,7 @@ from .reshaping import UpSampling1D as UpSampling1D
 from .reshaping import UpSampling2D as UpSampling2D
 from .reshaping import ZeroPadding1D as ZeroPadding1D
 from .reshaping import ZeroPadding2D as ZeroPadding2D
+from .som import SOM as SOM
 from .symbolic import Node as Node
 from .symbolic import Symbolic as Symbolic
 from .symbolic import rehearsal as rehearsal

@@ -9,21 +9,26 @@ import numpy as np
 from .tensor import Array
 
 
-def as_labels(y: Any, count: int, owner: str) -> Array:
-    """`y` as an array `(count,)`, in which each label keeps its type."""
+def as_array(y: Any) -> Array:
+    """`y` as an array in which each label keeps its type."""
     if isinstance(y, (list, tuple)) and not all(isinstance(item, (list, np.ndarray)) for item in y):
         kinds = set(map(type, y))
         if tuple in kinds or (len(kinds) > 1 and any(issubclass(kind, str) for kind in kinds)):
             y = np.fromiter(y, object)  # NumPy would unpack the tuples, or make text of numbers
-    labels = np.asarray(y)
+    return np.asarray(y)
+
+
+def as_labels(y: Any, count: int, owner: str) -> Array:
+    """One label for each of `count` rows."""
+    labels = as_array(y)
     if labels.shape not in ((count,), (count, 1)):
         raise ValueError(
             f"{owner} needs one label for each of the {count} rows, but got "
             f"{'none' if y is None else f'shape {labels.shape}'}. "
             "For one-hot rows, pass y.argmax(axis=1)."
         )
-    if labels.dtype.kind in "fO" and (labels != labels).any():
-        raise ValueError(f"{owner} got NaN as a label. Drop the rows that have no label.")
+    if labels.dtype.kind in "fO" and ((labels != labels) | (labels == np.inf)).any():
+        raise ValueError(f"{owner} got NaN or infinity as a label. Drop those rows.")
     return labels.ravel()
 
 

@@ -7,13 +7,14 @@ in an underscore.
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
 
 from minigrad import random
-from minigrad.labels import as_labels, encode
+from minigrad.labels import as_array, as_labels, encode
 from minigrad.steps import Steps
 from minigrad.tensor import Array, numbers
 
@@ -179,13 +180,8 @@ def best_of_each_class(scores: Array, codes: Array) -> Array:
     return np.column_stack([scores[:, codes == k].max(1) for k in range(codes.max() + 1)])
 
 
-def is_real_valued(y: Any) -> bool:
+def is_real_valued(y: Array) -> bool:
     """Whether these are quantities, not labels: floats with fractions, of over two values."""
-    if isinstance(y, (list, tuple)) and not any(
-        isinstance(v, (float, np.floating, list)) for v in y
-    ):
-        return False
-    y = np.asarray(y)
     return bool(y.dtype.kind == "f" and (y != np.round(y)).any() and len(np.unique(y)) > 2)
 
 
@@ -196,12 +192,9 @@ class Approximator(Classifier):
 
     def _quantities(self, y: Any, count: int) -> Array | None:
         """The targets `(rows, outputs)`, or None if `y` holds labels."""
-        self.target_shape_ = None
-        first = y[0] if isinstance(y, (list, tuple)) and y else None
-        several = np.ndim(y) == 2 and np.shape(y)[1] > 1 if not isinstance(first, tuple) else False
-        if not several and not is_real_valued(y):
+        y, self.target_shape_ = as_array(y), None
+        if math.prod(y.shape[1:]) == 1 and not is_real_valued(y):
             return None
-        y = numbers(y)
         self._require(len(y) == count, f"got {count} rows, but {len(y)} targets.")
         self.target_shape_ = y.shape[1:]
         return self._matrix(y.reshape(count, -1))

@@ -32,7 +32,20 @@ def net_input(x: Array, w: Array, b: Any) -> Array:
 
 
 @dataclass(eq=False)
-class Neuron(FixedWeights):
+class Summing(FixedWeights):
+    """The first half of a neuron: v = weights·x − threshold."""
+
+    weights: Any
+    threshold: float = 0.0
+
+    def _sums(self, X: Any) -> tuple[Array, Array]:
+        w = self._initial("weights", self.weights, (np.size(self.weights),))
+        x = self._matrix(X, len(w))
+        return x, net_input(x, w, -self.threshold)
+
+
+@dataclass(eq=False)
+class Neuron(Summing):
     """y = activation(slope · v), where v = weights·x − threshold.
 
     The activations are step, sign, linear, piecewise_linear, sigmoid, tanh and relu.
@@ -41,29 +54,25 @@ class Neuron(FixedWeights):
     array([0, 0, 0, 1])
     """
 
-    weights: Any
-    threshold: float = 0.0
     activation: str = "step"
     slope: float = 1.0
 
     def predict(self, X: Any) -> Array:
         self._one_of("activation", ACTIVATIONS)
-        x, v = _sums(self, X)
+        x, v = self._sums(X)
         y: Array = ACTIVATIONS[self.activation](self.slope * v)
         self.steps_ = _table(x=x, v=v, y=y)
         return y
 
 
 @dataclass(eq=False)
-class StochasticNeuron(FixedWeights):
+class StochasticNeuron(Summing):
     """Fires with probability 1 / (1 + exp(−v / T)). At temperature 0 it is a threshold unit.
 
     >>> models.StochasticNeuron([1.0], temperature=2.0).probability([[0.0], [2.0]]).round(3)
     array([0.5  , 0.731])
     """
 
-    weights: Any
-    threshold: float = 0.0
     temperature: float = 1.0
     random_state: int | None = None
 
@@ -74,13 +83,13 @@ class StochasticNeuron(FixedWeights):
 
     def probability(self, X: Any) -> Array:
         """The chance of firing, for each row."""
-        return firing_probability(_sums(self, X)[1], self.temperature)
+        return firing_probability(self._sums(X)[1], self.temperature)
 
     def predict(self, X: Any) -> Array:
         """1 where it fires and 0 where it does not, drawn afresh at every call."""
         if not hasattr(self, "_random"):
             self.fit(X)
-        x, v = _sums(self, X)
+        x, v = self._sums(X)
         p = firing_probability(v, self.temperature)
         y = np.where(self._random.random(len(p)) < p, 1, 0)
         self.steps_ = _table(x=x, v=v, probability=p, y=y)
@@ -91,12 +100,6 @@ def firing_probability(v: Array, temperature: float) -> Array:
     if not temperature >= 0:
         raise ValueError(f"A temperature is at least 0, but got {temperature!r}.")
     return np.asarray(ops.sigmoid(v / temperature) if temperature else v >= 0, float)
-
-
-def _sums(neuron: Neuron | StochasticNeuron, X: Any) -> tuple[Array, Array]:
-    w = neuron._initial("weights", neuron.weights, (np.size(neuron.weights),))
-    x = neuron._matrix(X, len(w))
-    return x, net_input(x, w, -neuron.threshold)
 
 
 def _table(**columns: Array) -> Steps:

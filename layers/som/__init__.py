@@ -1,0 +1,3 @@
+"""Kohonen's self-organising map."""
+
+from .layer import SOM as SOM

@@ -1,0 +1,54 @@
+"""Where the units of a self-organising map sit, and how strongly each draws the others along."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from minigrad.tensor import Array
+
+TOPOLOGIES = ("rectangular", "hexagonal", "line")
+
+# Each is h(u), where u is the squared distance on the lattice, in units of sigma².
+NEIGHBORHOODS: dict[str, Callable[[Array], Array]] = {
+    "gaussian": lambda u: np.exp(-u / 2),
+    "bubble": lambda u: 1.0 * (u <= 1 + 1e-9),
+    "mexican_hat": lambda u: (1 - u / 4) * np.exp(-u / 2),  # inhibits beyond 2 sigma
+}
+
+
+class Lattice:
+    """A grid of units, numbered row by row. On a hexagonal one, odd rows are shifted right."""
+
+    def __init__(self, shape: tuple[int, int], topology: str) -> None:
+        self.shape, self.hexagonal = shape, topology == "hexagonal"
+        row, column = np.indices(shape, float).reshape(2, -1)
+        if self.hexagonal:
+            row, column = row * np.sqrt(0.75), column + row % 2 / 2
+        self.points = np.column_stack([column, row])  # (units, 2), with nearest units 1 apart
+
+    def squared_gaps(self, first: Array, second: Array) -> Array:
+        """The squared distances on the lattice between units, whose numbers may broadcast."""
+        x, y = self.points.T
+        return (x[first] - x[second]) ** 2 + (y[first] - y[second]) ** 2  # type: ignore[no-any-return]
+
+    def adjacent(self, first: Array, second: Array) -> Array:
+        """Whether units touch: six do on a hexagonal lattice, and eight on a rectangular one."""
+        return self.squared_gaps(first, second) < 2.5
+
+    def edges(self, diagonal: bool = True) -> tuple[Array, Array]:
+        """Each pair of units that touch, once, as two arrays of their numbers."""
+        columns, count = self.shape[1], len(self.points)
+        offsets = np.unique([1, max(columns - 1, 1), columns, columns + 1])
+        first = np.arange(count).repeat(len(offsets))
+        second = first + np.tile(offsets, count)
+        first, second = first[second < count], second[second < count]
+        keep = self.adjacent(first, second) if diagonal else self.squared_gaps(first, second) < 1.5
+        return first[keep], second[keep]
+
+    def influence(self, winners: Array, sigma: float, neighborhood: str) -> Array:
+        """How strongly each of the `winners` draws each unit, `(winners, units)`."""
+        gaps = self.squared_gaps(np.asarray(winners)[..., None], np.arange(len(self.points)))
+        h = NEIGHBORHOODS[neighborhood](np.minimum(gaps / max(sigma, 1e-3) ** 2, 200))
+        return np.where(abs(h) < 1e-20, 0, h)  # denormal numbers would slow the products

@@ -1,0 +1,146 @@
+"""Plots of a self-organising map. Each is a method of the layer, such as `som.plot_hits(x)`.
+
+Each draws on the matplotlib axes `ax`, or on new ones, and returns them.
+"""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.tensor import Array
+
+MAX_PLANES = 36
+MAX_POINTS = 5000
+
+
+def u_matrix(som: Any, labels: Any = None, ax: Any = None) -> Any:
+    """Each unit's distance to its neighbours: dark ridges part the clusters.
+
+    `labels`, such as `som.labels(x, y)`, are written on the units.
+    """
+    values = som.u_matrix()
+    return _cells(som, values, "U-matrix", "Blues", "mean distance to neighbours", labels, ax)
+
+
+def hits(som: Any, x: Any, ax: Any = None) -> Any:
+    """How many rows of `x` each unit wins."""
+    counts = som.hits(x)
+    texts = np.where(counts > 0, counts, None) if max(som.shape) <= 20 else None
+    return _cells(som, counts, "Hits", "Oranges", "rows won", texts, ax)
+
+
+def components(
+    som: Any,
+    names: Sequence[str] | None = None,
+    features: Sequence[int] | None = None,
+    ax: Any = None,
+) -> Any:
+    """One plane for each feature, or for those numbered in `features`, showing its weights.
+
+    `names` covers every feature of the data. `ax`, and the result, hold axes for each plane.
+    """
+    weights = som.units.reshape(*som.shape, -1)
+    count = weights.shape[-1]
+    chosen = list(range(count) if features is None else features)
+    titles = [f"feature {i}" for i in range(count)] if names is None else list(names)
+    if not 0 < len(chosen) <= MAX_PLANES:
+        raise ValueError(
+            f"{som} plots 1 to {MAX_PLANES} planes, not {len(chosen)}. Pass features=[...]."
+        )
+    if len(titles) != count or (ax is not None and np.size(ax) < len(chosen)):
+        raise ValueError(f"{som} needs {count} names, and axes for each of {len(chosen)} planes.")
+    if ax is None:
+        columns = len(chosen) if len(chosen) <= 3 else math.ceil(len(chosen) ** 0.5)
+        rows = math.ceil(len(chosen) / columns)
+        figure = _axes(None, (3.6 * columns, 2.9 * rows)).figure
+        figure.clear()
+        ax = [figure.add_subplot(rows, columns, k + 1) for k in range(len(chosen))]
+    for i, axes in zip(chosen, np.ravel(ax), strict=False):
+        _cells(som, weights[..., i], str(titles[i]), "viridis", "", None, axes)
+    return np.ravel(ax)
+
+
+def lattice(som: Any, x: Any = None, ax: Any = None) -> Any:
+    """The net of units over the rows of `x`: beyond two features, in its principal plane."""
+    units = som.units
+    x = units[:0] if x is None else som.check_data(x)
+    x = x[np.linspace(0, len(x) - 1, min(len(x), MAX_POINTS), dtype=int)]
+    names = ["feature 0", "feature 1"]
+    if units.shape[1] == 1:
+        raise ValueError(f"{som} has one feature, and a plane needs two. Use plot_components.")
+    if units.shape[1] > 2:
+        centre = units.mean(0)
+        plane = np.linalg.svd(np.vstack([units - centre, 0 * centre]), full_matrices=False).Vh[:2].T
+        x, units = (x - centre) @ plane, (units - centre) @ plane
+        names = ["first principal axis", "second principal axis"]
+
+    ax = _axes(ax)
+    from matplotlib.collections import LineCollection
+
+    links = units[np.column_stack(som.lattice.edges(diagonal=False))]
+    ax.scatter(*x.T, s=9 if len(x) > 500 else 18, color="#E69F00", alpha=0.55, linewidths=0)
+    ax.add_collection(LineCollection(list(links), colors="#0072B2", linewidths=1))
+    ax.scatter(*units.T, s=14, color="#0072B2", zorder=3)
+    ax.set(title="Lattice", xlabel=names[0], ylabel=names[1])
+    return ax
+
+
+def _axes(ax: Any, size: tuple[float, float] = (6.0, 4.8)) -> Any:
+    from minigrad.plots import axes  # which loads the drawing code, and so only when it is needed
+
+    return axes(ax, size)
+
+
+def _cells(som: Any, values: Array, title: str, colors: str, unit: str, texts: Any, ax: Any) -> Any:
+    """A square or a hexagon for each unit, coloured by its value, with row 0 at the top."""
+    if texts is not None and np.shape(texts) != som.shape:
+        raise ValueError(f"{som} needs labels of shape {som.shape}, as from som.labels(x, y).")
+    points, (rows, columns) = som.lattice.points, som.shape
+    ax = _axes(ax, (6.0, min(1.5 + 4 * rows / columns, 5.0)))
+    from matplotlib.collections import PolyCollection
+
+    sides, radius = (6, 3**-0.5) if som.lattice.hexagonal else (4, 2**-0.5)
+    angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
+    corners = points[:, None] + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    cells = PolyCollection(corners, array=values.ravel(), cmap=colors, edgecolors="white")
+    cells.set_linewidth(min(0.8, 8 / max(som.shape)))
+    ax.add_collection(cells)
+    (left, top), (right, bottom) = corners.min((0, 1)), corners.max((0, 1))
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", frame_on=False)
+    ax.set_title(title, parse_math=False)
+    across, down = (np.arange(0, n, math.ceil(n / 8)) for n in (columns, rows))
+    ax.set_xticks(across, across)
+    ax.set_yticks(points[down * columns, 1], down)
+    ax.tick_params(length=0)
+    wide = columns > 2 * rows
+    ax.figure.colorbar(cells, ax=ax, label=unit, shrink=0.8, location="bottom" if wide else "right")
+
+    if texts is not None:
+        box, (width, height) = ax.get_position(), ax.figure.get_size_inches()
+        inches = min(box.width * width / (right - left), box.height * height / (bottom - top))
+        dark = values.ravel() > values.min() + 0.6 * np.ptp(values)
+        _write(ax, points, np.ravel(texts), dark, room=65 * inches)
+    return ax
+
+
+def _write(ax: Any, points: Array, texts: Array, dark: Array, room: float) -> None:
+    """Text on cells that are `room` points wide. A few long words are cut short, with a key."""
+    words = sorted({str(text) for text in texts if text is not None})
+    length = max([1, *map(len, words)])
+    if len(words) <= 8 and all(word[:1].isalpha() for word in words):
+        length = next(
+            (n for n in range(3, length) if len({w[:n] for w in words}) == len(words)), length
+        )
+        key = [f"{word[:length]}: {word}" for word in words if len(word) > length]
+        ax.set_xlabel(textwrap.fill(", ".join(key), 60), parse_math=False)
+    looks = {"size": min(11, 0.6 * room, 1.6 * room / length), "ha": "center", "va": "center"}
+    for (x, y), text, light in zip(points, texts, dark, strict=True):
+        if text is not None:
+            ax.text(
+                x, y, str(text)[:length], color="w" if light else "k", parse_math=False, **looks
+            )

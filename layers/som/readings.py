@@ -1,0 +1,148 @@
+"""What can be read from a map: winners, errors, the U-matrix, hits and labels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from minigrad.competition import blocks, distance, distances, winners
+from minigrad.labels import as_labels, encode
+from minigrad.tensor import Array, Variable, numbers
+
+from .. import checks
+from ..base import Layer
+from . import plots
+from .lattice import Lattice
+
+
+class Map(Layer):
+    """Units on a lattice. Data is read a block at a time, so it may be of any length.
+
+    A row whose values are all missing is as near to one unit as to another. It counts in no
+    error, hit or label.
+    """
+
+    shape: tuple[int, int]
+    lattice: Lattice
+    distance: str
+    kernel: Variable
+
+    def winner(self, x: Any) -> Array:
+        """The (row, column) of the nearest unit: `(n, 2)`, or `(2,)` for a single sample."""
+        positions = np.column_stack(np.divmod(self._winners(x), self.shape[1]))
+        return positions.reshape(*np.shape(x)[:-1], 2)
+
+    def quantize(self, x: Any) -> Array:
+        """Each row replaced by its winner's weights, which also fills in its missing values."""
+        return self.units[self._winners(x)].reshape(np.shape(x))
+
+    def quantization_error(self, x: Any) -> float:
+        """The mean distance from a row to its winner."""
+        units = self.units
+        return _mean(
+            distance(rows, units[winners(rows, units, self.distance)[0]], self.distance)
+            for rows in map(_without_blanks, self._blocks(x))
+        )
+
+    def topographic_error(self, x: Any) -> float:
+        """The share of rows whose two nearest units do not touch. Diagonal neighbours do."""
+
+        def apart(rows: Array) -> Array:
+            table = distances(rows, self.units, self.distance)
+            first = table.argmin(1)
+            table[np.arange(len(table)), first] = np.inf
+            return ~self.lattice.adjacent(first, table.argmin(1))
+
+        return _mean(apart(_without_blanks(rows)) for rows in self._blocks(x))
+
+    def u_matrix(self) -> Array:
+        """Each unit's mean distance to those that it touches, `(rows, columns)`."""
+        units, (first, second) = self.units, self.lattice.edges()
+        a, b = units[first], units[second]
+        # A dot product is no measure of difference: it is not 0 between equals.
+        gaps = distance(a, b, "euclidean" if self.distance == "dot" else self.distance)
+        gaps, ends = np.tile(gaps * (a != b).any(1), 2), np.hstack([first, second])
+        total, count = (np.bincount(ends, weights, len(units)) for weights in (gaps, None))
+        return (total / np.maximum(count, 1)).reshape(self.shape)
+
+    def hits(self, x: Any) -> Array:
+        """How many rows each unit wins, `(rows, columns)`."""
+        index = self._winners(x)[self._known(x)]
+        return np.bincount(index, minlength=len(self.units)).reshape(self.shape)
+
+    def labels(self, x: Any, y: Any, fill: bool = False) -> Array:
+        """The commonest label among each unit's rows, as objects `(rows, columns)`.
+
+        A unit that wins no row has None or, with `fill`, the label of the nearest unit that does.
+        """
+        index, units = self._winners(x), self.units
+        classes, codes = encode(as_labels(y, len(index), str(self)))
+        pairs, votes = np.unique((index * len(classes) + codes)[self._known(x)], return_counts=True)
+        unit, code = np.divmod(pairs[np.argsort(-votes, stable=True)], len(classes))
+        hit, commonest = np.unique(unit, return_index=True)
+        majority, labels = classes[code[commonest]], np.full(len(units), None)
+        if fill:
+            labels[:] = majority[winners(units, units[hit], self.distance)[0]]
+        labels[hit] = majority
+        return labels.reshape(self.shape)
+
+    plot_u_matrix = plots.u_matrix
+    plot_hits = plots.hits
+    plot_components = plots.components
+    plot_lattice = plots.lattice
+
+    @property
+    def units(self) -> Array:
+        """The weights as one row for each unit, `(rows * columns, features)`."""
+        if not self.built:
+            raise ValueError(
+                f"{self} has no units yet. Call its fit(x), or build((None, features))."
+            )
+        return self.kernel.numpy().reshape(math.prod(self.shape), -1)
+
+    def check_data(self, x: Any, build: bool = False) -> Array:
+        """The data, checked, as `(n, features)`. It is neither copied nor cast."""
+        rows = numbers(x)
+        if rows.ndim == 1 and self.built:
+            rows = rows[None]
+        if rows.ndim != 2 or not rows.size:
+            raise ValueError(
+                f"{self} expects data of shape (rows, features), but got {np.shape(x)}. Flatten "
+                "each sample with x.reshape(len(x), -1), or put a Flatten layer first."
+            )
+        if rows.dtype.kind == "f":
+            limit = math.sqrt(np.finfo(self.dtype).max / rows.shape[1]) / 4  # squares stay finite
+            low, high = float(np.fmin.reduce(rows, None)), float(np.fmax.reduce(rows, None))
+            if not -limit < low <= high < limit:
+                raise ValueError(
+                    f"{self} needs finite numbers within ±{limit:.0e}, but got values from {low} "
+                    f"to {high}. Scale the data, and use NaN only for the values that are missing."
+                )
+        if build:
+            self.build((None, rows.shape[1]))
+        checks.input_shape(self, rows.shape)
+        return rows
+
+    def _blocks(self, x: Any) -> Iterator[Array]:
+        """The data a few rows at a time, in this layer's type."""
+        width, rows = max(self.units.shape), self.check_data(x)
+        return (rows[block].astype(self.dtype, copy=False) for block in blocks(len(rows), width))
+
+    def _winners(self, x: Any) -> Array:
+        units = self.units
+        return np.concatenate([winners(rows, units, self.distance)[0] for rows in self._blocks(x)])
+
+    def _known(self, x: Any) -> Array:
+        return np.concatenate([~np.isnan(rows).all(1) for rows in self._blocks(x)])
+
+
+def _without_blanks(rows: Array) -> Array:
+    return rows[~np.isnan(rows).all(1)]
+
+
+def _mean(parts: Iterable[Array]) -> float:
+    total, count = np.sum([(part.sum(dtype=float), len(part)) for part in parts], axis=0)
+    return float(total / count)
