@@ -1,0 +1,423 @@
+"""The methods by which a model learns: `compile`, `fit`, `evaluate` and `predict`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Container, Iterable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from minigrad import optimizers, tree
+from minigrad.callbacks import Callback, CallbackList, History
+from minigrad.layers import Layer, parameters, rehearsal
+from minigrad.metrics import Metric
+from minigrad.modes import no_grad, scope
+from minigrad.optimizers.optimizer import require_finite
+from minigrad.progress import Progress
+from minigrad.random import SeedGenerator
+from minigrad.tensor import Tensor
+
+from . import data, loops
+from .data import Arrays, Batches, positive, tables, unpack
+from .loops import Loop
+from .objective import Objective, outputs_of
+from .steps import DeferredInterrupt, Steps
+
+Callbacks = Iterable[Callback] | None
+
+
+class Trainer(Layer):
+    """The part of `Model` that trains.
+
+    >>> x, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> model = mg.Sequential([layers.Dense(16, "tanh"), layers.Dense(1, "sigmoid")])
+    >>> model.compile(mg.optimizers.Adam(0.05), "binary_crossentropy", metrics=["accuracy"])
+    >>> model.fit(x, y, epochs=200, verbose=0).history["accuracy"][-1]
+    1.0
+    """
+
+    unwatched = ("compile_arguments", "loss", "history", "stop_training", "_steps")
+    compiled = run_eagerly = stop_training = False
+    jit_compile: bool | str = "auto"
+    steps_per_execution = 1
+    optimizer: Any = None
+    history: History | None = None
+    _objective: Objective | None = None
+    _steps: Steps | None = None
+
+    def compile(
+        self,
+        optimizer: Any = "rmsprop",
+        loss: Any = None,
+        loss_weights: Any = None,
+        metrics: Any = None,
+        weighted_metrics: Any = None,
+        run_eagerly: bool = False,
+        steps_per_execution: int = 1,
+        jit_compile: bool | str = "auto",
+        auto_scale_loss: bool = True,
+    ) -> None:
+        """Say how to train. With several outputs, the losses and metrics go in lists or dicts.
+
+        `jit_compile="auto"` compiles the steps if the model is all minigrad's own code and the job
+        is long enough; True compiles from the first step, and False never.
+        """
+        arguments = {name: value for name, value in locals().items() if name != "self"}
+        del arguments["auto_scale_loss"]  # it is about float16, which no layer here uses
+        if jit_compile not in (True, False, "auto"):
+            raise ValueError(f"jit_compile is True, False or 'auto', but got {jit_compile!r}.")
+        self.steps_per_execution = positive("steps_per_execution", steps_per_execution)
+        chosen = None if optimizer is None else optimizers.get(optimizer)
+        self._objective = Objective(loss, loss_weights, metrics, weighted_metrics)
+        self.optimizer, self.loss, self.compile_arguments = chosen, loss, arguments
+        self.jit_compile = jit_compile if jit_compile == "auto" else bool(jit_compile)
+        self.run_eagerly, self.compiled, self._steps = run_eagerly, True, None
+        if getattr(self, "seed_generator", None) is None:
+            self.seed_generator = SeedGenerator()
+
+    # One batch. A subclass may replace any of these.
+
+    def train_step(self, data: Any) -> dict[str, Any]:
+        """Make one update from `x`, `(x, y)` or `(x, y, sample_weight)`; return the logs so far."""
+        loss, logs = self._measure(data, training=True)
+        if weights := self.trainable_weights:
+            self.optimizer.minimize(loss, weights)
+        return logs
+
+    def test_step(self, data: Any) -> dict[str, Any]:
+        return self._measure(data, training=False)[1]
+
+    def predict_step(self, data: Any) -> Any:
+        return self(data, training=False)
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = False,
+    ) -> Tensor:
+        """The loss of a batch, penalties included, as a Tensor with its graph.
+
+        Unless `training` is set, no weight, recurrent state or random stream changes.
+        """
+        objective = self._compiled("compute_loss")
+        if y_pred is None:
+            states = [state for layer in self._ready(x).stateful for state in layer.states]
+            with nullcontext() if training else loops.kept(states):
+                y_pred = self(x, training=training)
+        count = len(tree.leaves(y_pred))
+        y, sample_weight = (_tensors(part, count) for part in (y, sample_weight))
+        terms, penalties = objective.terms(outputs_of(self, y, y_pred, sample_weight)), self.losses
+        if not terms and not penalties:
+            raise ValueError(f"{self} has no loss. Give compile one, as in loss='mse'.")
+        with scope("loss"):
+            rest = sum(penalties[1:], penalties[0]) if penalties else None
+            parts = [term.value if term.factor == 1 else term.factor * term.value for term in terms]
+            parts += [] if rest is None else [rest]
+            loss = sum(parts[1:], parts[0]).named("loss")
+        loss.notes = {"terms": [t._replace(value=t.value.detach()) for t in terms]}
+        loss.notes["rest"] = None if rest is None else rest.detach()
+        return loss
+
+    def compute_metrics(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
+    ) -> dict[str, Any]:
+        """Take a batch into the compiled metrics, and return those and the model's own so far."""
+        with no_grad():
+            outputs = outputs_of(self, y, y_pred, sample_weight)
+            logs = self._compiled("compute_metrics").measure(outputs)
+            own = [metric for metric in self._own_metrics() if metric.name != "loss"]
+            return logs | {metric.name: metric.result() for metric in own}
+
+    def _measure(self, batch: Any, training: bool) -> tuple[Tensor, dict[str, Any]]:
+        objective = self._compiled("a step")
+        x, y, weight = unpack(batch if isinstance(batch, tuple) else (batch,))
+        y_pred = self(x, training=training)
+        options = (
+            {"training": training} if "training" in parameters(type(self).compute_loss) else {}
+        )
+        loss = self.compute_loss(x, y, y_pred, weight, **options)
+        require_finite(loss)
+        notes = loss.notes or {}  # a subclass's own loss has none, and is averaged as a whole
+        with no_grad():
+            rows, several = len(tree.leaves(x)[0]), len(tree.leaves(y_pred)) > 1
+            terms, rest = notes.get("terms", []), notes.get("rest", loss)
+            logs = objective.track(terms, rest, rows, several)
+        logs |= self.compute_metrics(x, y, y_pred, weight)
+        objective.names = list(logs)
+        return loss, logs
+
+    # Many batches
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        epochs: int | None = None,
+        verbose: int | str = "auto",
+        callbacks: Callbacks = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: bool = True,
+        class_weight: Mapping[int, float] | None = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+        steps_per_epoch: int | None = None,
+        validation_steps: int | None = None,
+        validation_batch_size: int | None = None,
+        validation_freq: int | Container[int] = 1,
+    ) -> History:
+        """Train for `epochs` passes (by default 1) over the data, in batches of 32 unless told.
+
+        `x` is an array, a nested list, a frame or a memory map, or a list or dict of those for
+        several inputs; or else it gives batches `(x, y)`, as a generator does. Ctrl-C stops
+        between steps, and `model.history` keeps the finished epochs.
+        """
+        self.history = history = History()
+        last = getattr(self, "layers", [None])[-1:]
+        if y is None and last and hasattr(last[0], "unsupervised_fit") and not self._has_loss():
+            given = (validation_data, sample_weight, batch_size, steps_per_epoch, class_weight)
+            if callbacks or validation_split or initial_epoch or any(o is not None for o in given):
+                raise ValueError(
+                    f"Without a loss, {last[0]} trains by its own rule, and fit takes only x, "
+                    "epochs and verbose."
+                )
+            history.history = last[0].unsupervised_fit(self._features(x), epochs, verbose)
+            history.epoch = list(range(len(history.history["loss"])))
+            return history
+
+        kinds = self._compiled("fit").kinds
+        sparse = "sparse_categorical_crossentropy" in kinds
+        if self.optimizer is None:
+            raise ValueError(f"{self} was compiled without an optimizer, so it cannot be trained.")
+        source = self._source(x, y, sample_weight, batch_size, class_weight)
+        held_out = None
+        if validation_data is not None:
+            parts = (
+                (validation_data, None, None)
+                if data.gives_batches(validation_data)
+                else unpack(validation_data)
+            )
+            size = validation_batch_size or batch_size
+            held_out = self._source(*parts, None if data.gives_batches(parts[0]) else size)
+        elif validation_split:
+            if not isinstance(source, Arrays):
+                raise ValueError(
+                    "validation_split needs arrays. With a generator, give validation_data."
+                )
+            size = positive("validation_batch_size", validation_batch_size or source.batch_size)
+            plain = self._source(x, y, sample_weight, batch_size) if class_weight else source
+            assert isinstance(plain, Arrays)  # class weights are for training only
+            held_out = plain.split(validation_split, size)
+            source.rows = plain.rows
+            if any(word in kind for kind in kinds for word in ("crossentropy", "hinge")):
+                loops.warn_of_unseen_classes(source, held_out, sparse)
+
+        steps = self._ready()
+        for part in (source, held_out):
+            if steps.stateful and isinstance(part, Arrays) and len(part.rows) % part.batch_size:
+                raise ValueError(
+                    f"{steps.stateful[0]} is stateful, so every batch must be full, but "
+                    f"{len(part.rows)} rows do not divide into batches of {part.batch_size}."
+                )
+        if shuffle and not steps.stateful:  # a stateful layer's rows go on from the batch before
+            source.shuffle = functools.partial(loops.shuffle, self.seed_generator)
+        span = range(initial_epoch, 1 if epochs is None else epochs and positive("epochs", epochs))
+        if not isinstance(validation_freq, Container):
+            validation_freq = range(0, span.stop + 1, positive("validation_freq", validation_freq))
+        params = {"epochs": span.stop, "steps": steps_per_epoch or source.steps, "verbose": verbose}
+        params["validates"] = held_out is not None
+        listeners = CallbackList(callbacks, self, params, history)
+        self.stop_training = False
+        with DeferredInterrupt() as interrupt:
+            train = Loop("train", steps, source, steps_per_epoch, listeners, interrupt)
+            test = held_out and Loop(
+                "test", steps, held_out, validation_steps, listeners, interrupt
+            )
+            loops.fit(train, test, span, validation_freq, verbose)
+        return history
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        sample_weight: Any = None,
+        steps: int | None = None,
+        callbacks: Callbacks = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """The loss, or `[loss, *metrics]`, or a dict of them. None depends on the batch size."""
+        self._compiled("evaluate")
+        loop = self._loop("test", self._source(x, y, sample_weight, batch_size), steps, callbacks)
+        with Progress(loop.total, "", verbose) as progress:
+            return _reported(loop.evaluate(progress), return_dict)
+
+    def predict(
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        steps: int | None = None,
+        callbacks: Callbacks = None,
+    ) -> Any:
+        """The outputs for all the rows, as arrays."""
+        loop = self._loop(
+            "predict", self._source(x, None, None, batch_size, only_x=True), steps, callbacks
+        )
+        with Progress(loop.total, "", verbose) as progress:
+            return loop.predict(progress)
+
+    def train_on_batch(
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Mapping[int, float] | None = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """Make one update. Returns this batch's loss and metrics, from before the update."""
+        self._compiled("train_on_batch")
+        loop = self._loop("train", self._batch((x, y, sample_weight), class_weight))
+        with loop.interrupt:
+            return _reported(loop.logs(Progress(1, "", 0)), return_dict)
+
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+    ) -> Any:
+        self._compiled("test_on_batch")
+        loop = self._loop("test", self._batch((x, y, sample_weight)))
+        return _reported(loop.logs(Progress(1, "", 0)), return_dict)
+
+    def predict_on_batch(self, x: Any) -> Any:
+        return self._loop("predict", self._batch((x,))).predict(Progress(1, "", 0))
+
+    # Metrics
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The loss's tracker, the compiled metrics once they have seen a batch, and the model's."""
+        if self._objective is None:
+            return self._own_metrics()
+        compiled = [metric for *_, metric in self._objective.metrics.values()]
+        return [self._objective.loss_tracker, *compiled, *self._own_metrics()]
+
+    @property
+    def metrics_names(self) -> list[str]:
+        """What `evaluate` returns, in order, once the model has seen a batch."""
+        return list(self._objective.names) if self._objective else []
+
+    def _own_metrics(self) -> list[Metric]:
+        return [x for x in vars(self).values() if isinstance(x, Metric)]
+
+    def reset_metrics(self) -> None:
+        terms = self._objective.term_trackers.values() if self._objective else ()
+        for metric in (*self.metrics, *terms):
+            metric.reset_state()
+
+    # Getting ready
+
+    def _compiled(self, action: str) -> Objective:
+        if self._objective is None:
+            raise RuntimeError(
+                f"{self} must be compiled before {action}, as in "
+                "model.compile(optimizer='adam', loss='mse')."
+            )
+        return self._objective
+
+    def _has_loss(self) -> bool:
+        return bool(self._objective and self._objective.kinds)
+
+    def _ready(self, x: Any = None) -> Steps:
+        """The model's steps. Given a batch, a model that has no weights yet makes them."""
+        if x is not None and not self.built:
+            with rehearsal():
+                self(x)
+        if self._steps is None or self._steps.model is not self:
+            self._steps = Steps(self)
+        return self._steps.refreshed()
+
+    def _loop(
+        self,
+        kind: str,
+        source: Arrays | Batches,
+        limit: int | None = None,
+        callbacks: Callbacks = None,
+    ) -> Loop:
+        listeners = CallbackList(callbacks, self, {"epochs": 1, "steps": limit or source.steps})
+        return Loop(kind, self._ready(), source, limit, listeners)
+
+    def _batch(self, batch: Any, class_weight: Any = None, size: int | None = None) -> Arrays:
+        """`(x, y, sample_weight)` as tables, in batches of `size` or else as a single one."""
+        x, y, weight = unpack(batch)
+        unknown = 1 if hasattr(self, "add") else None  # a Sequential has one of each
+        inputs, outputs = (len(getattr(self, end, ())) or unknown for end in ("inputs", "outputs"))
+        x, y = tables(x, inputs), tables(y, outputs)
+        weight = tables(weight, None if outputs != 1 else 1)
+        if class_weight:
+            if weight is not None:
+                raise ValueError("Give class_weight or sample_weight, not both.")
+            sparse = "sparse_categorical_crossentropy" in self._compiled("fit").kinds
+            weight = data.class_weights(y, class_weight, sparse)
+        arrays = Arrays((x, y, weight), size)
+        if not self.built:
+            rows = np.arange(min(arrays.batch_size, len(arrays.rows)))
+            self._ready(tree.map(lambda part: part[rows], x))
+        return arrays
+
+    def _source(
+        self,
+        x: Any,
+        y: Any,
+        weight: Any,
+        batch_size: int | None,
+        class_weight: Any = None,
+        only_x: bool = False,
+    ) -> Arrays | Batches:
+        if not data.gives_batches(x):
+            if batch_size is None:
+                batch_size = (
+                    next((entry.shape[0] for entry in getattr(self, "inputs", ())), None) or 32
+                )
+            return self._batch((x, y, weight), class_weight, positive("batch_size", batch_size))
+        if y is not None or weight is not None:
+            raise ValueError("x gives batches, so y and sample_weight belong in them: (x, y).")
+
+        def convert(batch: Any) -> Arrays:
+            if only_x:
+                batch = batch[:1] if isinstance(batch, tuple) else (batch,)
+            return self._batch(batch, class_weight)
+
+        return Batches(x, convert)
+
+    def _features(self, x: Any) -> Any:
+        """What the last layer gets, for all the rows."""
+        from .model import Model
+
+        x = tree.map(data.whole, self._batch((x,)).parts[0])
+        if not hasattr(self, "nodes"):
+            raise ValueError(f"{self} has no loss. Give compile one, or call its last layer's fit.")
+        if len(self.nodes) < 2 or self.nodes[-1].args[0] is self.inputs[0]:  # type: ignore[attr-defined]
+            return x
+        return Model(self.inputs, self.nodes[-1].args[0]).predict(x, 256, verbose=0)  # type: ignore[attr-defined]
+
+
+def _tensors(part: Any, outputs: int) -> Any:
+    """Targets or weights as Tensors: one, or a list or dict of them for several outputs."""
+    if isinstance(part, Mapping):
+        return {name: _tensors(item, 1) for name, item in part.items()}
+    if isinstance(part, (list, tuple)) and outputs > 1 and len(part) == outputs:
+        return [_tensors(item, 1) for item in part]
+    return part if part is None or isinstance(part, Tensor) else Tensor(part)
+
+
+def _reported(logs: dict[str, Any], as_dict: bool) -> Any:
+    loops.require(logs)
+    values = list(logs.values())
+    return logs if as_dict else values[0] if len(values) == 1 else values
