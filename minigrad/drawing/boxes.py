@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -11,6 +13,9 @@ from .style import ALARM, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, 
 
 if TYPE_CHECKING:
     import graphviz
+
+# A mark, which of its lines (from 0), and what that now says: None for its text in the picture.
+Text = tuple[str, int, str | None]
 
 PALE_BLUE, PALE_ORANGE, PALE_ALARM = "#c4e1f3", "#fdf0df", "#fde3f0"
 WIDEST = 3.4  # points, for the largest gradient
@@ -62,17 +67,13 @@ class Arrow:
 
 @dataclass
 class Moment:
-    """One step of the stepper, in which `marks` light up and then stay, and `texts` change.
-
-    A mark is a CSS selector. A text is a mark, which of its lines (from 0), and what it now says;
-    None is what it says in the finished picture.
-    """
+    """One step of the stepper, in which `marks` light up and then stay, and `texts` change."""
 
     phase: str  # "start", "forward", "backward" or "done"
     line: str
     remark: str = ""
-    marks: list[str] = field(default_factory=list)
-    texts: list[tuple[str, int, str | None]] = field(default_factory=list)
+    marks: list[str] = field(default_factory=list)  # CSS selectors
+    texts: list[Text] = field(default_factory=list)
 
 
 @dataclass
@@ -96,7 +97,7 @@ def inked(text: str, ink: str = INK, bold: bool = False, size: int | None = None
 def table(cells: Iterable[tuple[str, str]], how: str = 'border="0"') -> str:
     """An HTML-like label of one column, from the attributes and content of each cell."""
     rows = "".join(f"<tr><td {attributes}>{content}</td></tr>" for attributes, content in cells)
-    return f'<<table {how} cellborder="0" cellspacing="0" cellpadding="3">{rows}</table>>'
+    return f'<<table {how} cellborder="0" cellspacing="0" cellpadding="4">{rows}</table>>'
 
 
 def card(kind: str, heading: str, lines: Iterable[tuple[str, str]]) -> str:
@@ -146,7 +147,7 @@ def panel(number: int, title: str) -> graphviz.Digraph:
     import graphviz
 
     look = {"style": "rounded,filled", "fillcolor": PANEL, "color": FAINT, "peripheries": "1"}
-    look |= {"label": f"<{inked(title, bold=True)}>", "labelloc": "t", "margin": "10"}
+    look |= {"label": f"<{inked(title, bold=True)}>", "labelloc": "t", "labeljust": "c"}
     return graphviz.Digraph(f"cluster_{number}", graph_attr=look)
 
 
@@ -162,8 +163,12 @@ def _legend(scene: Scene, scale: style.Scale) -> list[str]:
     if any(arrow.cut for arrow in scene.arrows):
         lines.append(key("- - -", GREY, "no gradient passes"))
     arrows = [key("◀", ORANGE, "the gradient that comes back (for an array, its norm)")]
-    for norm, mark in zip(scale.ticks(), ("──", "━━", "▬"), strict=True):
-        arrows += [inked(mark, scale.colour(norm)), inked(f" {style.number(norm, 1)}   ")]
+    norms = [arrow.norm for arrow in scene.arrows if arrow.norm]
+    if any(map(math.isfinite, norms)):
+        for norm, mark in zip(scale.ticks(), ("──", "━━", "▬"), strict=True):
+            arrows += [inked(mark, scale.colour(norm)), inked(f" {style.number(norm, 1)}   ")]
+    if not all(map(math.isfinite, norms)):
+        arrows.append(key("──", ALARM, "NaN or ∞"))
     return ["".join(row) for row in (boxes, lines, arrows)]
 
 
@@ -171,6 +176,8 @@ def stroke(arrow: Arrow, scale: style.Scale) -> tuple[str, float]:
     """The colour and width that show an arrow's gradient."""
     if not arrow.norm:
         return GREY, 1
+    if not math.isfinite(arrow.norm):
+        return ALARM, 1.6
     return scale.colour(arrow.norm), round(0.6 + scale.width(arrow.norm, WIDEST), 2)
 
 
@@ -184,19 +191,30 @@ def graph_of(scene: Scene, scale: style.Scale | None = None) -> graphviz.Digraph
         parent = panels[box.cluster] if box.cluster else body
         label = card(box.kind, box.heading, box.lines)
         parent.node(f"n{i}", label, _attributes={"class": f"n{i} box {box.kind}"})
-    for cluster in panels.values():
-        body.subgraph(cluster)
     scale = scale or style.Scale.of(arrow.norm or 0 for arrow in scene.arrows)
+    entering = Counter(arrow.target for arrow in scene.arrows)
+    leaving = Counter(arrow.source for arrow in scene.arrows)
     for j, arrow in enumerate(scene.arrows):
         colour, width = stroke(arrow, scale)
+        start, end = scene.boxes[arrow.source].cluster, scene.boxes[arrow.target].cluster
         look = {"class": f"e{j} arrow", "color": colour, "penwidth": str(width)}
-        look |= {"arrowsize": "0.55" if width > 2.5 else "0.7", "style": "dashed" * arrow.cut}
-        start, end = scene.boxes[arrow.source], scene.boxes[arrow.target]
-        if start.cluster and start.cluster == end.cluster:
-            look["weight"] = "4"
-        elif start.cluster and end.cluster and arrow.clears:
-            look["minlen"] = "2"
-        text = None if arrow.norm is None else table([("", inked(arrow.label, ORANGE))])
-        body.edge(f"n{arrow.source}", f"n{arrow.target}", text, _attributes=look)
-    layout = {"rankdir": "LR", "ranksep": "0.1", "nodesep": "0.16"}
+        look |= {"style": "dashed"} if arrow.cut else {}
+        head = {"arrowsize": "0.55" if width > 2.5 else "0.7"}
+        # Heavier arrows are kept shorter: those in a panel, and those to an op's only input.
+        weight = 1 + (entering[arrow.target] == 1) + 3 * (start is not None and start == end)
+        extra = 2 * bool(start and end and start != end and arrow.clears)
+        source, target = f"n{arrow.source}", f"n{arrow.target}"
+        if arrow.norm is None:
+            body.edge(source, target, weight=str(weight), minlen=str(2 + extra), **look, **head)
+            continue
+        # The number is a node on the arrow, so it cannot stray, and it is at the quieter end.
+        early = start == end and entering[arrow.target] > leaving[arrow.source] + 1
+        label = table([("", inked(arrow.label, ORANGE, size=12))])
+        (panels[end] if end else body).node(f"e{j}", label, **{"class": look["class"]})
+        near, far = {"weight": str(weight + 1)}, {"weight": str(weight), "minlen": str(1 + extra)}
+        body.edge(source, f"e{j}", dir="none", **look, **near if early else far)
+        body.edge(f"e{j}", target, **look, **head, **far if early else near)
+    for cluster in panels.values():
+        body.subgraph(cluster)
+    layout = {"rankdir": "LR", "ranksep": "0.24", "nodesep": "0.14"}
     return framed(scene.title, scene.subtitle, _legend(scene, scale), body, **layout)

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from ..tensor import Operand, Tensor
 from . import style
+from .boxes import inked
 from .picture import Picture
 from .snapshot import KEPT, Link, Node, Numbers, Snapshot, bracketed, dimensions
 
@@ -62,10 +63,7 @@ class Explanation(str):
         import graphviz
 
         def line(row: Row, fill: str, ink: str = style.INK) -> str:
-            cells = (
-                f'<td align="left" bgcolor="{fill}"><font color="{ink}">{style.escape(x)}  </font></td>'
-                for x in row
-            )
+            cells = (f'<td align="left" bgcolor="{fill}">{inked(f"{x}  ", ink)}</td>' for x in row)
             return f"<tr>{''.join(cells)}</tr>"
 
         blocks = []

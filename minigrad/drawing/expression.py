@@ -1,4 +1,4 @@
-"""Arithmetic typed at the command line, turned into a graph. Python parses it, but never runs it."""
+"""Arithmetic from the command line, turned into a graph. Python parses it, but never runs it."""
 
 from __future__ import annotations
 

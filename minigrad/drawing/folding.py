@@ -1,4 +1,4 @@
-"""Which nodes of a large graph share a box: from op to step to layer, and then runs of those."""
+"""Which nodes of a large graph share a box: by equation, step or layer, or in runs of those."""
 
 from __future__ import annotations
 
@@ -8,19 +8,22 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from ..modes import Frame
-from .snapshot import Node, Snapshot
+from .snapshot import Link, Node, Snapshot
 
-LEVELS = ("op", "step", "layer")
-READABLE = {"op": (120, 50), "step": (30, 18), "layer": (40, 24)}  # boxes, and boxes in a row
+# For each level, the most boxes that can be read, and the most in a row.
+READABLE = {"op": (90, 22), "equation": (120, 26), "step": (30, 18), "layer": (40, 24)}
 LARGEST = (500, 300)  # the same for a level that was asked for; Graphviz is slow beyond it
-RUNS = 8  # boxes for a graph that no level makes small enough
+LONGEST = 48  # characters in a name or formula
+RUNS = 6  # boxes for a graph that no level makes small enough
 REACH = 4000  # columns crossed by all the arrows together, which is what Graphviz spends time on
 HUB = 10  # arrows on one side of a box, beyond which a large graph draws only the shortest
 
 
 @dataclass(eq=False)
 class Group:
-    """What one box stands for: a single node or, if it has a `title`, several."""
+    """What one box stands for: a node with those written into its formula or, if it has a
+    `title`, a whole step, layer or run. The node that it gives is the last.
+    """
 
     nodes: list[Node]
     title: str = ""
@@ -43,31 +46,53 @@ def title_of(frame: Frame) -> str:
 
 
 def fold(snapshot: Snapshot, level: str) -> tuple[list[Group], str]:
-    """The boxes, each after those that it is computed from, and a note on how they were folded."""
-    if level not in ("auto", *LEVELS):
-        raise ValueError(f"fold is 'auto', 'op', 'step' or 'layer', but got {level!r}.")
-    ops = [node for node in snapshot.nodes if node.op and node is not snapshot.root]
-    for choice in LEVELS if level == "auto" else (level,):
-        inner = _by_scope(ops, choice)
+    """The boxes, each after those that it is computed from, and the level that was used."""
+    if level not in ("auto", *READABLE):
+        raise ValueError(f"fold is 'auto' or one of {list(READABLE)}, but got {level!r}.")
+    ops = [node for node in snapshot.nodes if node.op]
+    for choice in READABLE if level == "auto" else (level,):
+        if choice in ("step", "layer"):
+            inner = _by_scope(ops[:-1], choice)
+        elif len(snapshot.nodes) <= LARGEST[0]:
+            inner = equations(ops, snapshot.links if choice == "equation" else [])
+        else:
+            continue
         groups = _with_leaves(snapshot, inner)
         most, longest = READABLE[choice] if level == "auto" else LARGEST
         if len(groups) <= most:
             column = columns(groups)
             spans = [column[b] - column[a] for a, b in drawn(pairs(groups), column)]
             if max(column.values()) < longest and sum(map(abs, spans)) <= REACH:
-                return groups, f", folded by {choice}" * any(group.title for group in groups)
-    if level == "op":
+                return groups, choice
+    if level in ("op", "equation"):
         raise ValueError(
-            f"This graph of {len(snapshot.nodes):,} nodes is too large to draw op by op: the limit "
-            f"is {LARGEST[0]}, with {LARGEST[1]} in a row. Leave fold='auto', or use draw_step."
+            f"This graph of {len(snapshot.nodes):,} nodes is too large for fold={level!r}: the "
+            f"limit is {LARGEST[0]}, with {LARGEST[1]} in a row. Use fold='auto', or draw_step."
         )
-    return _with_leaves(snapshot, _runs(inner), crowded=RUNS), ", folded into runs"
+    return _with_leaves(snapshot, _runs(inner), crowded=RUNS), "run"
+
+
+def unfolded(snapshot: Snapshot) -> list[Group]:
+    return _with_leaves(snapshot, [Group([node]) for node in snapshot.nodes if node.op])
+
+
+def equations(nodes: list[Node], links: list[Link]) -> list[Group]:
+    """Write each unnamed value that these links use just once into the formula of its user."""
+    groups = {node: Group([node]) for node in nodes}
+    uses = Counter(link.source for link in links)
+    for link in reversed(links):
+        x, user = link.source, link.node
+        plain = x.op and uses[x] == 1 and not (x.name or x.fault or link.is_cut)
+        if plain and user in groups and place(x) == place(user):
+            joined = groups[x].nodes + groups[user].nodes
+            if len(user.computation(joined)) <= LONGEST:
+                groups[user].nodes = joined
+                del groups[x]
+    return list(groups.values())
 
 
 def _by_scope(ops: list[Node], level: str) -> list[Group]:
     """A group for each visit to a scope. A loop is one layer, even if others take turns with it."""
-    if level == "op":
-        return [Group([node]) for node in ops]
     loops = {place(node, level) for node in ops if node.step}
     groups: dict[Hashable, Group] = {}
     for visit, (scope, nodes) in enumerate(itertools.groupby(ops, lambda x: place(x, level))):
@@ -100,7 +125,9 @@ def _with_leaves(
 
     An arrow from a shared weight to every time step would tangle, so each user gets a row for it.
     """
-    groups = [*[Group(group.nodes, group.title) for group in groups], Group([snapshot.root])]
+    groups = [Group(group.nodes, group.title) for group in groups]
+    if not groups or groups[-1].nodes[-1] is not snapshot.root:
+        groups.append(Group([snapshot.root]))
     home = {node: group for group in groups for node in group.nodes}
     users: dict[Node, dict[Group, Frame | None]] = defaultdict(dict)
     for link in snapshot.links:
@@ -110,7 +137,9 @@ def _with_leaves(
     for leaf in (node for node in snapshot.nodes if node not in home):
         first, *others = users[leaf]
         inside = bool(first.title and not others)
-        if leaf.trainable and (inside or len(set(users[leaf].values()) - {None}) > 1):
+        folded = sum(bool(group.title) for group in users[leaf])
+        shared = folded > 2 or len(set(users[leaf].values()) - {None}) > 1
+        if leaf.trainable and (inside or shared):
             for group in users[leaf]:
                 group.weights.append(leaf)
         if not inside or leaf.fault or (leaf.name and not leaf.step and not leaf.trainable):

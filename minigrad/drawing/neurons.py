@@ -31,7 +31,10 @@ from .style import (
 )
 
 MOST_UNITS, MOST_LAYERS = 16, 8
-BORDER, LINE = 24, 21  # points
+BORDER, LINE, TALLEST = 24, 21, 1300  # points
+_WEIGHTS = PURPLE, "A line is a weight w: thicker if larger, and dashed if negative. b is a bias."
+_FORWARD = BLUE, "z = Σ w · input + b. The neuron's output is the activation of z."
+_BACK = ORANGE, "δ = −∂L/∂z is the error signal. ∇ is the gradient of the weight written above it."
 
 
 @dataclass
@@ -55,15 +58,16 @@ def _dense_layers(model: Any) -> list[Any]:
     calls = getattr(model, "nodes", [])
     dense = [call.layer for call in calls if getattr(call.layer, "kernel", None) is not None]
     before = [*getattr(model, "inputs", ()), *[x for call in calls for x in call.outputs]]
-    stacked = len(before) == len(calls) + 1 and all(
-        len(call.args) == 1 and call.args[0] is x and x.ndim == 2
-        and (call.layer in dense or not call.layer.weights and call.outputs[0].shape == x.shape)
-        for call, x in zip(calls, before, strict=False)
-    )  # fmt: skip
+
+    def follows(call: Any, x: Any) -> bool:
+        passes_on = not call.layer.weights and call.outputs[0].shape == x.shape
+        return call.args[0] is x and x.ndim == 2 and (call.layer in dense or passes_on)
+
+    stacked = len(before) == len(calls) + 1 and all(map(follows, calls, before))
     if not dense or not stacked or len(set(dense)) < len(dense):
         raise ValueError(
-            "Neurons are drawn for a built stack of Dense layers, on an Input of shape (features,). "
-            "For any other model, use draw(model) or draw(model.compute_loss(x, y))."
+            "Neurons are drawn for a built stack of Dense layers, with an Input of shape "
+            "(features,). For any other model, use draw(model) or draw(model.compute_loss(x, y))."
         )
     widest = max(n for layer in dense for n in layer.kernel.shape)
     if widest > MOST_UNITS or len(dense) > MOST_LAYERS:
@@ -107,49 +111,57 @@ def _run(
         elif y.shape == output.shape:
             root = ((y - output) ** 2).sum() / 2
             text += "½ (t − y)² = " if y.size == 1 else "½ Σ (t − y)² = "
+            if y.size == 1:
+                text = text.replace("L =", f"Error t − y = {shown((y - output).item())}.  L =")
         else:
             raise ValueError(f"Expected {output.size} targets, or a loss to use, but got {y.size}.")
         text += f"{shown(root.item())}."
     order = topological(root)
     grads = {} if y is None else backpropagate(order, seed_for(root)._value)
 
-    def first_use(weight: Tensor) -> Tensor:
-        return next(node for node in order if node.ndim == 2 and node.shape[0] == 1
-                    and any(source is weight for source in node.inputs) and len(node.inputs) == 2)  # fmt: skip
+    def use_of(weight: Tensor, op: str) -> Tensor:
+        return next(n for n in order if n.op and n.op.name == op and n.inputs[1] is weight)
 
     for layer, (before, column) in zip(dense, itertools.pairwise(columns), strict=True):
-        product = first_use(layer.kernel)
-        z = product if layer.bias is None else first_use(layer.bias)
+        product = use_of(layer.kernel, "matmul")
+        z = product if layer.bias is None else use_of(layer.bias, "add")
         before.a, column.z = product.saved[0][0], z.numpy()[0]
         column.delta = -grads[z][0] if z in grads else None
-        column.kernel_gradient, column.bias_gradient = (
-            grads.get(layer.kernel),
-            grads.get(layer.bias),
-        )
+        column.kernel_gradient = grads.get(layer.kernel)
+        column.bias_gradient = grads.get(layer.bias)
     columns[-1].a = output.numpy()[0]
     return text
 
 
 class _Sheet:
+    """The layout. A layer's weights have their numbers on tags, if the slide has room for them.
+
+    When each neuron on one side has k lines, those of all the neurons are evenly spaced at
+    1/(k+1) of the way across. The tags stand there, in a column.
+    """
+
     def __init__(self, columns: list[Column], rate: float | None) -> None:
         self.canvas, self.columns, self.rate = Canvas(Scale.of([])), columns, rate
         self.lines = [[self.neuron(column, i) for i in range(column.size)] for column in columns]
-        tallest = LINE * (1 + max(len(lines[0]) for lines in self.lines))
-        # At 1/(k+1) of the way along, the k arrows of each neuron are evenly spaced.
-        fans = [min(a.size, b.size) for a, b in itertools.pairwise(columns)]
-        self.label = 6 + 17 * (1 + any(c.kernel_gradient is not None for c in columns))
+        self.widths = [self.width(lines) for lines in self.lines]
+        self.tag_width = 100 if rate is None else 146
+        self.tag_height = 23 if columns[-1].delta is None else 40
         most = max(column.size for column in columns)
-        self.numbered = [fan <= 4 and (fan + 1) * (self.label + 4) * most <= 1100 for fan in fans]
-        needed = [
-            (f + 1) * (self.label + 4) for f, on in zip(fans, self.numbered, strict=True) if on
-        ]
-        self.pitch = max(tallest + 26, *needed, 0) * (1.3 if most <= 2 else 1)
-        self.height, self.widths = self.pitch * most, [self.width(lines) for lines in self.lines]
-        self.room = 96 if rate is None else 150
-        self.gaps = [
-            max((fan + 1) * (self.room / 2 + 26), 250) if on else 250
-            for fan, on in zip(fans, self.numbered, strict=True)
-        ]
+        fans = [min(a.size, b.size) + 1 for a, b in itertools.pairwise(columns)]
+        needs = [fan * (self.tag_height + 22) for fan in fans]
+        self.tagged = [need * most <= TALLEST for need in needs]
+        neuron = LINE * (1 + len(self.lines[-1][0])) + 26
+        self.pitch = max([neuron, *itertools.compress(needs, self.tagged)])
+        self.height = self.pitch * most
+        self.gaps = []
+        for (a, b), fan, tagged in zip(itertools.pairwise(columns), fans, self.tagged, strict=True):
+            # So wide that the steepest line misses the tags of its neighbours.
+            rise, clear = (
+                self.pitch * (a.size + b.size - 2) / 2,
+                self.pitch / fan - self.tag_height / 2,
+            )
+            wide = max(rise / (clear - 10) * self.tag_width / 2, fan * (self.tag_width / 2 + 30))
+            self.gaps.append(min(max(wide, 220), 640) if tagged else 300)
 
     def weight(self, value: float, gradient: float | None) -> str:
         if self.rate is None or gradient is None:
@@ -167,7 +179,8 @@ class _Sheet:
         if column.z is not None:
             lines.append((WHITE, INK, f"z = {shown(column.z[i])}"))
         if column.a is not None:
-            lines.append((WHITE, BLUE, f"{self.name(column, i)} = {shown(column.a[i])}"))
+            name = "" if column.z is None else f"{self.name(column, i)} = "
+            lines.append((WHITE, BLUE, name + shown(column.a[i])))
         if column.delta is not None:
             lines.append((PALE_ORANGE, ORANGE, f"δ = {shown(column.delta[i])}"))
         return lines
@@ -189,9 +202,7 @@ class _Sheet:
         canvas.text(BORDER, 66, subtitle, 16, GREY, "left", room=width)
         for k, column in enumerate(self.columns):
             if k:
-                self.arrows(
-                    self.columns[k - 1], column, left, self.gaps[k - 1], self.numbered[k - 1]
-                )
+                self.arrows(self.columns[k - 1], column, left, self.gaps[k - 1], self.tagged[k - 1])
                 left += self.gaps[k - 1]
             middle = left + self.widths[k] / 2
             canvas.text(middle, 108, column.title, 15, GREY, room=self.widths[k] + 2 * BORDER)
@@ -206,7 +217,7 @@ class _Sheet:
         canvas.frame(width + 2 * BORDER, self.legend(136 + self.height, width) + BORDER / 2)
         return Picture(canvas.graph)
 
-    def arrows(self, a: Column, b: Column, left: float, gap: float, numbered: bool) -> None:
+    def arrows(self, a: Column, b: Column, left: float, gap: float, tagged: bool) -> None:
         """A line for each weight, with its numbers on it if there is room."""
         assert b.kernel is not None
         canvas, largest = self.canvas, np.abs(np.nan_to_num(b.kernel)).max() or 1
@@ -215,44 +226,24 @@ class _Sheet:
             start, end = (left + 1, self.y(a, i)), (left + gap - 1, self.y(b, j))
             thickness = 1 + 2.5 * min(abs(np.nan_to_num(value)) / largest, 1)
             canvas.line(start, end, PURPLE if value >= 0 else GREY, thickness, dashed=value < 0)
-            if numbered:
+            if tagged:
                 x, y = (p + along * (q - p) for p, q in zip(start, end, strict=True))
-                gradient = None if b.kernel_gradient is None else b.kernel_gradient[i, j]
-                texts = [
-                    (PURPLE, ("w = " if self.rate is None else "") + self.weight(value, gradient))
-                ]
-                texts += [] if gradient is None else [(ORANGE, f"∇ {shown(gradient)}")]
-                canvas.box(
-                    x - self.room / 2, y - self.label / 2, self.room, self.label, PALE_LILAC, LILAC
-                )
-                for n, (ink, text) in enumerate(texts):
-                    canvas.text(
-                        x, y + 17 * (n - (len(texts) - 1) / 2), text, 14, ink, room=self.room - 4
-                    )
+                gradient = None if b.kernel_gradient is None else float(b.kernel_gradient[i][j])
+                self.tag(x, y, value, gradient)
+
+    def tag(self, x: float, y: float, value: float, gradient: float | None) -> None:
+        canvas, width, height = self.canvas, self.tag_width, self.tag_height
+        texts = [(PURPLE, "w = " * (self.rate is None) + self.weight(value, gradient))]
+        texts += [] if gradient is None else [(ORANGE, f"∇ {shown(gradient)}")]
+        canvas.box(x - width / 2, y - height / 2, width, height, PALE_LILAC, LILAC)
+        for n, (ink, text) in enumerate(texts):
+            canvas.text(x, y + 17 * (n - (len(texts) - 1) / 2), text, 14, ink, room=width - 4)
 
     def legend(self, y: float, width: float) -> float:
         last = self.columns[-1]
-        notes = [
-            (PURPLE, "w: a weight, drawn thicker if larger and dashed if negative.  b: a bias.")
-        ]
-        if last.z is not None:
-            notes.append(
-                (BLUE, "z = Σ w · input + b, and the neuron's output is its activation of z.")
-            )
-        if last.delta is not None:
-            notes.append(
-                (
-                    ORANGE,
-                    "δ = −∂L/∂z: the error signal.  ∇: the gradient of the weight above it, −δ · input.",
-                )
-            )
-            if self.rate is not None:
-                notes.append(
-                    (
-                        PURPLE,
-                        f"→: the weight after one update at rate {self.rate:g}, w − {self.rate:g} · ∇.",
-                    )
-                )
+        notes = [_WEIGHTS, *[_FORWARD] * (last.z is not None), *[_BACK] * (last.delta is not None)]
+        if self.rate is not None:
+            notes.append((PURPLE, f"→ the weight after one update: w − {self.rate:g} · ∇."))
         self.canvas.line((BORDER, y - 8), (BORDER + width, y - 8), FAINT)
         for ink, note in notes:
             self.canvas.text(BORDER, y + 12, note, 14, ink, "left", room=width)
@@ -283,7 +274,7 @@ def draw_neurons(
         sizes = "-".join(str(column.size) for column in columns)
         title = f"A {sizes} network, neuron by neuron" if title is None else title
         sheet = _Sheet(columns, learning_rate)
-        if not all(sheet.numbered):
+        if not all(sheet.tagged):
             subtitle += "  Where weights are too many for numbers, only their lines are drawn."
         sheet.canvas.graph.graph_attr["outputorder"] = "edgesfirst"
         return sheet.draw(title, subtitle.strip())

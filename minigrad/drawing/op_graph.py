@@ -9,12 +9,11 @@ from collections.abc import Container, Hashable
 from typing import NamedTuple
 
 from . import style
-from .folding import Group, columns, drawn, fold, pairs, place, title_of
-from .boxes import Arrow, Box, Moment, Scene
-from .snapshot import Link, Node, Numbers, Snapshot, brief, dimensions
+from .boxes import Arrow, Box, Moment, Scene, Text
+from .folding import LONGEST, Group, columns, drawn, pairs, place, title_of
+from .snapshot import Link, Node, Numbers, Snapshot, brief, dimensions, give_symbols
 
 LISTED = 4  # weights in a folded box
-LONGEST = 48  # characters in a name or formula
 GATES = ("input", "forget", "candidate", "output", "update", "reset")
 
 
@@ -76,27 +75,34 @@ def _box(group: Group, snapshot: Snapshot) -> Box:
     return Box(kind, short(heading), lines, "\n".join(tip))
 
 
+def _equation(*parts: str, result: Numbers | None) -> str:
+    """`a = b = 0.5`, or for a large array `a = b, of norm 0.5`."""
+    left, right = " = ".join(filter(None, parts)), result.text(most=6) if result else "0"
+    if not right.startswith("norm"):
+        return f"{left} = {right}"
+    return f"{left}, of {right}" if any(parts[1:]) else f"{left} has {right}"
+
+
 def _chain_rule(bundle: Bundle, snapshot: Snapshot) -> tuple[str, str]:
     """The line of the chain rule that a bundle stands for, and a remark on it."""
-
-    def text(numbers: Numbers | None) -> str:
-        return numbers.text(most=6) if numbers else ""
-
     link, last, node = bundle.links[0], bundle.links[-1], bundle.links[0].node
-    line, remark = [text(bundle.contribution)], f"Back from {bundle.target.title}."
+    target, rule = snapshot.derivative(link.source), [f"what {bundle.target.title} sends back"]
     if len({x.source for x in bundle.links}) > 1:
-        return f"{bundle.source.title} gets a gradient of {line[0]}", remark
+        return _equation(f"The gradient to {bundle.source.title}", result=bundle.contribution), ""
+    if not bundle.target.nodes:
+        rule = [f"what comes back from {bundle.target.title.removeprefix('to ')}"]
+    remark = ""
     if not bundle.target.title:
-        if len(bundle.links) == 1:
-            line = [snapshot.rule(link), link.worked(), *line]
-        remark = f"Back through {node.symbol} = {node.computation()}, where "
-        remark += f"{snapshot.g} = {snapshot.derivative(node)} = {text(node.gradient)}"
-        remark += f" and y = {node.symbol}." if "{y}" in (link.rule or "") and snapshot.y else "."
-    target = snapshot.derivative(link.source)
-    if link.before:
-        remark += f" Paths meet: {target} goes from {text(link.before)} to {text(last.total)}."
-    line = " = ".join(filter(None, line)).replace("= norm", "→ norm")
-    return f"{target} {'+=' if link.before else '='} {line}", remark
+        rule = [snapshot.rule(link), link.worked()] if link is last else ["the sum over its uses"]
+        upstream = _equation(snapshot.g, snapshot.derivative(node), result=node.gradient)
+        result = f"y = {node.symbol} and " * bool("{y}" in (link.rule or "") and snapshot.y)
+        remark = f"Back through {node.symbol} = {node.computation()}, where {result}{upstream}. "
+    line = _equation(target, *rule, result=bundle.contribution)
+    if link.before and last.total:
+        line = f"{target} +={line.removeprefix(f'{target} =')}"
+        before, after = link.before.text(most=6), last.total.text(most=6)
+        remark += f"Paths meet, so {target} goes from {before} to {after}."
+    return line, remark.strip()
 
 
 def scene_of(
@@ -120,7 +126,7 @@ def scene_of(
     start, backward = Moment("start", "The inputs and weights"), []
     begun: set[Group] = set()
 
-    def total(group: Group, gradient: Numbers | None) -> tuple[str, int, str]:
+    def total(group: Group, gradient: Numbers | None) -> Text:
         return f".n{index[group]}", total_line[group], f"∇ {brief(gradient) if gradient else '…'}"
 
     for bundle in bundles:
@@ -138,11 +144,13 @@ def scene_of(
             scene.arrows.append(Arrow(index[source], index[target], label, norm, cut, tip))
             arriving[target] += marks
         elif origin in rows[target]:
-            row = f"{short(origin.symbol)}  ∇ "
-            boxes[target].lines.append(("weight", row + brief(contribution)))
+            clear = [x.name for x in rows[target]].count(origin.name) == 1
+            row = f"{short(origin.name if clear and origin.name else origin.symbol)}  ∇ "
+            text = row + brief(contribution, 2)
+            boxes[target].lines.append(("weight", text))
             if moment:
                 start.texts.append((marks[0], len(boxes[target].lines), row + "…"))
-                moment.texts.append((marks[0], len(boxes[target].lines), row + brief(contribution)))
+                moment.texts.append((marks[0], len(boxes[target].lines), text))
         if moment:
             moment.marks = marks
             backward.append(moment)
@@ -160,8 +168,8 @@ def scene_of(
         if not group.nodes:
             scene.moments.append(Moment("forward", f"On {group.title}", "", marks))
         elif (node := group.nodes[-1]).op and node not in given:
-            line = [node.symbol, "" if group.title else node.computation(), node.value.text(most=6)]
-            text = " = ".join(filter(None, line)).replace("= norm", "→ norm")
+            formula = f"the result of {group.title}" if group.title else node.computation()
+            text = _equation(node.symbol, formula, result=node.value)
             remark = "; ".join(filter(None, [box.tip.split("\n")[0], node.fault]))
             scene.moments.append(Moment("forward", text, remark, marks))
         else:
@@ -176,35 +184,49 @@ def scene_of(
     return scene
 
 
-def op_scene(snapshot: Snapshot, level: str, title: str | None) -> Scene:
-    """The whole graph, folded to `level`."""
-    groups, note = fold(snapshot, level)
-    home = {node: group for group in groups for node in group.nodes}
-    rows = {group: {x: i for i, x in enumerate(group.weights)} for group in groups}
+def bundles_of(snapshot: Snapshot, links: list[Link], home: dict[Node, Group]) -> list[Bundle]:
+    """The links between boxes, in the order of the backward pass: a bundle for each value sent."""
+    rows = {group: {x: i for i, x in enumerate(group.weights)} for group in set(home.values())}
     joined: dict[tuple[Group, Group], dict[Hashable, list[Link]]] = defaultdict(dict)
-    bundles, weights = [], defaultdict(list)
-    for link in snapshot.links:
+    weights = defaultdict(list)
+    for link in links:
         x, target = link.source, home[link.node]
         if x in rows[target]:
             if rows[target][x] < LISTED or x in home:
                 weights[x, target].append(link)
         elif home.get(x, target) is not target:
-            joined[home[x], target].setdefault(x if target.title else link, []).append(link)
-    for (x, target), links in weights.items():
-        bundles.append(Bundle(home.get(x, target), target, links, snapshot.joint(links), False))
-    shown = drawn(pairs(groups), columns(groups))
-    for pair, arrows in joined.items():
+            is_op = len(target.nodes) == 1 and not target.title
+            joined[home[x], target].setdefault(link if is_op else x, []).append(link)
+    bundles = [
+        Bundle(home.get(x, target), target, part, snapshot.joint(part), has_arrow=False)
+        for (x, target), part in weights.items()
+    ]
+    for (source, target), arrows in joined.items():
         parts = list(arrows.values())
-        for links in parts if len(parts) <= 3 else [list(itertools.chain(*parts))]:
-            bundles.append(Bundle(*pair, links, snapshot.joint(links), pair in shown))
-    turn = {link: i for i, link in enumerate(snapshot.links)}
-    bundles.sort(key=lambda bundle: turn[bundle.links[-1]])
+        if len(parts) > 3 and (source.title or target.title):
+            parts = [list(itertools.chain(*parts))]
+        bundles += [Bundle(source, target, part, snapshot.joint(part)) for part in parts]
+    turn = {link: i for i, link in enumerate(links)}
+    return sorted(bundles, key=lambda bundle: turn[bundle.links[-1]])
 
+
+def op_scene(snapshot: Snapshot, groups: list[Group], level: str, title: str | None) -> Scene:
+    """The whole graph, in the boxes that `fold` gave for `level`."""
+    if level == "equation":
+        give_symbols(sorted((g.nodes[-1] for g in groups), key=lambda x: x.serial), snapshot.root)
+    home = {node: group for group in groups for node in group.nodes}
+    joined = pairs(groups)
+    hidden = set(joined) - drawn(joined, columns(groups))
+    bundles = [
+        bundle._replace(has_arrow=False) if bundle[:2] in hidden else bundle
+        for bundle in bundles_of(snapshot, snapshot.links, home)
+    ]
+    note = f", folded by {level}" * any(len(group.nodes) > 1 for group in groups)
     root, count = snapshot.root, sum(node.op is not None for node in snapshot.nodes)
     subtitle = f"{count:,} op{'s' * (count != 1)}{note}. ∇ is the gradient of "
     subtitle += "the sum of " * (root.value.size != 1) + f"{short(root.symbol)}."
-    if hidden := len(joined) - len(shown):
-        subtitle += f" {hidden:,} long arrows to and from much-used boxes are left out."
+    if hidden:
+        subtitle += f" {len(hidden):,} long arrows to and from much-used boxes are left out."
     title = f"The graph of {short(root.symbol)}" if title is None else title
     scene = scene_of(snapshot, groups, bundles, title, subtitle)
     _cluster(scene, groups)

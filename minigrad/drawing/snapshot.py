@@ -64,7 +64,10 @@ class Numbers(NamedTuple):
         """The elements if there are at most `most` of them, and otherwise their norm."""
         if not 0 < self.size <= most:
             return f"norm {decimal(self.norm, digits)}"
-        items = [decimal(x, digits) for x in self.first]
+        return self.nested([decimal(x, digits) for x in self.first])
+
+    def nested(self, items: list[str]) -> str:
+        """The texts of all the elements, in brackets."""
         for n in reversed(self.shape):
             items = [f"[{', '.join(items[i : i + n])}]" for i in range(0, len(items), n)]
         return items[0]
@@ -83,8 +86,9 @@ def brief(numbers: Numbers | None, most: int = 4) -> str:
         return "none"
     if numbers.size == 1:
         return shown(numbers.first[0])
-    if 0 < numbers.size <= most and numbers.size in numbers.shape:
-        return f"[{', '.join(style.number(x, 3) for x in numbers.first)}]"
+    if 0 < numbers.size <= most:
+        flat = numbers._replace(shape=tuple(n for n in numbers.shape if n != 1))
+        return flat.nested(list(map(shown, numbers.first)))
     return f"norm {style.number(numbers.norm)}"
 
 
@@ -224,7 +228,8 @@ class Snapshot:
                 break
 
     def derivative(self, node: Node) -> str:
-        return f"∂{self.root.symbol}/∂{node.symbol}"
+        top, bottom = (f"({x.symbol})" if "∂" in x.symbol else x.symbol for x in (self.root, node))
+        return f"∂{top}/∂{bottom}"
 
     def rule(self, link: Link) -> str:
         """The link's rule, in symbols."""
@@ -280,7 +285,7 @@ def _nodes(order: list[Tensor], grads: dict[Tensor, Any]) -> dict[Tensor, Node]:
         x: Node(
             x.serial,
             None if x.name is None else style.printable(x.name),
-            x.op and x.op.name,
+            x.op.name if x.op else None,
             scopes.get(x, x.scope),
             Numbers.of(value),
             Numbers.of(grads[x]) if x in grads else None,

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import NamedTuple
 
 from ..tensor import Tensor
 from .boxes import Scene
-from .folding import LARGEST, Group
+from .folding import LARGEST, Group, equations
 from .loops import Unrolled
-from .op_graph import LONGEST, Bundle, scene_of, short
+from .op_graph import Bundle, bundles_of, scene_of, short
 from .snapshot import Link, Node, Numbers, Snapshot, give_symbols
 from .step_losses import start_of
+from .style import printable, subscript
 
 
 class Step(NamedTuple):
@@ -28,12 +29,18 @@ class Steps:
     """A graph's numbers, sorted by time step, from which any step's inside can be drawn."""
 
     def __init__(self, loss: Tensor) -> None:
-        loops = Unrolled(start_of(loss)).loops
+        graph = Unrolled(start_of(loss))
+        loops = graph.loops
         self.snapshot = snapshot = Snapshot(loss)
         by_serial = {node.serial: node for node in snapshot.nodes}
         self.layers: dict[str, dict[int, Step]] = {loop.name: {} for loop in loops}
         self.step_of: dict[Node, Step] = {}
         for loop in loops:
+            for name in loop.states:
+                first = graph.initial(loop, name)
+                if first is not None and not first.name and first.serial in by_serial:
+                    before = subscript(0 if loop.stride > 0 else len(loop.steps) + 1)
+                    by_serial[first.serial].name = printable(name) + before
             for t, tensors in zip(loop.times, loop.steps, strict=True):
                 step = Step(loop.name, t, t + (loop.times[0] != 1), loop.kind)
                 self.layers[loop.name][t] = step
@@ -54,7 +61,6 @@ class Steps:
         self.exits: dict[Step, list[tuple[str, list[Link], Numbers | None]]] = defaultdict(list)
         for (step, _, where), links in leaving.items():
             self.exits[step].append((where, links, snapshot.joint(links)))
-        snapshot.parts.clear()
 
     def find(self, layer: str | None, t: int) -> Step:
         """The step that a user means: by default in the first layer, and from the end if t < 0."""
@@ -66,8 +72,8 @@ class Steps:
             raise ValueError(f"The steps are t = {times[0]} to {times[-1]}, but got t = {t!r}.")
         return steps[t if t in steps else times[t]]
 
-    def scene(self, step: Step, equations: bool = False, title: str | None = None) -> Scene:
-        """A box for each op or, with `equations`, for each line that a textbook would write."""
+    def scene(self, step: Step, by_equation: bool = False, title: str | None = None) -> Scene:
+        """A box for each op or, `by_equation`, for each line that a textbook would write."""
         links, root = self.links[step], self.snapshot.root
         nodes = sorted(
             {x for link in links for x in (link.source, link.node)}, key=lambda x: x.serial
@@ -75,51 +81,31 @@ class Steps:
         if len(nodes) > LARGEST[0]:
             raise ValueError(f"This step has {len(nodes):,} nodes, but {LARGEST[0]} is the limit.")
         give_symbols(nodes, root)  # afresh, so that every step reads alike
-        groups = {node: Group([node]) for node in nodes}
-        if equations:
-            self._join(step, groups)
-            give_symbols(list(groups), root)
-        home = {node: group for group in groups.values() for node in group.nodes}
+        leaving = [link for _, out, _ in self.exits[step] for link in out]
+        groups = equations(nodes, leaving + links if by_equation else [])
+        if by_equation:
+            give_symbols([group.nodes[-1] for group in groups], root)
+        home = {node: group for group in groups for node in group.nodes}
         outside = {where: Group([], where) for where, _, _ in reversed(self.exits[step])}
         bundles = [
             Bundle(home[out[0].source], outside[where], out, joint)
             for where, out, joint in self.exits[step]
         ]
-        bundles += [
-            Bundle(home[x.source], home[x.node], [x], x.contribution)
-            for x in links
-            if home[x.source] is not home[x.node]
-        ]
+        bundles += bundles_of(self.snapshot, links, home)
         scene = scene_of(
             self.snapshot,
-            [*groups.values(), *outside.values()],
+            [*groups, *outside.values()],
             bundles,
             f"{step.title()}, step {step.number}" if title is None else title,
-            "A weight's arrow carries this step's part of its gradient, and its ∇ all the steps'.",
+            "A weight's ∇ is summed over the steps. Its arrow carries this step's part.",
             given={node for node in nodes if self.step_of.get(node) != step},
         )
-        for node, box in zip(groups, scene.boxes, strict=False):
-            if node.op and self.step_of.get(node) != step:
+        for group, box in zip(groups, scene.boxes, strict=False):
+            if (node := group.nodes[-1]).op and self.step_of.get(node) != step:
                 layer = short(node.scope[-1].name) if node.scope else "before"
                 origin = _seen_from(step, self.step_of.get(node), layer)
                 box.kind, box.lines[0] = "input", ("note", f"from {origin}")
         return scene
-
-    def _join(self, step: Step, groups: dict[Node, Group]) -> None:
-        """Write each unnamed value that is used once into the formula of its user."""
-        leaving = (out[0] for _, out, _ in self.exits[step])
-        uses = Counter(link.source for link in (*self.links[step], *leaving))
-        for link in reversed(self.links[step]):
-            x, user = link.source, link.node
-            if (
-                self.step_of.get(x) == step
-                and uses[x] == 1
-                and not (x.name or x.fault or link.is_cut)
-            ):
-                joined = groups[x].nodes + groups[user].nodes
-                if len(user.computation(joined)) <= LONGEST:
-                    groups[user].nodes = joined
-                    del groups[x]
 
 
 def _seen_from(here: Step, there: Step | None, otherwise: str) -> str:

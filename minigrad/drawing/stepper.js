@@ -22,6 +22,7 @@ function prepare(data, svg) {
       if (part.tagName === "polygon") part.setAttribute("fill", colour);
     }
   });
+  for (const label of find(".arrow.node")) bridge(label, find(`.edge.${label.classList[1]} > path`));
   const reached = new Map(), returned = new Map(), finals = new Map();
   const moments = data.moments.map((moment, k) => {
     const marks = moment.marks.flatMap(find);
@@ -41,6 +42,15 @@ function prepare(data, svg) {
     for (const mark of find(selector)) (mark.opens ??= i), mark.classList.add("opens");
   });
   return { title: data.title, svg, width, height, moments, reached, returned, finals, now: 0 };
+}
+
+// An arrow has a gap for its gradient's number. This line closes it until the number is shown.
+function bridge(label, [before, after]) {
+  const from = before.getPointAtLength(before.getTotalLength()), to = after.getPointAtLength(0);
+  const path = before.cloneNode();
+  path.setAttribute("d", `M${from.x},${from.y} ${to.x},${to.y}`);
+  path.classList.add("bridge");
+  label.append(path);
 }
 
 function write(line, text) {

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..tensor import Tensor
-from .boxes import Arrow, Box, Moment, Scene, graph_of, stroke
+from .boxes import Arrow, Box, Moment, Scene, Text, graph_of, stroke
 from .bptt_scene import gate_means, percent, step_number
 from .flow import Flow
 from .folding import LARGEST
@@ -76,6 +76,7 @@ def graph_page(graph: graphviz.Digraph, scene: Scene) -> Callable[[], str]:
 def time_page(graph: graphviz.Digraph, loss: Tensor, flows: dict[str, Flow]) -> Callable[[], str]:
     """The stepper of the time view, in which a click opens a step."""
     steps = Steps(loss)
+    steps.snapshot.parts.clear()  # op by op there is nothing to add up, so let the arrays go
     with np.errstate(all="ignore"):
         moments, tips = _through_time(flows, loss.item())
     cells = [
@@ -146,7 +147,8 @@ def _through_time(
     flows: dict[str, Flow], loss: float
 ) -> tuple[list[Moment], list[tuple[str, str]]]:
     """Forward through each layer in turn, to the loss, and back the same way."""
-    forward, backward, tips = [], [], []
+    forward, tips = [], []
+    backward: list[Moment] = []
     start = Moment("start", "The network, unrolled in time", "Click a step to look inside it.")
     for j, flow in enumerate(flows.values()):
         onward = _forward(flow, f".row{j}")
@@ -207,9 +209,7 @@ def _backward(flow: Flow, row: str) -> Iterator[list[Moment]]:
             notes.append(printable(f"From step {then}: norm {', '.join(norms)}."))
         elif flow.handed:
             terms.append(printable(f"from {', '.join(sorted(flow.hands_to))}"))
-        line = (
-            f"∂L/∂{here} = {' + '.join(terms) or 0} → norm {number(norm(flow.states[main][k]), 3)}"
-        )
+        line = f"∂L/∂{here} = {' + '.join(terms) or 0}, of norm {number(norm(flow.states[main][k]), 3)}"
         remark = " ".join([f"{printable(flow.name)}, step {n}.", *notes])
         moments = [Moment("backward", line, remark, [f"{row}.t{k}:is(.backward, .cell)"])]
         if parts:
@@ -221,10 +221,10 @@ def _backward(flow: Flow, row: str) -> Iterator[list[Moment]]:
                 if len(flow.states) == 1
                 else f"∂L/∂W += step {n}'s part"
             )
-            line += f" → norm {number(shares.norms[k], 3)}"
+            line += f", of norm {number(shares.norms[k], 3)}"
             remark = f"That is {percent(shares.fractions[k])} of the gradient of the weights of "
             remark += f"{printable(flow.name)}. The sum so far has norm {number(total, 3)}."
             marks = [f"{row}.t{k}.share"]
-            texts = [(f"{row}.total", 0, f"‖∂L/∂W‖ = {number(total)}")]
+            texts: list[Text] = [(f"{row}.total", 0, f"‖∂L/∂W‖ = {number(total)}")]
             moments.append(Moment("backward", line, remark, marks, texts))
         yield moments

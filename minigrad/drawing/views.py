@@ -9,7 +9,8 @@ import numpy as np
 from ..autograd import gradients
 from ..modes import scope
 from ..tensor import Tensor
-from .boxes import graph_of
+from . import folding
+from .boxes import Scene, graph_of
 from .model_view import draw_model
 from .neurons import draw_neurons
 from .op_graph import op_scene
@@ -45,15 +46,25 @@ def draw(subject: Any, *args: Any, **options: Any) -> Picture:
 def draw_graph(
     loss: Tensor, fold: str = "auto", *, wrt: Tensor | None = None, title: str | None = None
 ) -> Picture:
-    """The op graph. `fold` is "op", "step", "layer" or, for the finest that is readable, "auto".
+    """The op graph. `fold` is "op", "equation", "step" or "layer"; "auto" takes the finest that
+    can be read.
 
     With `wrt`, it is the graph of the backward pass that computes ∂loss/∂wrt.
     """
     if wrt is not None:
         loss = _gradient(loss, wrt)
-    scene = op_scene(Snapshot(loss, np.ones(loss.shape)), fold, title)
+    snapshot = Snapshot(loss, np.ones(loss.shape))
+    groups, level = folding.fold(snapshot, fold)
+    if level != "equation":
+        return _picture(op_scene(snapshot, groups, level, title))
+    ops = op_scene(snapshot, folding.unfolded(snapshot), "op", title)
+    return _picture(op_scene(snapshot, groups, level, title), ops)
+
+
+def _picture(scene: Scene, ops: Scene | None = None) -> Picture:
+    """The stepper of a picture of equations goes through their `ops`, as the chain rule does."""
     graph = graph_of(scene)
-    return Picture(graph, graph_page(graph, scene))
+    return Picture(graph, graph_page(graph_of(ops) if ops else graph, ops or scene))
 
 
 def _gradient(loss: Tensor, wrt: Tensor) -> Tensor:
@@ -91,6 +102,5 @@ def draw_step(
         raise ValueError(f"fold is 'equation' or 'op', but got {fold!r}.")
     steps = Steps(loss)
     step = steps.find(layer, t)
-    ops = steps.scene(step, title=title)  # the stepper goes op by op, as the chain rule does
-    graph = graph_of(steps.scene(step, fold == "equation", title))
-    return Picture(graph, graph_page(graph if fold == "op" else graph_of(ops), ops))
+    ops = steps.scene(step, title=title)
+    return _picture(ops) if fold == "op" else _picture(steps.scene(step, True, title), ops)
