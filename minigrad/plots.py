@@ -246,7 +246,7 @@ def decision_boundary(
             looks: Any = {"marker": "os^Dv"[i % 5], "edgecolors": "white", "linewidths": 0.6}
             ax.scatter(*x[y == label].T, color=colour, label=name, zorder=3, **looks)
     ax.set(xlabel="x₁", ylabel="x₂")
-    ax.legend(title="class")
+    ax.legend(title="class", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax
 
 

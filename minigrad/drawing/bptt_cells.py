@@ -62,7 +62,7 @@ class CellView:
         return float(self.lefts[stage] + WEIGHTS + LEAD + t * (self.size.cell + self.size.gap))
 
     def height(self, flow: Flow) -> float:
-        return max(LANE * len(flow.states) + 6, 32 + GATE * len(self.gates[flow])) + RAIL
+        return max(LANE * len(flow.states) + 6, 34 + GATE * len(self.gates[flow])) + RAIL
 
     def tier_height(self, tier: Tier) -> float:
         return sum(self.height(flow) + BETWEEN for flow in tier) - BETWEEN + 16 * (len(tier) > 1)
@@ -204,7 +204,7 @@ class CellView:
             canvas.text(middle, y + 24, "skipped", font, GREY)
             return
         for name, means in gates.items():
-            y += GATE
+            y += min((height - RAIL - 34) / len(gates), GATE + 5)
             canvas.keys.add("gate" if self.full else "short gate")
             start, length = (left + 60, 38) if self.full else (left + 24, 34)
             short = name if self.full or len(name) <= 2 else name[0]

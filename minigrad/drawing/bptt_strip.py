@@ -119,14 +119,11 @@ class Strip:
                 factors[self.scene.symbol(name, flow)] = np.exp(np.log(ratios[live]).mean())
         if not factors:
             return []
-        if np.count_nonzero(flow.above) <= 1:
-            factor = number(next(iter(factors.values())), 3)
-            return [f"Each step back multiplies the gradient by {factor} on average."]
-        name = max(factors, key=factors.__getitem__)  # for an LSTM, the long way is along c
-        factor = number(factors[name], 3)
-        return [
-            f"Each step back multiplies ∂L/∂{name} by {factor} on average. More comes from above."
-        ]
+        # Where gradient comes in at many steps, quote the state that carries it furthest.
+        more = np.count_nonzero(flow.above) > 1
+        name = max(factors, key=factors.__getitem__) if more else next(iter(factors))
+        text = f"Each step back multiplies ∂L/∂{name} by {number(factors[name], 3)} on average."
+        return [text, *["More comes in from above."] * bool(more)]
 
     def losses(self, y: float, taken: float) -> float:
         """The loss, beside the heading if it starts to the right of `taken`, and its steps' own."""
@@ -243,10 +240,12 @@ class Strip:
         shares = self.flow.shares
         if not shares.defined or self.pitch >= 40:
             return
-        bulk = np.cumsum(shares.norms) / shares.norms.sum()
-        first, last = np.searchsorted(bulk, (0.04, 0.96)).tolist()
+        bulk = np.cumsum(np.abs(shares.fractions))
+        first, last = np.searchsorted(bulk / bulk[-1], (0.02, 0.98)).tolist()
         share = percent(shares.fractions[first : last + 1].sum())
-        text = f"{share} of it comes from {self.span(range(first, last + 1))}"
+        if share == "100%" and (shares.norms[:first].any() or shares.norms[last + 1 :].any()):
+            share = "nearly all"
+        text = f"{share} of ∂L/∂W comes from {self.span(range(first, last + 1))}"
         needed = math.ceil((text_width(text, 14) + 40) / self.pitch)
         for start in sorted(
             range(len(heights) - needed + 1), key=lambda i: abs(2 * i + needed - len(heights))

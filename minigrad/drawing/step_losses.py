@@ -51,6 +51,12 @@ def start_of(loss: Tensor) -> Tensor:
         return ops.identity(loss)
 
 
+def _before_mask(node: Tensor) -> Tensor:
+    """`x`, if `node` is `where(mask, x, 0)`: the gradient at `x` shows which steps count."""
+    masked = node.op is ops.where and np.ndim(node.saved[2]) == 0 and node.saved[2] == 0
+    return node.inputs[1] if masked and np.shape(node.saved[1]) == node.shape else node
+
+
 class StepLosses:
     """L = Σ wₜ Lₜ + the rest, for the steps of the last loop that have a loss of their own.
 
@@ -91,7 +97,7 @@ class StepLosses:
             when[node] = self._when(node, [when.get(x) or self._own(x) for x in sources(node)])
         named = [n for n in self.head if n.name == "losses" and n.shape[1:2] == (steps,)]
         if named and self._reads_every_step():
-            return [(node, When(None, 1, when[node].flipped)) for node in named]
+            return [(_before_mask(node), When(None, 1, when[node].flipped)) for node in named]
         terms, stack, seen = [], [graph.root], {graph.root}
         while stack:
             node = stack.pop()

@@ -81,7 +81,13 @@ def number(x: float, digits: int = 2) -> str:
 
 def norm(array: object) -> float:
     """The Euclidean norm of all the elements, even where their squares would over- or underflow."""
-    values = np.abs(np.asarray(array, np.float64))
+    values = np.asarray(array)
+    if (
+        values.dtype in (np.float32, np.float64)
+        and 1e-24 < (total := np.vdot(values, values)) < 1e36
+    ):
+        return math.sqrt(total)
+    values = np.abs(values, dtype=np.float64)
     largest = float(values.max(initial=0))
     return largest * float(np.linalg.norm(values / largest)) if 0 < largest < math.inf else largest
 
