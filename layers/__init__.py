@@ -53,6 +53,7 @@ from .normalization import LayerNormalization as LayerNormalization
 from .normalization import Normalization as Normalization
 from .notes import annotate as annotate
 from .notes import as_tensor as as_tensor
+from .notes import map_shapes as map_shapes
 from .notes import mask_of as mask_of
 from .notes import shape_of as shape_of
 from .pooling import AveragePooling1D as AveragePooling1D

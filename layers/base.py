@@ -20,7 +20,7 @@ from minigrad.tensor import Operand, Tensor
 from . import checks
 from .checks import Shape
 from .names import name_for
-from .notes import as_mask, as_tensor, mask_of, shape_of, with_masks
+from .notes import as_mask, as_tensor, map_shapes, mask_of, shape_of, with_masks
 from .symbolic import Node, Rehearsal, Symbolic, outputs_of, symbols
 from .weights import WeightHolder
 
@@ -255,10 +255,14 @@ class Layer(WeightHolder):
     def compute_dtype(self) -> str:
         return self.dtype
 
-    def compute_output_shape(self, input_shape: Shape) -> Any:
-        x = Symbolic(tuple(input_shape), np.dtype(self.dtype), Node(self, (), {}))
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        """By a trial run, for one shape or for a list or dict of them."""
+
+        def stand_in(shape: Shape) -> Symbolic:
+            return Symbolic(shape, np.dtype(self.dtype), Node(self, (), {}))
+
         before = self._first_call
-        shape = shape_of(self(x))
+        shape = shape_of(self(map_shapes(stand_in, input_shape)))
         self._first_call = before
         return shape
 

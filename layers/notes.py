@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Number
 from typing import Any
 
@@ -70,3 +70,12 @@ def with_masks(outputs: Any, masks: Any, inputs: Any) -> Any:
 
 def shape_of(nest: Any) -> Any:
     return tree.map(lambda x: getattr(x, "shape", None), nest)
+
+
+def map_shapes(function: Callable[[tuple[Any, ...]], Any], shapes: Any) -> Any:
+    """`tree.map` for a nest whose leaves are shapes, and so tuples themselves."""
+    if isinstance(shapes, dict):
+        return {key: map_shapes(function, shape) for key, shape in shapes.items()}
+    if any(isinstance(shape, (list, tuple, dict)) for shape in shapes):
+        return [map_shapes(function, shape) for shape in shapes]
+    return function(tuple(shapes))

@@ -62,14 +62,16 @@ class WeightHolder(Configurable):
         self._learnable[weight] = learnable
         return weight
 
-    def _held(self, kind: type) -> dict[str, Any]:
-        kinds, skip = (kind, list, tuple, dict), self.unwatched
+    def _held(self, kind: type, skip: Sequence[str]) -> dict[str, Any]:
+        kinds = (kind, list, tuple, dict)
         found = {k: v for k, v in vars(self).items() if isinstance(v, kinds) and k not in skip}
         return {name: _only(kind, x) for name, x in found.items() if _holds(kind, x)}
 
     def sublayers(self) -> dict[str, Any]:
         """The layers directly inside this one: each attribute's layer, or its nest of them."""
-        return self._held(WeightHolder)
+        return self._held(
+            WeightHolder, skip=("_arguments", "_first_call", "_learnable", "build_shape")
+        )
 
     def walk(self) -> list[Layer]:
         """This layer and all those inside it, each once, every holder before what it holds."""
@@ -84,7 +86,7 @@ class WeightHolder(Configurable):
     @property
     def own_weights(self) -> list[Variable]:
         """The weights that are not a sublayer's, as they were made but with statistics last."""
-        for weight in tree.leaves(self._held(Variable)):
+        for weight in tree.leaves(self._held(Variable, skip=self.unwatched)):
             self._learnable.setdefault(weight, weight.trainable)
         return sorted(self._learnable, key=lambda weight: not self._learnable[weight])
 

@@ -74,14 +74,15 @@ class Bidirectional(Layer):
             (self.backward_layer, given[split:]),
         ):
             y, *ends = tree.leaves(layer(sequences, start if given else None, mask=mask))
-            outputs.append(ops.flip(y, 1) if layer.go_backwards and self.return_sequences else y)
+            outputs.append(y)
             states += ends
+        if self.return_sequences:
+            outputs[1] = ops.flip(outputs[1], 1)
         results = (*MERGES[self.merge_mode](*outputs), *states)
         return results if len(results) > 1 else results[0]
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        if not self.return_sequences:
-            return None
+        mask = self.forward_layer.compute_mask(inputs, mask)
         return mask if self.merge_mode else [mask, mask]
 
     def reset_state(self) -> None:

@@ -30,7 +30,7 @@ from .summary import summary
 from .training import Trainer
 
 
-class Model(Trainer, Layer):
+class Model(Trainer):
     """Wire layers from `inputs` to `outputs`, or subclass this and write `call`.
 
     >>> x = mg.Input((8,))
@@ -41,14 +41,7 @@ class Model(Trainer, Layer):
     A wired model has flat lists `inputs` and `outputs`, and `nodes`: its calls in order.
     """
 
-    unwatched = (
-        *Layer.unwatched,
-        *getattr(Trainer, "unwatched", ()),
-        "nodes",
-        "inputs",
-        "outputs",
-        "_ends",
-    )
+    unwatched = (*Layer.unwatched, *Trainer.unwatched, "nodes", "inputs", "outputs", "_ends")
     any_length = False  # whether data may differ in size from the Inputs
     nodes: list[Node]
     inputs: list[Symbolic]
@@ -101,7 +94,7 @@ class Model(Trainer, Layer):
         if type(self).build is Model.build and enclosing_call.get() is None:
             self.built = True
             try:
-                self(_inputs_for(input_shape))
+                Layer.compute_output_shape(self, input_shape)
             finally:
                 self.built = False
 
@@ -203,7 +196,7 @@ class Model(Trainer, Layer):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        for node in state.get("nodes", ()):
+        for node in self.nodes if self._ends else ():
             node.layer._first_call = node.layer._first_call or (
                 node.args[0],
                 _unwrapped(node.outputs),
@@ -248,12 +241,3 @@ def _names(nest: Any) -> list[str]:
 
 def _unwrapped(nest: Any) -> Any:
     return nest[0] if isinstance(nest, (list, tuple)) and len(nest) == 1 else nest
-
-
-def _inputs_for(shapes: Any) -> Any:
-    """Inputs for a shape, or for a list or dict of shapes."""
-    if isinstance(shapes, dict):
-        return {key: _inputs_for(shape) for key, shape in shapes.items()}
-    if any(isinstance(shape, (list, tuple)) for shape in shapes):
-        return [_inputs_for(shape) for shape in shapes]
-    return Input(batch_shape=shapes)

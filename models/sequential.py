@@ -85,7 +85,7 @@ class Sequential(Model):
         if not self._stack and not self._chain:
             if layer.batch_input_shape:
                 self._chain = [Input(batch_shape=layer.batch_input_shape, dtype=self.dtype)]
-            elif isinstance(layer, Model) and len(known := getattr(layer, "inputs", [])) == 1:
+            elif isinstance(layer, Model) and layer._ends and len(known := layer.inputs) == 1:
                 self._chain = [Input(batch_shape=known[0].shape, dtype=known[0].dtype)]
         if self._chain:
             self._chain.append(layer(self._chain[-1]))

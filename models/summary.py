@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from minigrad.layers import Layer, Node, symbols
+from minigrad.layers import Layer, Node, map_shapes, symbols
 
 
 def _calls(model: Any) -> dict[Layer, list[Node]]:
     calls: dict[Layer, list[Node]] = {}
-    for node in [x.node for x in getattr(model, "inputs", ())] + getattr(model, "nodes", []):
+    for node in [x.node for x in model.inputs] + model.nodes if model._ends else []:
         calls.setdefault(node.layer, []).append(node)
     return calls
 
@@ -20,8 +20,9 @@ def _calls(model: Any) -> dict[Layer, list[Node]]:
 def _shapes_alone(layer: Layer) -> str:
     """The output shape of a subclassed model's layer, from a trial on what it was built for."""
     try:
-        return str(layer.compute_output_shape((None, *layer.build_shape[1:])))
-    except Exception:  # it is not built, or takes more than one plain tensor
+        shapes = map_shapes(lambda shape: (None, *shape[1:]), layer.build_shape)
+        return str(layer.compute_output_shape(shapes))
+    except Exception:  # it is not built, or needs more than one argument
         return "?"
 
 
@@ -38,13 +39,15 @@ def _rows(model: Any, expand_nested: bool, indent: str = "") -> Iterator[dict[st
             "Trainable": "-" if not layer.weights else "Y" if layer.trainable else "N",
         }
         if expand_nested and hasattr(layer, "layers"):
-            yield from _rows(layer, True, "  " + (indent or "└ "))
+            yield from _rows(layer, True, "  " + (indent or "> "))
 
 
 def _branches(model: Any) -> bool:
     """Whether any call takes something other than just the result of the one before."""
-    previous = getattr(model, "inputs", [])
-    for node in getattr(model, "nodes", []):
+    if not model._ends:
+        return False
+    previous = model.inputs
+    for node in model.nodes:
         if symbols((node.args, node.kwargs)) != previous:
             return True
         previous = node.outputs
@@ -67,7 +70,7 @@ def summary(model: Any, line_length: int | None, expand_nested: bool, show_train
                 for name, text, width in cells
             ).rstrip()
 
-    rule = "─" * (sum(widths) + 3 * (len(widths) - 1))
+    rule = "-" * (sum(widths) + 3 * (len(widths) - 1))
     body = [line for row in rows[1:] for line in lines(row)]
     totals = {
         "Total": model.weights,

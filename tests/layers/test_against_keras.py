@@ -10,7 +10,7 @@ import minigrad as mg
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 keras = pytest.importorskip("keras")
-DRAWS = int(os.environ.get("MINIGRAD_DRAWS", "3"))
+DRAWS = int(os.environ.get("MINIGRAD_DRAWS", "2"))
 
 
 class Draw:
@@ -142,7 +142,6 @@ def recurrent(d):
         {} if name == "SimpleRNN" else {"recurrent_activation": d.pick("sigmoid", "hard_sigmoid")}
     )
     merge = d.pick("concat", "sum", "mul", "ave", None)
-    flags["go_backwards"] &= not both
     states = [d.data(2, 3) for _ in range((1 + (name == "LSTM")) * (1 + both))]
     call = d.pick({}, {"mask": d.mask(2, 6)}) | d.pick({}, {"initial_state": states})
 

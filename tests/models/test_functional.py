@@ -124,3 +124,17 @@ def test_a_clone_has_the_same_wiring_and_new_weights(clone):
         assert not np.allclose(twin.weights[0], model.weights[0])
         twin.set_weights(model.get_weights())
         np.testing.assert_array_equal(mg.tree.leaves(twin(X)), mg.tree.leaves(model(X)))
+
+
+def test_a_subclass_may_call_its_own_layer_outputs():
+    class Named(mg.Model):
+        def __init__(self):
+            super().__init__()
+            self.outputs = layers.Dense(2)
+
+        def call(self, x):
+            return self.outputs(x)
+
+    model = Named()
+    model(X)
+    assert CLONES[0](model).count_params() == 8

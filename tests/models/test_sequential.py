@@ -57,5 +57,5 @@ def test_summary():
     model = mg.Sequential([mg.Input((None, 8)), layers.LSTM(32, name="memory"), inner], name="net")
     lines = [line.split() for line in table(model, expand_nested=True).splitlines()]
     assert ["memory", "(LSTM)", "(None,", "32)", "5,248"] in lines
-    assert ["└", "norm", "(BatchNormalization)", "(None,", "32)", "128"] in lines
+    assert [">", "norm", "(BatchNormalization)", "(None,", "32)", "128"] in lines
     assert [line[-1] for line in lines[-3:]] == ["5,376", "5,312", "64"]
