@@ -197,12 +197,9 @@ class Optimizer(Configurable):
             )
 
     def build(self, variables: Iterable[Tensor]) -> None:
-        """Make the slots for these variables now, and not at their first update."""
-        names = [name for group in self.slot_names() for name in group]
+        """Take these variables on, so that `variables` has their slots before any update."""
         for variable in variables:
             self._slots.setdefault(variable, {})
-            for name in names:
-                self.slot(variable, name)
         self.built = True
 
     @property
@@ -212,9 +209,8 @@ class Optimizer(Configurable):
 
     def variables_for(self, weights: Sequence[Tensor]) -> list[Variable]:
         """The same, with the slots of just these weights, in their order."""
-        slots = [
-            self.slot(w, name) for group in self.slot_names() for w in weights for name in group
-        ]
+        groups = self.slot_names()
+        slots = [self.slot(w, name) for group in groups for w in weights for name in group]
         return [self.iterations, *[self._rate] * (self._schedule is None), *slots]
 
     def get_config(self) -> dict[str, Any]:
