@@ -14,7 +14,8 @@ from ..tensor import Operand, Tensor
 from . import style
 from .boxes import inked
 from .picture import Picture
-from .snapshot import KEPT, Link, Node, Numbers, Snapshot, bracketed, dimensions
+from .snapshot import Link, Node, Snapshot
+from .summaries import KEPT, Numbers, bracketed, dimensions
 
 Row = tuple[str, ...]
 T = TypeVar("T")

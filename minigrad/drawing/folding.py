@@ -67,7 +67,8 @@ def fold(snapshot: Snapshot, level: str) -> tuple[list[Group], str]:
     if level in ("op", "equation"):
         raise ValueError(
             f"This graph of {len(snapshot.nodes):,} nodes is too large for fold={level!r}: the "
-            f"limit is {LARGEST[0]}, with {LARGEST[1]} in a row. Use fold='auto', or draw_step."
+            f"limit is {LARGEST[0]}, with {LARGEST[1]} in a row, and fewer if many arrows are "
+            "long. Use fold='auto', or draw_step."
         )
     return _with_leaves(snapshot, _runs(inner), crowded=RUNS), "run"
 

@@ -15,7 +15,6 @@ from ..tensor import Array, Operand, Tensor
 from .boxes import PALE_ORANGE
 from .canvas import Canvas, text_width
 from .picture import Picture
-from .snapshot import shown
 from .style import (
     BLUE,
     FAINT,
@@ -29,6 +28,7 @@ from .style import (
     Scale,
     subscript,
 )
+from .summaries import shown
 
 MOST_UNITS, MOST_LAYERS = 16, 8
 BORDER, LINE, TALLEST = 24, 21, 1300  # points

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from . import style
 from .boxes import Arrow, Box, Moment, Scene, Text
 from .folding import LONGEST, Group, columns, drawn, pairs, place, title_of
-from .snapshot import Link, Node, Numbers, Snapshot, brief, dimensions, give_symbols
+from .snapshot import Link, Node, Snapshot, give_symbols
+from .summaries import Numbers, brief, dimensions
 
 LISTED = 4  # weights in a folded box
 GATES = ("input", "forget", "candidate", "output", "update", "reset")

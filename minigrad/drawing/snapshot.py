@@ -4,92 +4,20 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..autograd import Edge, backpropagate, require_graph, seed_for, topological
 from ..modes import Frame
 from ..ops.indexing import Piece
-from ..tensor import Array, Operand, Tensor
+from ..tensor import Operand, Tensor
 from . import style
 from .formula import Formulas, Term, filled, formulas, literal
-
-KEPT = 16  # elements kept of each array
-
-
-def decimal(x: float, digits: int = 4) -> str:
-    """`x` as in a worked example: to so many decimals, or in powers of ten if that loses it.
-
-    >>> [decimal(x) for x in (2.0, -0.078849, 1.234e-6)]
-    ['2', '-0.0788', '1.23e-06']
-    """
-    if not math.isfinite(x):
-        return style.number(x)
-    if x == 0 or 10.0 ** (1 - digits) <= abs(x) < 1e7:
-        return f"{x + 0.0:.{digits}f}".rstrip("0").rstrip(".")
-    return f"{x:.{max(digits - 1, 1)}g}"
-
-
-def shown(x: float) -> str:
-    """`x` for a picture, with the decimals of a worked example."""
-    return decimal(x).replace("-", "−") if 1e-3 <= abs(x) < 1e5 else style.number(x, 3)
-
-
-def dimensions(shape: Iterable[int]) -> str:
-    return "×".join(map(str, shape))
-
-
-class Numbers(NamedTuple):
-    """What is kept of an array. The norm is finite if all the elements are."""
-
-    shape: tuple[int, ...]
-    norm: float
-    first: list[float]
-
-    @classmethod
-    def of(cls, array: Array) -> Numbers:
-        squares = float(np.vdot(array, array)) if array.dtype.kind == "f" else 0.0
-        norm = math.sqrt(squares) if 1e-30 < squares < 1e30 else style.norm(array)
-        return cls(array.shape, norm, array.flat[:KEPT].tolist())
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    def text(self, digits: int = 4, most: int = KEPT) -> str:
-        """The elements if there are at most `most` of them, and otherwise their norm."""
-        if not 0 < self.size <= most:
-            return f"norm {decimal(self.norm, digits)}"
-        return self.nested([decimal(x, digits) for x in self.first])
-
-    def nested(self, items: list[str]) -> str:
-        """The texts of all the elements, in brackets."""
-        for n in reversed(self.shape):
-            items = [f"[{', '.join(items[i : i + n])}]" for i in range(0, len(items), n)]
-        return items[0]
-
-    def in_full(self) -> str:
-        """All that is known of the array."""
-        if self.size == len(self.first) or not self.first:
-            return self.text()
-        start = ", ".join(map(decimal, self.first[:6]))
-        return f"[{start}, …], shape {dimensions(self.shape)}, {self.text()}"
-
-
-def brief(numbers: Numbers | None, most: int = 4) -> str:
-    """For a picture: a number, a few of them, or their norm."""
-    if numbers is None:
-        return "none"
-    if numbers.size == 1:
-        return shown(numbers.first[0])
-    if 0 < numbers.size <= most:
-        flat = numbers._replace(shape=tuple(n for n in numbers.shape if n != 1))
-        return flat.nested(list(map(shown, numbers.first)))
-    return f"norm {style.number(numbers.norm)}"
+from .summaries import Numbers, Sum, bracketed
 
 
 @dataclass(eq=False, slots=True)
@@ -160,9 +88,11 @@ class Link:
 class Snapshot:
     """The `nodes` behind a tensor in the order they were made, and the `links` in the order that
     the backward pass follows them. `parts` has each contribution in full, for adding them up.
+
+    `only` limits it to those ops and their inputs.
     """
 
-    def __init__(self, root: Tensor, seed: Operand = None) -> None:
+    def __init__(self, root: Tensor, seed: Operand = None, only: set[Tensor] | None = None) -> None:
         if not isinstance(root, Tensor):
             raise TypeError(
                 f"Expected a Tensor with its graph, but got {type(root).__name__}. For a model's "
@@ -175,8 +105,9 @@ class Snapshot:
         self.links: list[Link] = []
         self.parts: dict[Link, Any] = {}
         with np.errstate(all="ignore"):
-            nodes = _nodes(order, grads)
-            self._link(order, nodes, {(e.node, e.position): e.contribution for e in edges})
+            tensors = [x for x in order if x.op and (only is None or x in only)]
+            nodes = _nodes(root, tensors, grads)
+            self._link(tensors, nodes, edges)
         self.nodes = [nodes[x] for x in sorted(nodes, key=attrgetter("serial"))]
         self.root = nodes[root]
         _count_steps_from_zero(self.nodes)
@@ -187,43 +118,46 @@ class Snapshot:
         self.g = next(letter for letter in ("g", "ḡ", "upstream") if letter not in names)
         self.y = None if "y" in names else "y"
 
-    def _link(
-        self, order: list[Tensor], nodes: dict[Tensor, Node], sent: dict[tuple[Tensor, int], Any]
-    ) -> None:
+    def _link(self, tensors: list[Tensor], nodes: dict[Tensor, Node], edges: list[Edge]) -> None:
         known: dict[Any, Formulas] = {}
-        waiting = Counter(tensor.inputs[i] for tensor, i in sent)
-        sums: dict[Tensor, Sum] = {}
-        for tensor in reversed(order):
-            if tensor.op is None:
-                continue
+        links = {}
+        for tensor in reversed(tensors):
             node = nodes[tensor]
             node.formulas = formulas(tensor, known)
             for i, x in enumerate(tensor.inputs):
-                if not isinstance(x, Tensor):
-                    continue
-                node.inputs[str(i)] = nodes[x]
-                link = Link(nodes[x], node, node.formulas.rules[i])
-                self.links.append(link)
-                if (part := sent.get((tensor, i))) is None:
-                    continue
+                if isinstance(x, Tensor):
+                    node.inputs[str(i)] = nodes[x]
+                    links[tensor, i] = Link(nodes[x], node, node.formulas.rules[i])
+        self.links = list(links.values())
+
+        paths = Counter(edge.node.inputs[edge.position] for edge in edges)
+        sums: dict[Tensor, Sum] = {}
+        for tensor, i, _, part in edges:
+            x, link = tensor.inputs[i], links.get((tensor, i))
+            if link:
                 self.parts[link] = part
-                if waiting[x] == 1 and type(part) is not Piece:
-                    link.contribution = link.total = link.source.gradient
-                    continue
+            if link and paths[x] == 1 and type(part) is not Piece:
+                link.contribution = link.total = link.source.gradient
+            elif x in nodes:
                 running = sums[x] if x in sums else sums.setdefault(x, Sum(x.shape))
-                link.contribution = Numbers.of(part.value if type(part) is Piece else part)
-                link.before, link.total = running.numbers, running.add(part)
+                before = running.numbers() if link and not running.is_empty else None
+                running.add(part)
+                if link:
+                    link.contribution = Numbers.of(part.value if type(part) is Piece else part)
+                    link.before, link.total = before, running.numbers()
 
     def _find_faults(self) -> None:
         def word(numbers: Numbers) -> str:
             return "NaN" if math.isnan(numbers.norm) else "infinity"
 
         for is_bad in (lambda norm: not math.isfinite(norm), math.isnan):
-            if node := next((node for node in self.nodes if is_bad(node.value.norm)), None):
+            node = next((node for node in self.nodes if is_bad(node.value.norm)), None)
+            if node and (node.formulas or not node.op):  # or else it arose outside this snapshot
                 node.fault = f"first {word(node.value)}"
         for link in self.links:
             if link.contribution and not math.isfinite(link.contribution.norm):
-                if math.isfinite(link.node.value.norm + link.source.value.norm):
+                around = (link.node.value, link.node.gradient, link.source.value)
+                if all(x and math.isfinite(x.norm) for x in around):
                     link.node.fault = f"first {word(link.contribution)} in the gradient"
                 break
 
@@ -241,41 +175,20 @@ class Snapshot:
         sent = [link for link in links if link.contribution]
         if len(sent) <= 1:
             return sent[0].contribution if sent else None
-        sums = {source: Sum(source.value.shape) for source in {link.source for link in sent}}
-        totals = list({x.source: sums[x.source].add(self.parts[x]) for x in sent}.values())
+        sums = {x: Sum(x.value.shape) for x in dict.fromkeys(link.source for link in sent)}
+        for link in sent:
+            sums[link.source].add(self.parts[link])
+        totals = [total.numbers() for total in sums.values()]
         if len(totals) == 1:
             return totals[0]
         return Numbers((0,), math.hypot(*[total.norm for total in totals]), [])
 
 
-def bracketed(number: str) -> str:
-    return f"({number})" if number[0] in "-−" or "e" in number else number
-
-
-class Sum:
-    """Contributions added one by one. Adding a Piece costs as much as the piece, not the whole."""
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.array = np.zeros(shape)
-        self.numbers: Numbers | None = None
-
-    def add(self, part: Any) -> Numbers:
-        where, value = part if type(part) is Piece else (..., part)
-        old = Numbers.of(np.asarray(self.array[where])) if type(part) is Piece else None
-        with np.errstate(all="ignore"):
-            self.array[where] += value
-        norm = Numbers.of(np.asarray(self.array[where])).norm
-        if old and self.numbers and (rest := self.numbers.norm - old.norm) > 0:
-            norm = math.hypot(norm, math.sqrt(rest) * math.sqrt(self.numbers.norm + old.norm))
-        self.numbers = Numbers(self.array.shape, norm, self.array.flat[:KEPT].tolist())
-        return self.numbers
-
-
-def _nodes(order: list[Tensor], grads: dict[Tensor, Any]) -> dict[Tensor, Node]:
-    """A node for each tensor and each constant input, with the value that the forward pass saw."""
-    values = {order[-1]: order[-1]._value}
+def _nodes(root: Tensor, tensors: list[Tensor], grads: dict[Tensor, Any]) -> dict[Tensor, Node]:
+    """A node for each tensor and each of its inputs, with the value that the forward pass saw."""
+    values = {x: x._value for x in (root, *tensors)}
     scopes = {}
-    for tensor in reversed(order):
+    for tensor in reversed(tensors):
         for x, value in zip(tensor.inputs, tensor.saved, strict=True):
             if isinstance(x, Tensor):
                 values[x] = value

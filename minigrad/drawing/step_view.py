@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..tensor import Tensor
@@ -10,9 +11,10 @@ from .boxes import Scene
 from .folding import LARGEST, Group, equations
 from .loops import Unrolled
 from .op_graph import Bundle, bundles_of, scene_of, short
-from .snapshot import Link, Node, Numbers, Snapshot, give_symbols
+from .snapshot import Link, Node, Snapshot, give_symbols
 from .step_losses import start_of
 from .style import printable, subscript
+from .summaries import Numbers
 
 
 class Step(NamedTuple):
@@ -25,52 +27,58 @@ class Step(NamedTuple):
         return f"Inside {short(self.layer)}" + f" ({self.kind})" * bool(self.kind)
 
 
-class Steps:
-    """A graph's numbers, sorted by time step, from which any step's inside can be drawn."""
+Layers = dict[str, dict[int, Step]]
 
-    def __init__(self, loss: Tensor) -> None:
+
+def find_step(layers: Layers, layer: str | None, t: int) -> Step:
+    """The step that a user means: by default in the first layer, and from the end if t < 0."""
+    if layer is not None and layer not in layers:
+        raise ValueError(f"There is no recurrent layer {layer!r}, only {list(layers)}.")
+    steps = layers[next(iter(layers)) if layer is None else layer]
+    times = list(steps)
+    if t not in steps and t not in range(-len(times), 0):
+        raise ValueError(f"The steps are t = {times[0]} to {times[-1]}, but got t = {t!r}.")
+    return steps[t if t in steps else times[t]]
+
+
+class Steps:
+    """The numbers of some time steps, from which the inside of each can be drawn.
+
+    `choose` is given all the steps, by layer and `t`, and returns those to keep.
+    """
+
+    def __init__(self, loss: Tensor, choose: Callable[[Layers], list[Step]]) -> None:
         graph = Unrolled(start_of(loss))
-        loops = graph.loops
-        self.snapshot = snapshot = Snapshot(loss)
-        by_serial = {node.serial: node for node in snapshot.nodes}
-        self.layers: dict[str, dict[int, Step]] = {loop.name: {} for loop in loops}
-        self.step_of: dict[Node, Step] = {}
-        for loop in loops:
+        layers: Layers = {loop.name: {} for loop in graph.loops}
+        places: dict[Tensor, Step] = {}
+        for loop in graph.loops:
+            for t, tensors in zip(loop.times, loop.steps, strict=True):
+                layers[loop.name][t] = Step(loop.name, t, t + (loop.times[0] != 1), loop.kind)
+                places |= dict.fromkeys(tensors, layers[loop.name][t])
+        self.links: dict[Step, list[Link]] = {step: [] for step in choose(layers)}
+        inside = [x for x, step in places.items() if step in self.links]
+        users = [user for x in inside for user in graph.users[x]]
+        self.snapshot = Snapshot(loss, only={*inside, *users})
+
+        nodes = {node.serial: node for node in self.snapshot.nodes}
+        self.step_of = {nodes[x.serial]: step for x, step in places.items() if x.serial in nodes}
+        for loop in graph.loops:
+            before = subscript(0 if loop.stride > 0 else len(loop.steps) + 1)
             for name in loop.states:
                 first = graph.initial(loop, name)
-                if first is not None and not first.name and first.serial in by_serial:
-                    before = subscript(0 if loop.stride > 0 else len(loop.steps) + 1)
-                    by_serial[first.serial].name = printable(name) + before
-            for t, tensors in zip(loop.times, loop.steps, strict=True):
-                step = Step(loop.name, t, t + (loop.times[0] != 1), loop.kind)
-                self.layers[loop.name][t] = step
-                self.step_of |= {
-                    by_serial[x.serial]: step for x in tensors if x.serial in by_serial
-                }
+                if first is not None and not first.name and first.serial in nodes:
+                    nodes[first.serial].name = printable(name) + before
 
-        self.links: dict[Step, list[Link]] = defaultdict(list)
         leaving: dict[tuple[Step, Node, str], list[Link]] = defaultdict(list)
-        for link in snapshot.links:
+        for link in self.snapshot.links:
             here, there = self.step_of.get(link.source), self.step_of.get(link.node)
-            if there:
+            if there in self.links:
                 self.links[there].append(link)
-            if here and here != there:
-                leaving[here, link.source, f"to {_seen_from(here, there, 'the output')}"].append(
-                    link
-                )
+            if here in self.links and here != there:
+                leaving[here, link.source, _seen_from(here, there, "the output")].append(link)
         self.exits: dict[Step, list[tuple[str, list[Link], Numbers | None]]] = defaultdict(list)
         for (step, _, where), links in leaving.items():
-            self.exits[step].append((where, links, snapshot.joint(links)))
-
-    def find(self, layer: str | None, t: int) -> Step:
-        """The step that a user means: by default in the first layer, and from the end if t < 0."""
-        if layer is not None and layer not in self.layers:
-            raise ValueError(f"There is no recurrent layer {layer!r}, only {list(self.layers)}.")
-        steps = self.layers[next(iter(self.layers)) if layer is None else layer]
-        times = list(steps)
-        if t not in steps and t not in range(-len(times), 0):
-            raise ValueError(f"The steps are t = {times[0]} to {times[-1]}, but got t = {t!r}.")
-        return steps[t if t in steps else times[t]]
+            self.exits[step].append((f"to {where}", links, self.snapshot.joint(links)))
 
     def scene(self, step: Step, by_equation: bool = False, title: str | None = None) -> Scene:
         """A box for each op or, `by_equation`, for each line that a textbook would write."""

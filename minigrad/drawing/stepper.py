@@ -13,26 +13,26 @@ import json
 import math
 import re
 import string
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..tensor import Tensor
-from .boxes import Arrow, Box, Moment, Scene, Text, graph_of, stroke
-from .bptt_scene import gate_means, percent, step_number
+from .boxes import Arrow, Box, Scene, graph_of, stroke
 from .flow import Flow
-from .folding import LARGEST
 from .picture import Picture
-from .step_view import Steps
-from .style import Scale, norm, number, printable, subscript
+from .step_view import Layers, Step, Steps
+from .stepper_time import through_time
+from .style import Scale, printable
 
 if TYPE_CHECKING:
     import graphviz
 
 Show = dict[str, Any]  # what the script plays: a figure's number, and its moments and tips
-HEAD = ':not([class*="row"])'  # marks of the time view that belong to no recurrent layer
+MOST_STEPS = 128  # of a layer, that a click can open: two for each mark of the longest picture
+MOST_LINKS = 250  # in a step that a click can open
 
 
 def _json(data: Any) -> str:
@@ -75,16 +75,16 @@ def graph_page(graph: graphviz.Digraph, scene: Scene) -> Callable[[], str]:
 
 def time_page(graph: graphviz.Digraph, loss: Tensor, flows: dict[str, Flow]) -> Callable[[], str]:
     """The stepper of the time view, in which a click opens a step."""
-    steps = Steps(loss)
+    steps = Steps(loss, _openable)
     steps.snapshot.parts.clear()  # op by op there is nothing to add up, so let the arrays go
     with np.errstate(all="ignore"):
-        moments, tips = _through_time(flows, loss.item())
+        moments, tips = through_time(flows, loss.item())
+    small = {step[:2]: step for step, links in steps.links.items() if len(links) < MOST_LINKS}
     cells = [
-        (f".row{j}.t{k}", step)
+        (f".row{j}.t{k}", small[flow.name, t])
         for j, flow in enumerate(flows.values())
         for k, t in enumerate(flow.times)
-        if (step := steps.layers.get(flow.name, {}).get(t))
-        and len(steps.links[step]) < LARGEST[0] / 2
+        if (flow.name, t) in small
     ]
 
     def page() -> str:
@@ -95,6 +95,12 @@ def time_page(graph: graphviz.Digraph, loss: Tensor, flows: dict[str, Flow]) -> 
         return _page([graph, *graphs], main, insides)
 
     return page
+
+
+def _openable(layers: Layers) -> list[Step]:
+    """Every step or, in a long sequence, evenly spaced ones and the last."""
+    rows = [list(steps.values()) for steps in layers.values()]
+    return [step for row in rows for step in (*row[:: math.ceil(len(row) / MOST_STEPS)], row[-1])]
 
 
 def _insides(scenes: list[Scene], titles: list[str]) -> tuple[list[graphviz.Digraph], list[Show]]:
@@ -141,90 +147,3 @@ def _roomiest(alike: list[Scene], title: str) -> Scene:
         boxes=list(map(box, zip(*[scene.boxes for scene in alike], strict=True))),
         arrows=list(map(arrow, zip(*[scene.arrows for scene in alike], strict=True))),
     )
-
-
-def _through_time(
-    flows: dict[str, Flow], loss: float
-) -> tuple[list[Moment], list[tuple[str, str]]]:
-    """Forward through each layer in turn, to the loss, and back the same way."""
-    forward, tips = [], []
-    backward: list[Moment] = []
-    start = Moment("start", "The network, unrolled in time", "Click a step to look inside it.")
-    for j, flow in enumerate(flows.values()):
-        onward = _forward(flow, f".row{j}")
-        back = list(_backward(flow, f".row{j}"))
-        forward += onward
-        backward = [moment for pair in back for moment in pair] + backward
-        start.texts.append((f".row{j}.total", 0, "‖∂L/∂W‖ = 0"))
-        for k, there, (state, *weights) in zip(_order(flow), onward, reversed(back), strict=True):
-            lines = [there.line, there.remark, state.line, state.remark, *[x.line for x in weights]]
-            tips.append((f".row{j}.t{k}", "\n".join(filter(None, lines))))
-
-    losses = [f".t{k}{HEAD}" for k in range(max(map(len, flows.values())))]
-    start.texts.append((f".total{HEAD}", 0, "‖∂L/∂W‖ = 0"))
-    to_loss = Moment("forward", f"L = {number(loss, 4)}", "The outputs give the loss.")
-    to_loss.marks = [f"{mark}:not(.backward, .share)" for mark in losses]
-    from_loss = Moment("backward", "∂L/∂L = 1", "The backward pass starts at the loss.")
-    from_loss.marks = [f"{mark}:is(.backward, .share)" for mark in losses]
-    from_loss.texts = [(f".total{HEAD}", 0, None)]
-    done = Moment("done", "The backward pass is complete", start.remark)
-    return [start, *forward, to_loss, from_loss, *backward, done], tips
-
-
-def _order(flow: Flow) -> range:
-    return range(len(flow))[:: -1 if flow.backwards else 1]
-
-
-def _forward(flow: Flow, row: str) -> list[Moment]:
-    gates, moments = gate_means(flow), []
-    for k in _order(flow):
-        n = step_number(flow, k)
-        states = (f"‖{s}{subscript(n)}‖ = {number(norm(v[k]), 3)}" for s, v in flow.values.items())
-        line = printable(f"{flow.name}, step {n}: {', '.join(states)}")
-        openings = ", ".join(f"{printable(gate)} {means[k]:.2f}" for gate, means in gates.items())
-        mark = f"{row}.t{k}:not(.backward, .share)"
-        moments.append(Moment("forward", line, openings and f"Mean gates: {openings}", [mark]))
-    return moments
-
-
-def _backward(flow: Flow, row: str) -> Iterator[list[Moment]]:
-    """For each step, the last first: what reaches its state, and what it adds to the weights."""
-    main, shares = next(iter(flow.states)), flow.shares
-    parts = [part for name, part in flow.weights.items() if name not in flow.readout]
-    sums = [np.zeros(part.shape[1:]) for part in parts]
-    for k in reversed(_order(flow)):
-        n = step_number(flow, k)
-        then = step_number(flow, k - 1 if flow.backwards else k + 1)
-        here, there = (printable(main) + subscript(i) for i in (n, then))
-        terms, notes = [], []
-        if flow.above[k]:
-            terms.append("from above")
-            notes.append(f"From above: norm {number(flow.above[k], 3)}.")
-        if flow.cuts[k]:
-            notes.append(f"The cut lets nothing come back from step {then}.")
-        elif k != _order(flow)[-1]:
-            alone = len(flow.states) == 1
-            terms.append(f"∂L/∂{there} · ∂{there}/∂{here}" if alone else f"from step {then}")
-            norms = (f"{number(norm(g[k]), 3)} to {s}" for s, g in flow.carried.items())
-            notes.append(printable(f"From step {then}: norm {', '.join(norms)}."))
-        elif flow.handed:
-            terms.append(printable(f"from {', '.join(sorted(flow.hands_to))}"))
-        line = f"∂L/∂{here} = {' + '.join(terms) or 0}, of norm {number(norm(flow.states[main][k]), 3)}"
-        remark = " ".join([f"{printable(flow.name)}, step {n}.", *notes])
-        moments = [Moment("backward", line, remark, [f"{row}.t{k}:is(.backward, .cell)"])]
-        if parts:
-            for running, part in zip(sums, parts, strict=True):
-                running += part[k]
-            total = math.hypot(*map(norm, sums))
-            line = (
-                f"∂L/∂W += ∂L/∂{here} · ∂{here}/∂W"
-                if len(flow.states) == 1
-                else f"∂L/∂W += step {n}'s part"
-            )
-            line += f", of norm {number(shares.norms[k], 3)}"
-            remark = f"That is {percent(shares.fractions[k])} of the gradient of the weights of "
-            remark += f"{printable(flow.name)}. The sum so far has norm {number(total, 3)}."
-            marks = [f"{row}.t{k}.share"]
-            texts: list[Text] = [(f"{row}.total", 0, f"‖∂L/∂W‖ = {number(total)}")]
-            moments.append(Moment("backward", line, remark, marks, texts))
-        yield moments

@@ -16,7 +16,7 @@ from .neurons import draw_neurons
 from .op_graph import op_scene
 from .picture import Picture
 from .snapshot import Snapshot
-from .step_view import Steps
+from .step_view import Steps, find_step
 from .stepper import graph_page
 
 
@@ -100,7 +100,7 @@ def draw_step(
     """
     if fold not in ("equation", "op"):
         raise ValueError(f"fold is 'equation' or 'op', but got {fold!r}.")
-    steps = Steps(loss)
-    step = steps.find(layer, t)
+    steps = Steps(loss, lambda layers: [find_step(layers, layer, t)])
+    (step,) = steps.links
     ops = steps.scene(step, title=title)
     return _picture(ops) if fold == "op" else _picture(steps.scene(step, True, title), ops)

@@ -7,8 +7,8 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers
-from minigrad.drawing.snapshot import Sum
 from minigrad.drawing.style import number
+from minigrad.drawing.summaries import Sum
 from minigrad.ops.indexing import Piece
 
 NAMES = ["<in> <out>", "dir\\", "a\\Nb", "R&amp;D", "w:0", "a<b", "Γ⟨t⟩", '{0} "q" $x']
@@ -168,7 +168,8 @@ def test_a_running_sum_of_overlapping_pieces():
     for start in (0, 3, 1, 4, 0):
         piece = Piece((slice(start, start + 2),), rng.normal(size=(2, 3)))
         whole[piece.where] += piece.value
-        assert running.add(piece).norm == pytest.approx(np.linalg.norm(whole))
+        running.add(piece)
+        assert running.numbers().norm == pytest.approx(np.linalg.norm(whole))
 
 
 def test_inside_an_lstm_step():
