@@ -142,6 +142,7 @@ def recurrent(d):
         {} if name == "SimpleRNN" else {"recurrent_activation": d.pick("sigmoid", "hard_sigmoid")}
     )
     merge = d.pick("concat", "sum", "mul", "ave", None)
+    flags["go_backwards"] &= not both  # which Keras refuses
     states = [d.data(2, 3) for _ in range((1 + (name == "LSTM")) * (1 + both))]
     call = d.pick({}, {"mask": d.mask(2, 6)}) | d.pick({}, {"initial_state": states})
 
