@@ -209,9 +209,10 @@ class CellView:
             start, length = (left + 60, 38) if self.full else (left + 24, 34)
             short = name if self.full or len(name) <= 2 else name[0]
             canvas.text(left + 6, y + 2, short, font - 1, align="left", room=start - left - 8)
-            canvas.box(start, y - 4, length, 12, FAINT)
-            if means[t] > 0.02:
-                canvas.box(start, y - 4, length * means[t], 12, BLUE)
+            with canvas.marking("gate"):
+                canvas.box(start, y - 4, length, 12, FAINT)
+                if means[t] > 0.02:
+                    canvas.box(start, y - 4, length * means[t], 12, BLUE)
             if self.full:
                 text = f"{means[t]:.2f}".replace("nan", "NaN")
                 canvas.text(left + width - 6, y + 2, text, font - 1, align="right")

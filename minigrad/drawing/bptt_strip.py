@@ -242,6 +242,8 @@ class Strip:
             return
         bulk = np.cumsum(np.abs(shares.fractions))
         first, last = np.searchsorted(bulk / bulk[-1], (0.02, 0.98)).tolist()
+        if last - first > 0.7 * len(bulk):
+            return
         share = percent(shares.fractions[first : last + 1].sum())
         if share == "100%" and (shares.norms[:first].any() or shares.norms[last + 1 :].any()):
             share = "nearly all"

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from ..autograd import topological
 from ..modes import Frame
-from ..ops import stop_gradient, where
+from ..ops import multiply, stop_gradient, where
 from ..tensor import Tensor
 
 _STATE_NAME = re.compile(r"[hca]|s\d+")
@@ -94,6 +94,9 @@ class Unrolled:
                 sums.add(node)
         return sums
 
+    def _is_running_total(self, node: Tensor, user: Tensor) -> bool:
+        return node in self.sums and user.op is not multiply and not _is_state(node)
+
     def _stateliness(self, node: Tensor) -> tuple[bool, bool, int]:
         return node.op is not None and node.op.name == "tanh", node not in self.sums, node.serial
 
@@ -125,7 +128,7 @@ class Unrolled:
                 (node, user)
                 for node in nodes
                 for user in self.users[node]
-                if self.continues(user, loop, step) and (node not in self.sums or _is_state(node))
+                if self.continues(user, loop, step) and not self._is_running_total(node, user)
             ]
             stopped = all(stop_gradient in (node.op, user.op) for node, user in links)
             loop.cuts.append(stopped and step != loop.last)

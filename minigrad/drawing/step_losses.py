@@ -66,14 +66,9 @@ class StepLosses:
     def __init__(self, graph: Unrolled) -> None:
         self.graph, self.loop = graph, graph.loops[-1]
         self.head = [node for node in graph.order if node in graph.head]
-        self.weights = topological(
-            *(
-                x
-                for node in self.head
-                for x in sources(node)
-                if x not in graph.head and is_weight(x)
-            )
-        )
+        used = {x for node in self.head for x in sources(node) if x not in graph.head}
+        # One number made from weights alone is a penalty on them, not a part of the head.
+        self.weights = topological(*(x for x in used if is_weight(x) and (not x.op or x.size > 1)))
         self.terms: dict[int, list[tuple[Tensor, Index, Array]]] = defaultdict(list)
         self.values: dict[int, float] = {}
         self.factors: dict[int, float] = {}

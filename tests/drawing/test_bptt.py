@@ -86,6 +86,17 @@ def test_a_layer_that_reads_backwards_has_its_losses_over_the_right_steps():
         assert np.flatnonzero(flow.above).tolist() == [1]
 
 
+def test_a_penalty_is_another_term_and_no_part_of_the_head():
+    model = mg.Sequential([every_step(kernel_regularizer="l2"), layers.Dense(1, name="dense")])
+    model.compile(loss="mse")
+    loss = model.compute_loss(inputs(2), np.ones((2, 2, 1)))
+    found = texts(mg.draw_bptt(loss))
+    loss.backward()
+    head = np.append(*(w.grad for w in model.layers[1].weights))
+    formula = f"L = (L₁ + L₂) / 2 + other terms = {number(loss.item(), 3)}"
+    assert found[1:4] == [formula, "dense weights", f"‖∂L/∂W‖ = {shown(head)}"]
+
+
 def test_the_courses_update_gate_weighs_the_new_value():
     loss = loss_of(inputs(2), every_step(layers.GRU, name="gru", bias_initializer="ones"))
     z = mg.time_gradients(loss)["gru"].gates["update"][0].mean()

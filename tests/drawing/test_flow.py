@@ -196,6 +196,16 @@ def test_a_layer_called_one_step_at_a_time_is_one_loop():
     np.testing.assert_allclose(mg.time_gradients(h.sum())["gru"].states["h"], whole.states["h"])
 
 
+def test_a_leaky_sum_is_a_state_but_a_running_total_is_not():
+    w, h, total = mg.Variable(1.0), 0, 0
+    for t in range(3):
+        with mg.scope("rnn", t=t):
+            h, total = 0.5 * h + w * w, total + w * w
+    assert mg.time_gradients(h)["rnn"].states["h"].tolist() == [0.25, 0.5, 1]
+    with pytest.raises(ValueError, match="no recurrence"):
+        mg.time_gradients(total)
+
+
 def test_errors_say_what_to_do():
     w = mg.Variable([1.0, 2.0])
     with pytest.raises(ValueError, match=r"no recurrence.*draw\(loss\).*scope"):
