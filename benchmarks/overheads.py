@@ -1,5 +1,6 @@
 """What it costs to start, to compile, to grow, and to share the machine."""
 
+import functools
 import resource
 import statistics
 import subprocess
@@ -95,10 +96,8 @@ def main() -> None:
     ours, theirs = (timing.elsewhere(eager_op, name) * 1e6 for name in ("minigrad", "torch:1"))
     timing.row("Eager op, forward and backward", f"{ours:.1f} µs; PyTorch {theirs:.1f} µs")
     for library in ("minigrad", "keras"):
-        seconds = statistics.median(
-            stopwatch(lambda: timing.elsewhere(launch, library)) for _ in range(3)
-        )  # noqa: B023
-        memory = timing.elsewhere(launch, library)
+        run = functools.partial(timing.elsewhere, launch, library)
+        seconds, memory = statistics.median(stopwatch(run) for _ in range(3)), run()
         timing.row(f"Launch to a trained LSTM(24), {library}", f"{seconds:.2f} s, {memory:.0f} MiB")
     firsts = {
         name: timing.elsewhere(first_fits, tuple(w))[0] for name, w in workloads.WORKLOADS.items()

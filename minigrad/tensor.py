@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
@@ -68,8 +69,10 @@ class Op:
     def __repr__(self) -> str:
         return f"<op {self.name}>"
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if getattr(ops, self.name, None) is self:  # pickled like a function: by its name
+            return pkgutil.resolve_name, (f"{ops.__name__}:{self.name}",)
+        return object.__reduce_ex__(self, protocol)
 
 
 def lift(x: Operand) -> Any:

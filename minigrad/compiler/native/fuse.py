@@ -39,7 +39,11 @@ def fuse(statements: list[Statement]) -> list[Kernel]:
     kernels: list[_Growing] = []  # the last to run comes first
     first_reader: dict[Buffer, int] = {}
     first_writer: dict[Buffer, int] = {}
-    for kernel in reversed(_with_epilogues(statements)):
+    readers: dict[Buffer, list[Statement]] = defaultdict(list)
+    for s in statements:
+        for buffer in {x.buffer for x in s.reads()}:
+            readers[buffer].append(s)
+    for kernel in reversed(_with_epilogues(statements, readers)):
         s = kernel.body[0]
         home = len(kernels)
         if s.op not in REDUCTIONS and s.op != "host" and not s.overlaps:
@@ -48,7 +52,10 @@ def fuse(statements: list[Statement]) -> list[Kernel]:
                 conflicts.append(first_reader.get(s.target.buffer, -1))
                 conflicts.append(-1 if s.piece else first_writer.get(s.target.buffer, -1))
             limit = max(conflicts, default=-1)  # it must run no later than this kernel
-            if limit >= 0 and kernels[limit].can_feed(s):
+            kept = s.target is not None and (
+                s.target.buffer.lasting or len(readers[s.target.buffer]) > 1
+            )
+            if limit >= 0 and kernels[limit].can_feed(s, kept):
                 home = limit
             else:
                 nearby = range(len(kernels) - 1, max(limit, len(kernels) - 4), -1)
@@ -97,9 +104,17 @@ class _Growing:
         fits = s.shape == self.kernel.shape and len(self.kernel.body) < MOST_STATEMENTS
         return fits and self.open and not (self.commits and s.op == "check")
 
-    def can_feed(self, s: Statement) -> bool:
+    def can_feed(self, s: Statement, kept: bool) -> bool:
         """Whether whatever passes between `s` and this kernel does so within one turn."""
         if not self.has_room(s):
+            return False
+        # A sum down the columns is an awkward loop. Work that is stored anyway joins it only to
+        # save a pass over much memory.
+        if (
+            kept
+            and self.kernel.reduced[:1] == (True,)
+            and (math.prod(s.shape) < 2**18 or s.shape[-1] < 16)
+        ):
             return False
         if s.target:
             uses = self.reads.get(s.target.buffer, set())
@@ -119,16 +134,13 @@ class _Growing:
         return any(x.buffer in self.reads or x.buffer in self.writes for x in views)
 
 
-def _with_epilogues(statements: list[Statement]) -> list[Kernel]:
+def _with_epilogues(
+    statements: list[Statement], readers: dict[Buffer, list[Statement]]
+) -> list[Kernel]:
     """A kernel for each statement, where a reduction takes along the cheap work that follows it.
 
     That is how a bias, a ReLU, or the `+=` of a gradient is done before a product is stored.
     """
-    readers: dict[Buffer, list[Statement]] = defaultdict(list)
-    for s in statements:
-        for buffer in {x.buffer for x in s.reads()}:
-            readers[buffer].append(s)
-
     kernels: dict[Statement, Kernel | None] = {s: Kernel(s.shape, [s]) for s in statements}
     taken: set[Statement] = set()
     for root in reversed(statements):

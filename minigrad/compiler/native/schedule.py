@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from .fuse import Kernel
@@ -18,7 +18,7 @@ from .loops import Call, Loop
 from .views import REDUCTIONS, Buffer, Shape, Statement, View, fresh
 
 WORTH_THREADS = 60_000  # cycles in a whole program
-WORTH_CUTTING = 1_000  # in one kernel
+WORTH_CUTTING = 1_000  # in one kernel, over all its time steps
 WORTH_A_MEETING = 6_000  # in one phase
 CACHE = 128 * 1024  # bytes that a reduction may go over again and again
 
@@ -74,8 +74,9 @@ def phases(calls: list[Call], threads: int) -> list[list[Call]]:
     if threads == 1 or sum(call.loop.cycles for call in calls) < WORTH_THREADS:
         return [calls]
     owners: dict[Buffer, Ownership] = {}
+    repeats = Counter(call.loop for call in calls)
     for call in calls:
-        _cut(call, threads, owners)
+        _cut(call, threads, owners, call.loop.cycles * repeats[call.loop] >= WORTH_CUTTING)
 
     # Counted from the end. For each buffer, how early its later readers and writers run.
     readers: dict[Buffer, dict[Ownership, int]] = defaultdict(dict)
@@ -104,7 +105,7 @@ def phases(calls: list[Call], threads: int) -> list[list[Call]]:
     return [result[depth][::-1] for depth in sorted(result, reverse=True)]
 
 
-def _cut(call: Call, threads: int, owners: dict[Buffer, Ownership]) -> None:
+def _cut(call: Call, threads: int, owners: dict[Buffer, Ownership], large: bool) -> None:
     """Choose an axis. A small kernel is cut only to stay in step with the one that feeds it."""
     for choice in _choices(call.loop, threads):
         call.axis, call.cuts = choice
@@ -112,7 +113,7 @@ def _cut(call: Call, threads: int, owners: dict[Buffer, Ownership]) -> None:
         if call.overlaps and not all(own for _, stored, own in uses if stored):
             continue
         in_step = any(own and owners.get(view.buffer) == own for view, _, own in uses)
-        if in_step or call.loop.cycles >= WORTH_CUTTING:
+        if in_step or large:
             owners.update((view.buffer, own) for view, stored, own in uses if stored)
             return
     call.axis, call.cuts = None, ()
