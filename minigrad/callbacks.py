@@ -99,7 +99,7 @@ class History(Callback):
 
 
 class LambdaCallback(Callback):
-    """A callback made of functions, named after its hooks: `on_epoch_end=lambda epoch, logs: ...`."""
+    """Functions as a callback, named after their hooks: `on_epoch_end=lambda epoch, logs: ...`."""
 
     def __init__(self, **hooks: Callable[..., Any] | None) -> None:
         for name, hook in hooks.items():
@@ -196,7 +196,7 @@ class EarlyStopping(_Monitor):
 
 
 class ModelCheckpoint(_Monitor):
-    """Saves after each epoch, or every `save_freq` batches. The path may hold `{epoch}` or a figure."""
+    """Saves each epoch, or every `save_freq` batches. The path may hold `{epoch}` or a figure."""
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import random as python_random
 from collections.abc import Iterable
@@ -22,6 +23,13 @@ def set_random_seed(seed: int) -> None:
     random.seed(int(seed))
     python_random.seed(int(seed))
     np.random.seed(int(seed) % 2**32)
+
+
+def clear_session(free_memory: bool = True) -> None:
+    """Number layers' default names from the start again, and collect dropped models."""
+    importlib.import_module("minigrad.layers").forget_names()
+    if free_memory:
+        gc.collect()
 
 
 def to_categorical(x: Operand, num_classes: int | None = None) -> Array:
@@ -72,7 +80,7 @@ def pad_sequences(
 def normalize(x: Operand, axis: int = -1, order: float = 2) -> Array:
     """Scale each row to norm 1. A row of zeros stays as it is."""
     norms = np.linalg.norm(numbers(x), order, axis, keepdims=True)
-    return numbers(x) / np.where(norms == 0, 1, norms)  # type: ignore[no-any-return]
+    return numbers(x) / np.where(norms == 0, 1, norms)
 
 
 class PyDataset:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,7 +85,7 @@ def tables(given: Any, count: int | None) -> Any:
 
 
 def whole(source: Any) -> Array:
-    return source if isinstance(source, np.ndarray) else source[np.arange(source.shape[0])]  # type: ignore[no-any-return]
+    return source if isinstance(source, np.ndarray) else source[np.arange(source.shape[0])]
 
 
 def positive(name: str, value: Any) -> int:
@@ -120,18 +119,6 @@ class Arrays:
     @property
     def steps(self) -> int | None:
         return math.ceil(len(self.rows) / self.batch_size)
-
-    def split(self, fraction: float, batch_size: int) -> Arrays:
-        """Give up the last `fraction` of the rows, and return them."""
-        cut = math.floor(len(self.rows) * (1 - fraction)) if 0 < fraction < 1 else 0
-        if not 0 < cut < len(self.rows):
-            raise ValueError(
-                f"validation_split={fraction} of {len(self.rows)} rows leaves none to train on, or "
-                "none to validate on. It is a fraction between 0 and 1."
-            )
-        rest = copy(self)
-        self.rows, rest.rows, rest.batch_size = self.rows[:cut], self.rows[cut:], batch_size
-        return rest
 
     def epoch(self, steps: int | None, stride: int | None) -> Iterator[Run]:
         """One pass, or the next `steps` batches, in runs of at most `stride` steps."""
@@ -201,24 +188,3 @@ def unpack(batch: Any) -> tuple[Any, Any, Any]:
             "inputs in a list of their own: ([first, second], y)."
         )
     return (*parts, None, None)[:3]  # type: ignore[return-value]
-
-
-def classes_of(y: Array, sparse: bool) -> Array:
-    """Class numbers, from a column of them or (unless the loss is `sparse`) from one-hot rows."""
-    if y.ndim > 1 and y.shape[-1] == 1:
-        return y[..., 0]
-    return y if sparse or y.ndim == 1 else y.argmax(-1)  # type: ignore[no-any-return]
-
-
-def class_weights(y: Any, weights: Mapping[int, float], sparse: bool) -> Array:
-    """The weight of each row's (or time step's) class; 1 for a class that is not listed."""
-    if y is None or isinstance(y, (list, dict)) or not isinstance(weights, Mapping):
-        raise ValueError(
-            "class_weight is a dict such as {0: 1.0, 1: 5.0}, for a model with one output and its "
-            "targets. Otherwise use sample_weight."
-        )
-    y = classes_of(whole(y), sparse)
-    result = np.ones(y.shape)
-    for label, weight in weights.items():
-        result[np.rint(y) == int(label)] = weight
-    return result

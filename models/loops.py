@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,9 +14,9 @@ from minigrad.callbacks import CallbackList, Logs, TerminateOnNaN
 from minigrad.optimizers import NotFiniteError
 from minigrad.progress import Progress
 from minigrad.random import SeedGenerator
-from minigrad.tensor import Array, Variable
+from minigrad.tensor import Array
 
-from .data import Arrays, Batches, classes_of, positive, whole
+from .data import Arrays, Batches, positive
 from .steps import DeferredInterrupt, Steps
 
 
@@ -113,7 +112,7 @@ def fit(train: Loop, test: Loop | None, epochs: range, validate_at: Any, verbose
                 break
             logs = latest
             if test and epoch + 1 in validate_at:
-                with kept([state for layer in train.steps.stateful for state in layer.states]):
+                with train.steps.states_kept():
                     found = test.evaluate(Progress(None, "", 0), passes, f"{place}'s validation")
                 if not found:
                     _ran_out("validation", epoch)
@@ -129,20 +128,9 @@ def fit(train: Loop, test: Loop | None, epochs: range, validate_at: Any, verbose
 def _ran_out(role: str, epoch: int) -> None:
     warnings.warn(
         f"The {role} data ran out before epoch {epoch + 1}, as a generator gives its batches only "
-        "once. Pass the generator function itself, or loop for ever and say how many steps to take.",
+        "once. Pass the generator function itself, or loop for ever and give a number of steps.",
         stacklevel=4,
     )
-
-
-@contextmanager
-def kept(variables: list[Variable]) -> Iterator[None]:
-    """Give these variables their present values back at the end of the block."""
-    before = [variable.detach() for variable in variables]
-    try:
-        yield
-    finally:
-        for variable, value in zip(variables, before, strict=True):
-            variable.assign(value)
 
 
 def shuffle(stream: SeedGenerator, rows: Array) -> None:
@@ -150,20 +138,3 @@ def shuffle(stream: SeedGenerator, rows: Array) -> None:
     seed, draws = stream.state.tolist()
     stream.state.assign(np.array([seed, (draws + 1) % 2**32], np.uint32))
     np.random.default_rng(seed << 32 | draws).shuffle(rows)
-
-
-def warn_of_unseen_classes(train: Arrays, held_out: Arrays, sparse: bool) -> None:
-    """Rows that are sorted by class put whole classes into the validation split."""
-    for y in tree.leaves(train.parts[1]):
-        if y is None or len(y.shape) > 2:
-            continue
-        labels = classes_of(whole(y), sparse)
-        if labels.ndim == 1 and (labels == np.rint(labels)).all():
-            cut = held_out.rows.start
-            if unseen := np.setdiff1d(labels[cut:], labels[:cut]).astype(int).tolist():
-                warnings.warn(
-                    f"validation_split holds out the last rows, and with them all of class "
-                    f"{', '.join(map(str, unseen[:10]))}, which is never trained on. Shuffle the "
-                    "rows first.",
-                    stacklevel=3,
-                )

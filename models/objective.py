@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from minigrad import losses, metrics, tree
 from minigrad.configurable import snake_case, suggestion
-from minigrad.losses.targets import logits_behind
+from minigrad.losses.targets import column, logits_behind
 from minigrad.metrics import Mean, Metric, Sum
 from minigrad.tensor import Tensor
 
@@ -25,12 +25,12 @@ class Output(NamedTuple):
 
 
 class Term(NamedTuple):
-    """One output's part of the loss: `factor * value`, where `value` is a mean over `count`."""
+    """One output's part of the loss: `factor * value`, where `value` is a mean over `size`."""
 
     name: str
     factor: float
     value: Tensor
-    count: Tensor | int | None
+    size: Tensor | int | None
 
 
 def by_output(given: Any, names: Sequence[str], what: str) -> list[Any]:
@@ -95,7 +95,7 @@ def _as_metric(identifier: Any, output: Output, loss: Any) -> Metric:
             binary and logits_behind(output.y_pred)[0] != "softmax"
         ):
             identifier = "binary_accuracy"
-        elif len(targets) < len(shape) or targets[-1] == 1:
+        elif len(targets) < len(shape) or targets[-1:] == (1,):
             identifier = "sparse_categorical_accuracy"
         else:
             identifier = "categorical_accuracy"
@@ -134,7 +134,7 @@ class Objective:
             if loss is None:
                 continue
             if y_pred.ndim == 1 and weight is not None:  # a value for each row, to be weighed
-                y_pred = y_pred[:, None]
+                y_pred = column(y_pred)
             if type(loss).__call__ is losses.Loss.__call__:
                 value, count = loss.measure(y_true, y_pred, weight)
             else:

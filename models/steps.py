@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -78,6 +79,16 @@ class Steps:
             self.survey()
         return self
 
+    @contextmanager
+    def states_kept(self) -> Iterator[None]:
+        """Give stateful layers their present states back at the end of the block."""
+        before = [(state, state.detach()) for layer in self.stateful for state in layer.states]
+        try:
+            yield
+        finally:
+            for state, value in before:
+                state.assign(value)
+
     def _step(self, kind: str, form: Any) -> Compiled:
         model, ours = self.model, self.ours[kind]
         when = False if model.run_eagerly else model.jit_compile
@@ -96,11 +107,11 @@ class Steps:
         return self.compiled[key]
 
     def _whole(self, kind: str, parts: tuple[Any, Any, Any]) -> Any:
-        """Take one step; or, if it fails, leave the weights, statistics and streams as they were."""
+        """Take one step; or, if it fails, leave weights, statistics and streams as they were."""
         x, y, weight = parts
         data = parts if weight is not None else x if y is None else (x, y)
         state = [*self.state, random.stream().state]
-        state += self.model.optimizer.variables if kind == "train" else []
+        state += getattr(self.model.optimizer, "variables", []) if kind == "train" else []
         before = [variable._value for variable in state]
         self.model.watch()
         try:
@@ -115,7 +126,7 @@ class Steps:
     def run(
         self, kind: str, run: Run, passes: int, place: str, first: int
     ) -> Iterator[tuple[int, Any]]:
-        """Yield `(steps, their results stacked)` until `run` is done. Errors say where they arose."""
+        """Yield `(steps, their results stacked)` until `run` is done. An error names its step."""
         done = 0
         try:
             for steps, results in self._step(kind, run.form).over(run.arrays, run.rows, passes):

@@ -7,11 +7,9 @@ from collections.abc import Container, Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
-import numpy as np
-
 from minigrad import optimizers, tree
 from minigrad.callbacks import Callback, CallbackList, History
-from minigrad.layers import Layer, parameters, rehearsal
+from minigrad.layers import Layer, parameters
 from minigrad.metrics import Metric
 from minigrad.modes import no_grad, scope
 from minigrad.optimizers.optimizer import require_finite
@@ -19,8 +17,8 @@ from minigrad.progress import Progress
 from minigrad.random import SeedGenerator
 from minigrad.tensor import Tensor
 
-from . import data, loops
-from .data import Arrays, Batches, positive, tables, unpack
+from . import loops, sources
+from .data import Arrays, Batches, positive, unpack
 from .loops import Loop
 from .objective import Objective, outputs_of
 from .steps import DeferredInterrupt, Steps
@@ -38,7 +36,7 @@ class Trainer(Layer):
     1.0
     """
 
-    unwatched = ("compile_arguments", "loss", "history", "stop_training", "_steps")
+    unwatched: tuple[str, ...] = ("compile_arguments", "loss", "history", "stop_training", "_steps")
     compiled = run_eagerly = stop_training = False
     jit_compile: bool | str = "auto"
     steps_per_execution = 1
@@ -82,6 +80,8 @@ class Trainer(Layer):
     def train_step(self, data: Any) -> dict[str, Any]:
         """Make one update from `x`, `(x, y)` or `(x, y, sample_weight)`; return the logs so far."""
         loss, logs = self._measure(data, training=True)
+        if self.optimizer is None:
+            raise ValueError(f"{self} was compiled without an optimizer, so it cannot be trained.")
         if weights := self.trainable_weights:
             self.optimizer.minimize(loss, weights)
         return logs
@@ -106,11 +106,12 @@ class Trainer(Layer):
         """
         objective = self._compiled("compute_loss")
         if y_pred is None:
-            states = [state for layer in self._ready(x).stateful for state in layer.states]
-            with nullcontext() if training else loops.kept(states):
+            if not self.built:
+                sources.build(self, x)
+            with nullcontext() if training else self._ready().states_kept():
                 y_pred = self(x, training=training)
         count = len(tree.leaves(y_pred))
-        y, sample_weight = (_tensors(part, count) for part in (y, sample_weight))
+        y, sample_weight = (sources.tensors(part, count) for part in (y, sample_weight))
         terms, penalties = objective.terms(outputs_of(self, y, y_pred, sample_weight)), self.losses
         if not terms and not penalties:
             raise ValueError(f"{self} has no loss. Give compile one, as in loss='mse'.")
@@ -179,45 +180,31 @@ class Trainer(Layer):
         between steps, and `model.history` keeps the finished epochs.
         """
         self.history = history = History()
-        last = getattr(self, "layers", [None])[-1:]
-        if y is None and last and hasattr(last[0], "unsupervised_fit") and not self._has_loss():
+        last = self.layers[-1:] if y is None else []  # type: ignore[attr-defined]
+        has_loss = self._objective is not None and self._objective.kinds
+        if last and hasattr(last[0], "unsupervised_fit") and not has_loss:
             given = (validation_data, sample_weight, batch_size, steps_per_epoch, class_weight)
             if callbacks or validation_split or initial_epoch or any(o is not None for o in given):
                 raise ValueError(
                     f"Without a loss, {last[0]} trains by its own rule, and fit takes only x, "
                     "epochs and verbose."
                 )
-            history.history = last[0].unsupervised_fit(self._features(x), epochs, verbose)
+            history.history = last[0].unsupervised_fit(sources.features(self, x), epochs, verbose)
             history.epoch = list(range(len(history.history["loss"])))
             return history
 
-        kinds = self._compiled("fit").kinds
-        sparse = "sparse_categorical_crossentropy" in kinds
-        if self.optimizer is None:
-            raise ValueError(f"{self} was compiled without an optimizer, so it cannot be trained.")
-        source = self._source(x, y, sample_weight, batch_size, class_weight)
+        self._compiled("fit")
+        source = sources.source(self, (x, y, sample_weight), batch_size, class_weight)
         held_out = None
         if validation_data is not None:
-            parts = (
-                (validation_data, None, None)
-                if data.gives_batches(validation_data)
-                else unpack(validation_data)
+            held_out = sources.validation(
+                self, validation_data, validation_batch_size or batch_size
             )
-            size = validation_batch_size or batch_size
-            held_out = self._source(*parts, None if data.gives_batches(parts[0]) else size)
         elif validation_split:
-            if not isinstance(source, Arrays):
-                raise ValueError(
-                    "validation_split needs arrays. With a generator, give validation_data."
-                )
-            size = positive("validation_batch_size", validation_batch_size or source.batch_size)
-            plain = self._source(x, y, sample_weight, batch_size) if class_weight else source
-            assert isinstance(plain, Arrays)  # class weights are for training only
-            held_out = plain.split(validation_split, size)
-            source.rows = plain.rows
-            if any(word in kind for kind in kinds for word in ("crossentropy", "hinge")):
-                loops.warn_of_unseen_classes(source, held_out, sparse)
-
+            weighted = class_weight is None  # class weights are for training only
+            held_out = sources.split(
+                self, source, validation_split, validation_batch_size, weighted
+            )
         steps = self._ready()
         for part in (source, held_out):
             if steps.stateful and isinstance(part, Arrays) and len(part.rows) % part.batch_size:
@@ -236,9 +223,9 @@ class Trainer(Layer):
         self.stop_training = False
         with DeferredInterrupt() as interrupt:
             train = Loop("train", steps, source, steps_per_epoch, listeners, interrupt)
-            test = held_out and Loop(
-                "test", steps, held_out, validation_steps, listeners, interrupt
-            )
+            test = None
+            if held_out is not None:
+                test = Loop("test", steps, held_out, validation_steps, listeners, interrupt)
             loops.fit(train, test, span, validation_freq, verbose)
         return history
 
@@ -255,7 +242,8 @@ class Trainer(Layer):
     ) -> Any:
         """The loss, or `[loss, *metrics]`, or a dict of them. None depends on the batch size."""
         self._compiled("evaluate")
-        loop = self._loop("test", self._source(x, y, sample_weight, batch_size), steps, callbacks)
+        source = sources.source(self, (x, y, sample_weight), batch_size)
+        loop = self._loop("test", source, steps, callbacks)
         with Progress(loop.total, "", verbose) as progress:
             return _reported(loop.evaluate(progress), return_dict)
 
@@ -268,9 +256,7 @@ class Trainer(Layer):
         callbacks: Callbacks = None,
     ) -> Any:
         """The outputs for all the rows, as arrays."""
-        loop = self._loop(
-            "predict", self._source(x, None, None, batch_size, only_x=True), steps, callbacks
-        )
+        loop = self._loop("predict", sources.source(self, (x,), batch_size), steps, callbacks)
         with Progress(loop.total, "", verbose) as progress:
             return loop.predict(progress)
 
@@ -284,7 +270,7 @@ class Trainer(Layer):
     ) -> Any:
         """Make one update. Returns this batch's loss and metrics, from before the update."""
         self._compiled("train_on_batch")
-        loop = self._loop("train", self._batch((x, y, sample_weight), class_weight))
+        loop = self._loop("train", sources.arrays(self, (x, y, sample_weight), None, class_weight))
         with loop.interrupt:
             return _reported(loop.logs(Progress(1, "", 0)), return_dict)
 
@@ -292,11 +278,11 @@ class Trainer(Layer):
         self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
     ) -> Any:
         self._compiled("test_on_batch")
-        loop = self._loop("test", self._batch((x, y, sample_weight)))
+        loop = self._loop("test", sources.arrays(self, (x, y, sample_weight)))
         return _reported(loop.logs(Progress(1, "", 0)), return_dict)
 
     def predict_on_batch(self, x: Any) -> Any:
-        return self._loop("predict", self._batch((x,))).predict(Progress(1, "", 0))
+        return self._loop("predict", sources.arrays(self, (x,))).predict(Progress(1, "", 0))
 
     # Metrics
 
@@ -321,8 +307,6 @@ class Trainer(Layer):
         for metric in (*self.metrics, *terms):
             metric.reset_state()
 
-    # Getting ready
-
     def _compiled(self, action: str) -> Objective:
         if self._objective is None:
             raise RuntimeError(
@@ -331,14 +315,7 @@ class Trainer(Layer):
             )
         return self._objective
 
-    def _has_loss(self) -> bool:
-        return bool(self._objective and self._objective.kinds)
-
-    def _ready(self, x: Any = None) -> Steps:
-        """The model's steps. Given a batch, a model that has no weights yet makes them."""
-        if x is not None and not self.built:
-            with rehearsal():
-                self(x)
+    def _ready(self) -> Steps:
         if self._steps is None or self._steps.model is not self:
             self._steps = Steps(self)
         return self._steps.refreshed()
@@ -352,69 +329,6 @@ class Trainer(Layer):
     ) -> Loop:
         listeners = CallbackList(callbacks, self, {"epochs": 1, "steps": limit or source.steps})
         return Loop(kind, self._ready(), source, limit, listeners)
-
-    def _batch(self, batch: Any, class_weight: Any = None, size: int | None = None) -> Arrays:
-        """`(x, y, sample_weight)` as tables, in batches of `size` or else as a single one."""
-        x, y, weight = unpack(batch)
-        unknown = 1 if hasattr(self, "add") else None  # a Sequential has one of each
-        inputs, outputs = (len(getattr(self, end, ())) or unknown for end in ("inputs", "outputs"))
-        x, y = tables(x, inputs), tables(y, outputs)
-        weight = tables(weight, None if outputs != 1 else 1)
-        if class_weight:
-            if weight is not None:
-                raise ValueError("Give class_weight or sample_weight, not both.")
-            sparse = "sparse_categorical_crossentropy" in self._compiled("fit").kinds
-            weight = data.class_weights(y, class_weight, sparse)
-        arrays = Arrays((x, y, weight), size)
-        if not self.built:
-            rows = np.arange(min(arrays.batch_size, len(arrays.rows)))
-            self._ready(tree.map(lambda part: part[rows], x))
-        return arrays
-
-    def _source(
-        self,
-        x: Any,
-        y: Any,
-        weight: Any,
-        batch_size: int | None,
-        class_weight: Any = None,
-        only_x: bool = False,
-    ) -> Arrays | Batches:
-        if not data.gives_batches(x):
-            if batch_size is None:
-                batch_size = (
-                    next((entry.shape[0] for entry in getattr(self, "inputs", ())), None) or 32
-                )
-            return self._batch((x, y, weight), class_weight, positive("batch_size", batch_size))
-        if y is not None or weight is not None:
-            raise ValueError("x gives batches, so y and sample_weight belong in them: (x, y).")
-
-        def convert(batch: Any) -> Arrays:
-            if only_x:
-                batch = batch[:1] if isinstance(batch, tuple) else (batch,)
-            return self._batch(batch, class_weight)
-
-        return Batches(x, convert)
-
-    def _features(self, x: Any) -> Any:
-        """What the last layer gets, for all the rows."""
-        from .model import Model
-
-        x = tree.map(data.whole, self._batch((x,)).parts[0])
-        if not hasattr(self, "nodes"):
-            raise ValueError(f"{self} has no loss. Give compile one, or call its last layer's fit.")
-        if len(self.nodes) < 2 or self.nodes[-1].args[0] is self.inputs[0]:  # type: ignore[attr-defined]
-            return x
-        return Model(self.inputs, self.nodes[-1].args[0]).predict(x, 256, verbose=0)  # type: ignore[attr-defined]
-
-
-def _tensors(part: Any, outputs: int) -> Any:
-    """Targets or weights as Tensors: one, or a list or dict of them for several outputs."""
-    if isinstance(part, Mapping):
-        return {name: _tensors(item, 1) for name, item in part.items()}
-    if isinstance(part, (list, tuple)) and outputs > 1 and len(part) == outputs:
-        return [_tensors(item, 1) for item in part]
-    return part if part is None or isinstance(part, Tensor) else Tensor(part)
 
 
 def _reported(logs: dict[str, Any], as_dict: bool) -> Any:

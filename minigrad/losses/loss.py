@@ -11,7 +11,7 @@ from minigrad.modes import scope
 from minigrad.tensor import Operand, Tensor
 
 from . import functions
-from .targets import floats, mask_of, pair, ratio, weigh
+from .targets import aligned, floats, mask_of, ratio, weigh
 
 # fmt: off
 __all__ = [
@@ -49,7 +49,7 @@ class Loss(Configurable):
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         """The loss of each row, `(batch,)`, or of each time step, `(batch, T)`."""
-        names = set(argument_names(type(self))) - set(argument_names(Loss))  # type: ignore[arg-type]
+        names = set(argument_names(type(self))) - set(argument_names(Loss))
         return self.function(y_true, y_pred, **{name: getattr(self, name) for name in names})
 
     def __call__(self, y_true: Operand, y_pred: Operand, sample_weight: Operand = None) -> Tensor:
@@ -62,7 +62,8 @@ class Loss(Configurable):
         self.watch()
         with scope("loss"):
             mask, y_pred = mask_of(y_pred), floats(y_pred, self.dtype)
-            y_true = None if y_true is None else floats(y_true, y_pred.dtype)
+            if y_true is not None:
+                y_true, y_pred = aligned(y_true, y_pred)
             values = floats(self.call(y_true, y_pred))
             mask = mask if mask_of(values) is None else mask_of(values)
             losses, weights = weigh(values, sample_weight, mask)
@@ -91,8 +92,6 @@ class LossFunctionWrapper(Loss):
         self.fn = fn
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        if y_true is not None and y_pred.shape == (*y_true.shape, 1):
-            y_true, y_pred = pair(y_true, y_pred)
         return self.fn(y_true, y_pred)
 
 

@@ -25,13 +25,27 @@ def cast(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
     return floats(y_true, y_pred.dtype), y_pred
 
 
-def pair(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
-    """Both as Tensors of one shape. `(n,)` lines up with `(n, 1)`; nothing is ever broadcast."""
+def column(y_pred: Tensor) -> Tensor:
+    """`y_pred` with a last axis of size 1. If a sigmoid made it, the logits are still known."""
+    kind, logits = logits_behind(y_pred)
+    result = y_pred[..., None]
+    result.notes = {"logits": (kind, logits[..., None])} if kind == "sigmoid" else None
+    return result
+
+
+def aligned(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
+    """The same, with `(n,)` lined up with `(n, 1)`, which would otherwise broadcast to `(n, n)`."""
     y_true, y_pred = cast(y_true, y_pred)
     if y_pred.shape == (*y_true.shape, 1):
         return y_true.reshape(y_pred.shape), y_pred
     if y_true.shape == (*y_pred.shape, 1):
-        return y_true, y_pred.reshape(y_true.shape)
+        return y_true, column(y_pred)
+    return y_true, y_pred
+
+
+def pair(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
+    """Both as Tensors of one shape."""
+    y_true, y_pred = aligned(y_true, y_pred)
     if y_true.shape != y_pred.shape:
         remedy = "Give the last layer as many units as a target has values."
         if y_true.shape in (y_pred.shape[:-1], (*y_pred.shape[:-1], 1)):

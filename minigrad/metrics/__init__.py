@@ -7,7 +7,7 @@ from minigrad.losses import functions
 from minigrad.losses.functions import *
 
 from . import means, scores
-from .means import *  # type: ignore[assignment]
+from .means import *
 from .metric import *
 from .scores import *
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad import initializers, ops
 from minigrad.configurable import Configurable, snake_case
-from minigrad.losses.targets import cast, floats, mask_of, pair, ratio, weigh
+from minigrad.losses.targets import aligned, floats, mask_of, ratio, weigh
 from minigrad.modes import untraced
 from minigrad.tensor import Operand, Tensor, Variable
 
@@ -111,14 +111,12 @@ class MeanMetricWrapper(Mean):
         self.fn, self.options = fn, options
 
     def update_state(self, y_true: Operand, y_pred: Operand, sample_weight: Operand = None) -> None:  # type: ignore[override]
-        y_true, y_pred = cast(y_true, y_pred)
-        if y_pred.shape == (*y_true.shape, 1):
-            y_true, y_pred = pair(y_true, y_pred)
+        mask = mask_of(y_pred)
+        y_true, y_pred = aligned(y_true, y_pred)
         values = floats(self.fn(y_true, y_pred, **self.options))
         if values.ndim == 0:  # already a mean over the batch, so it counts once for each row
             values = ops.broadcast_to(values, y_pred.shape[:1])
-        mask = mask_of(values)
-        self._include(values, sample_weight, mask_of(y_pred) if mask is None else mask)
+        self._include(values, sample_weight, mask if mask_of(values) is None else mask_of(values))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | self.options

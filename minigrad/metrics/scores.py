@@ -22,7 +22,7 @@ __all__ = [
 
 
 class _Confusion(Metric):
-    """The four cells of a yes-or-no confusion matrix, counted at one threshold or at each of many."""
+    """The four cells of a yes-or-no confusion matrix, counted at one threshold or at many."""
 
     def __init__(self, thresholds: float | Sequence[float] | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -1,0 +1,100 @@
+import math
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import losses, metrics
+
+
+@pytest.fixture(params=[lambda f: f, mg.jit], ids=["eager", "compiled"])
+def run(request):
+    return lambda f, *arrays: request.param(f)(*[mg.Tensor(a) for a in arrays])
+
+
+@pytest.mark.parametrize("softmax", [mg.activations.softmax, mg.softmax])
+def test_a_softmax_loss_goes_back_to_the_logits(run, softmax):
+    loss = losses.SparseCategoricalCrossentropy()
+    value, slope = run(mg.value_and_grad(lambda z: loss([1], softmax(z))), [[40.0, 0.0]])
+    assert value.item() == pytest.approx(40)
+    np.testing.assert_allclose(slope, [[1, -1]])
+
+
+def test_a_sigmoid_loss_goes_back_to_the_logits(run):
+    loss = losses.BinaryCrossentropy()
+    value, slope = run(mg.value_and_grad(lambda z: loss([0], mg.activations.sigmoid(z))), [[40.0]])
+    assert (value.item(), slope.item()) == pytest.approx((40, 1))
+
+
+def test_an_impossible_class_adds_nothing(run):
+    loss = losses.CategoricalCrossentropy(from_logits=True)
+    value, slope = run(mg.value_and_grad(lambda z: loss([[1, 0, 0]], z)), [[0, 0, -np.inf]])
+    assert value.item() == pytest.approx(math.log(2))
+    np.testing.assert_allclose(slope, [[-0.5, 0.5, 0]])
+
+
+def test_a_column_is_aligned_and_never_broadcast(run):
+    mse = losses.MeanSquaredError()
+    assert run(mse, [1.0, 2.0], [[1.0], [4.0]]).item() == 2
+    assert run(mse, [[1.0], [4.0]], [1.0, 2.0]).item() == 2
+    for shapes in (((2, 3), (2, 1)), ((2, 1), (2, 3))):
+        with pytest.raises(ValueError, match="need targets of shape"):
+            run(mse, *map(np.ones, shapes))
+
+
+@pytest.mark.parametrize(
+    ("name", "y_true", "y_pred", "message"),
+    [
+        ("sparse_categorical_crossentropy", [3], [[0.2, 0.3, 0.5]], "0 to 2, but got 3"),
+        ("sparse_categorical_crossentropy", [-1], [[0.2, 0.3, 0.5]], "0 to 2, but got -1"),
+        ("sparse_categorical_crossentropy", [1.7], [[0.2, 0.3, 0.5]], "0 to 2, but got 1.7"),
+        ("sparse_categorical_crossentropy", [[0, 1]], [[0.5, 0.5]], "one-hot labels"),
+        ("sparse_categorical_crossentropy", [0], [[3.0, -2.0]], "from_logits=True"),
+        ("categorical_crossentropy", [1], [[0.5, 0.5]], "to_categorical"),
+        ("categorical_crossentropy", [[1]], [[1.0]], "binary_crossentropy"),
+        ("binary_crossentropy", [2], [[0.5]], "0 to 1, but got 2"),
+        ("binary_crossentropy", [[1, 0]], [[3.0, -2.0]], "from_logits=True"),
+    ],
+)
+def test_wrong_data_is_named(run, name, y_true, y_pred, message):
+    with pytest.raises(ValueError, match=message):
+        run(losses.get(name), y_true, y_pred)
+
+
+def test_softmax_twice_is_refused():
+    with pytest.raises(ValueError, match="through a softmax"):
+        losses.CategoricalCrossentropy(True)(
+            [[1, 0]], mg.activations.softmax(mg.Tensor([[1.0, 0]]))
+        )
+
+
+def test_an_ignored_class_is_not_counted(run):
+    loss = losses.SparseCategoricalCrossentropy(ignore_class=-1)
+    assert run(loss, [0, -1], [[0.25, 0.75], [0.5, 0.5]]).item() == pytest.approx(math.log(4))
+
+
+def test_scores_match_scikit_learn():
+    reference = pytest.importorskip("sklearn.metrics")
+    rng = np.random.default_rng(0)
+    p = rng.random(500)
+    y = (rng.random(500) < p).astype(int)
+    for metric, expected in [
+        (metrics.Precision(), reference.precision_score(y, p > 0.5)),
+        (metrics.Recall(), reference.recall_score(y, p > 0.5)),
+        (metrics.AUC(5000), reference.roc_auc_score(y, p)),
+        (metrics.R2Score(), reference.r2_score(y, p)),
+        (metrics.RootMeanSquaredError(), np.sqrt(np.mean((y - p) ** 2))),
+    ]:
+        for rows in np.split(np.arange(500), [7, 300]):
+            metric.update_state(y[rows], p[rows])
+        assert metric.result().item() == pytest.approx(expected, abs=2e-4)
+
+
+def test_labels_and_sequences_are_shaped():
+    assert mg.utils.to_categorical([[1], [0]], 3).tolist() == [[0, 1, 0], [1, 0, 0]]
+    with pytest.raises(ValueError, match="got -1"):
+        mg.utils.to_categorical([0, -1])
+    rows = [[1, 2, 3], [], [4]]
+    assert mg.utils.pad_sequences(rows, 2).tolist() == [[2, 3], [0, 0], [0, 4]]
+    padded = mg.utils.pad_sequences(rows, 2, padding="post", truncating="post", value=9)
+    assert padded.tolist() == [[1, 2], [9, 9], [4, 9]]
