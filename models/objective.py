@@ -52,6 +52,12 @@ def by_output(given: Any, names: Sequence[str], what: str) -> list[Any]:
     return list(given)
 
 
+def distinct(names: list[str]) -> list[str]:
+    """Outputs of one layer share its name, so number those after the first: lstm, lstm_1."""
+    repeats = (names[:i].count(name) for i, name in enumerate(names))
+    return [f"{name}_{n}" if n else name for name, n in zip(names, repeats, strict=True)]
+
+
 def outputs_of(model: Any, y: Any, y_pred: Any, sample_weight: Any) -> list[Output]:
     """Pair the targets and the weights with the predictions."""
     if isinstance(y_pred, dict):
@@ -62,6 +68,7 @@ def outputs_of(model: Any, y: Any, y_pred: Any, sample_weight: Any) -> list[Outp
         names = getattr(model, "output_names", None) or []
         if len(names) != len(predictions):
             names = [f"output_{i + 1}" for i in range(len(predictions))]
+    names = distinct(names)
     targets, weights = by_output(y, names, "y"), by_output(sample_weight, names, "sample_weight")
     return list(map(Output, names, targets, predictions, weights))
 

@@ -14,7 +14,7 @@ from minigrad.layers import rehearsal
 from minigrad.tensor import Array, Tensor
 
 from .data import Arrays, Batches, gives_batches, positive, tables, unpack, whole
-from .objective import by_output, kind_of
+from .objective import by_output, distinct, kind_of
 
 ClassWeights = Mapping[int, float] | None
 
@@ -98,7 +98,7 @@ def split(
     losses = tree.leaves(model._objective.losses)
     if model._ends is not None:
         given = ((y, "y"), (model._objective.losses, "loss"))
-        y, losses = (by_output(part, model.output_names, what) for part, what in given)
+        y, losses = (by_output(part, distinct(model.output_names), what) for part, what in given)
     elif isinstance(y, (dict, list)):
         return held_out  # which loss goes with which target is known only from the outputs
     for labels, loss in zip(tree.leaves(y), losses, strict=False):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 from minigrad import ops
-from minigrad.configurable import Configurable, argument_names, snake_case
+from minigrad.configurable import Configurable, snake_case
 from minigrad.modes import scope
 from minigrad.tensor import Operand, Tensor
 
@@ -49,7 +50,9 @@ class Loss(Configurable):
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         """The loss of each row, `(batch,)`, or of each time step, `(batch, T)`."""
-        names = set(argument_names(type(self))) - set(argument_names(Loss))
+        if not hasattr(self, "function"):
+            raise NotImplementedError(f"{type(self).__name__} needs a call(y_true, y_pred) method.")
+        _, _, *names = inspect.signature(self.function).parameters  # its options are our attributes
         return self.function(y_true, y_pred, **{name: getattr(self, name) for name in names})
 
     def __call__(self, y_true: Operand, y_pred: Operand, sample_weight: Operand = None) -> Tensor:

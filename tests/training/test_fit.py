@@ -8,6 +8,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import callbacks, layers
+from minigrad.progress import Progress
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(22, 3)).astype("float32"), RNG.normal(size=22).astype("float32")
@@ -285,3 +286,18 @@ def test_callbacks_pace_log_and_save(jit, tmp_path, capsys):
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["2.keras"]
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) == 2 and lines[1].startswith("Epoch 2/2") and "val_loss" in lines[1]
+
+
+def test_two_outputs_of_one_layer_are_measured_apart(jit):
+    x = mg.Input((3, 1))
+    model = mg.Model(x, layers.SimpleRNN(1, return_state=True, kernel_initializer="zeros")(x))
+    model.compile("sgd", "mse", loss_weights=[1, 0.5], jit_compile=jit)
+    assert model.evaluate(X[:2, :, None], [[1, 1], [2, 2]], **QUIET) == [3, 1, 4]
+
+
+def test_a_terminal_gets_a_bar(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    with Progress(4, "Epoch 1/1") as progress:
+        progress._start -= 1
+        progress.update(2, {"loss": 0.5})
+    assert "2/4" in (shown := capsys.readouterr().out) and shown.endswith("loss: 0.5000\n")

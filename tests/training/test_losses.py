@@ -98,3 +98,15 @@ def test_labels_and_sequences_are_shaped():
     assert mg.utils.pad_sequences(rows, 2).tolist() == [[2, 3], [0, 0], [0, 4]]
     padded = mg.utils.pad_sequences(rows, 2, padding="post", truncating="post", value=9)
     assert padded.tolist() == [[1, 2], [9, 9], [4, 9]]
+
+
+def test_a_subclass_may_add_options():
+    class Scaled(losses.Huber):
+        def __init__(self, scale, **kwargs):
+            super().__init__(**kwargs)
+            self.scale = scale
+
+        def call(self, y_true, y_pred):
+            return self.scale * super().call(y_true, y_pred)
+
+    assert Scaled(10, delta=2)([0.0], [[3.0]]).item() == 40
