@@ -31,32 +31,35 @@ class OverBudget(Exception):
 
 @dataclass
 class Budget:
-    """What is left: of the values that the file holds, and of work if that is `limited`."""
+    """How many of the saved `weights` are left, and the work done, which may be `limited`."""
 
     weights: int
     limited: bool = True
-    work: int = MAX_WORK
-    ops: int = MAX_OPS
+    work: int = 0
+    ops: int = 0
 
     def take_weight(self, layer: object, shape: tuple[int, ...]) -> None:
         self.weights -= math.prod(max(n, 1) for n in shape)
         if self.weights < 0:
-            raise OverBudget(f"{layer} asks for a weight of shape {shape}, more than the file holds")
+            raise OverBudget(
+                f"{layer} asks for a weight of shape {shape}, more than the file holds"
+            )
 
     def take_op(self, op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> None:
-        size, self.ops = 0, self.ops - 1
+        size, self.ops = 0, self.ops + 1
         if op is indexing.slice_:  # a view costs nothing, but may be the start of a long loop
             for n, index in zip(inputs[0].shape, params["index"], strict=False):
                 self.require(n if isinstance(index, int) else 0, MAX_STEPS, "steps in a loop")
         else:
             size = _largest_array(op, [getattr(x, "shape", ()) for x in inputs], params)
             self.require(size, MAX_ARRAY, "values in one array")
-        self.work -= size
-        self.require(MAX_WORK - self.work, MAX_WORK, "values in all")
+        self.work += size
+        self.require(self.work, MAX_WORK, "values in all")
+        self.require(self.ops, MAX_OPS, "ops")
 
     def take_call(self) -> None:
-        self.ops -= 10  # about what the call of a layer costs
-        self.require(MAX_OPS - self.ops, MAX_OPS, "ops")
+        self.ops += 10  # about what the call of a layer costs
+        self.require(self.ops, MAX_OPS, "ops")
 
     def require(self, amount: int, limit: int, unit: str) -> None:
         if self.limited and amount > limit:
@@ -71,7 +74,7 @@ current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 @contextmanager
 def of(weights: int, limited: bool = True) -> Iterator[None]:
-    """Hold this block to a budget. Its weights start as zeros, since they are about to be loaded."""
+    """Hold this block to a budget. Its weights start as zeros, to be overwritten."""
     token = current.set(Budget(weights, limited))
     try:
         yield
@@ -96,4 +99,4 @@ def _largest_array(op: Op, shapes: list[tuple[int, ...]], params: dict[str, Any]
         index = [i for i in params["index"] if i is not None]
         whole = [n for n, i in zip(table, index + [...] * len(table), strict=False) if i != "array"]
         result = (*whole, *np.broadcast_shapes(*positions))
-    return max(sum(map(math.prod, shapes)), math.prod(result))  # type: ignore[no-any-return]
+    return max(sum(map(math.prod, shapes)), math.prod(result))

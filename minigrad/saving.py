@@ -15,7 +15,6 @@ import minigrad
 Registered = TypeVar("Registered", bound=Callable[..., Any])
 
 _registry: dict[str, Any] = {}
-_names: dict[Any, str] = {}
 _in_scope: ContextVar[Mapping[str, Any] | None] = ContextVar("custom_objects", default=None)
 
 
@@ -34,8 +33,7 @@ def register_keras_serializable(
         raise TypeError("The decorator needs brackets: @register_keras_serializable().")
 
     def register(thing: Registered) -> Registered:
-        _names[thing] = f"{package}>{name or thing.__name__}"
-        _registry[_names[thing]] = thing
+        _registry[f"{package}>{name or thing.__name__}"] = thing
         return thing
 
     return register
@@ -43,7 +41,8 @@ def register_keras_serializable(
 
 def get_registered_name(thing: Any) -> str:
     """The name under which a class or function is saved."""
-    return _names.get(thing) or str(thing.__name__)
+    names = (name for name, known in _registry.items() if known is thing)
+    return next(names, getattr(thing, "__name__", "<lambda>"))
 
 
 def get_custom_objects() -> dict[str, Any]:

@@ -1,0 +1,16 @@
+"""The kinds of recurrence that the ready-made networks offer, by name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minigrad.configurable import suggestion
+from minigrad.layers import GRU, LSTM, RNN, SimpleRNN, SimplifiedGRU
+
+CELLS = {"rnn": SimpleRNN, "gru": GRU, "simplified_gru": SimplifiedGRU, "lstm": LSTM}
+
+
+def recurrent_layer(cell: str, units: int, **options: Any) -> RNN:
+    if cell not in CELLS:
+        raise ValueError(f"There is no cell {cell!r:.40}. {suggestion(str(cell), CELLS)}")
+    return CELLS[cell](units, **options)

@@ -1,0 +1,86 @@
+"""Sequence to sequence: one recurrent layer reads, and hands its state to another that writes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad import ops
+from minigrad.layers import Dense, Embedding, Input, checks
+from minigrad.modes import no_grad
+from minigrad.tensor import Array
+from minigrad.utils import pad_sequences
+
+from ..functional import Functional
+from .cells import recurrent_layer
+
+Rows = Sequence[Sequence[int]] | Array
+
+
+class EncoderDecoder(Functional):
+    """`[source, previous]` to the probabilities of each target id, `(batch, steps, target_size)`.
+
+    Tokens have ids from 1 to below `source_size` or `target_size`. Id 0 pads the source, starts
+    the decoder and ends its answer. In training, `previous` holds the true earlier targets.
+
+    >>> sources, targets = [[1, 2], [2, 1, 1]], [[2, 1], [1, 1, 2]]
+    >>> model = models.EncoderDecoder(3, 3, units=16)
+    >>> model.compile(mg.optimizers.Adam(0.05), "sparse_categorical_crossentropy")
+    >>> _ = model.fit(*model.examples(sources, targets), epochs=60, verbose=0)
+    >>> model.decode(sources)
+    [[2, 1], [1, 1, 2]]
+    """
+
+    def __init__(
+        self,
+        source_size: int,
+        target_size: int,
+        units: int = 64,
+        embedding_dim: int = 16,
+        cell: str = "lstm",
+        **kwargs: Any,
+    ) -> None:
+        source = Input((None,), dtype="int32", name="source")
+        previous = Input((None,), dtype="int32", name="previous")
+        dtype = kwargs.get("dtype")
+
+        x = Embedding(source_size, embedding_dim, mask_zero=True, name="read", dtype=dtype)(source)
+        _, *states = recurrent_layer(cell, units, return_state=True, name="encoder", dtype=dtype)(x)
+        y = Embedding(target_size, embedding_dim, name="written", dtype=dtype)(previous)
+        decoder = recurrent_layer(cell, units, return_sequences=True, name="decoder", dtype=dtype)
+        head = Dense(target_size, "softmax", name="next_token", dtype=dtype)
+
+        super().__init__([source, previous], head(decoder(y, initial_state=states)), **kwargs)
+        self.source_size, self.target_size = source_size, target_size
+        self.units, self.embedding_dim, self.cell = units, embedding_dim, cell
+
+    @staticmethod
+    def examples(sources: Rows, targets: Rows) -> tuple[list[Array], Array]:
+        """`(x, y)` for `fit`, from rows of ids whose lengths may differ."""
+        y = _ended(targets)
+        return [_ended(sources), np.roll(y, 1, axis=1)], y
+
+    @no_grad()
+    def decode(self, sources: Rows, max_length: int = 50) -> list[list[int]]:
+        """Greedy decoding: feed back the likeliest token, until it is 0 or there are enough."""
+        layer: Any = self.get_layer
+        _, *states = layer("encoder")(layer("read")(_ended(sources)))
+        token: Any = np.zeros(len(sources), np.int32)
+        answers: list[list[int]] = [[] for _ in sources]
+        unfinished = np.ones(len(sources), bool)
+        for _ in range(checks.count(self, "max_length", max_length)):
+            output, states = layer("decoder").cell(layer("written")(token), states)
+            token = ops.argmax(layer("next_token")(output), -1).numpy()
+            unfinished &= token != 0
+            if not unfinished.any():
+                break
+            for row in np.flatnonzero(unfinished):
+                answers[row].append(int(token[row]))
+        return answers
+
+
+def _ended(rows: Rows) -> Array:
+    """Rows of one length, each with at least one 0 at its end."""
+    return np.pad(pad_sequences(rows, padding="post"), [(0, 0), (0, 1)])

@@ -1,0 +1,45 @@
+"""The zip around a `.keras` file, read without trusting it. Nothing is ever unpacked to disk."""
+
+from __future__ import annotations
+
+import zipfile
+from collections.abc import Mapping
+from typing import IO
+
+METADATA, CONFIG, WEIGHTS = "metadata.json", "config.json", "model.weights.h5"
+EXTRAS = "minigrad.json"  # what Keras lacks; it passes over this member
+
+MAX_BYTES = {METADATA: 2**16, CONFIG: 2**27, WEIGHTS: 2**32, EXTRAS: 2**26}
+MAX_RATIO = 20  # how much a member may grow when unpacked, beyond its first 16 MiB
+
+
+def write(file: IO[bytes], members: Mapping[str, bytes]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            check_size(name, len(content))  # or the file could not be opened again
+            archive.writestr(name, content)
+
+
+def read(file: IO[bytes]) -> dict[str, bytes]:
+    """The members by name, once all their declared sizes have been checked."""
+    with zipfile.ZipFile(file) as archive:
+        names = archive.namelist()
+        if missing := {METADATA, CONFIG, WEIGHTS}.difference(names):
+            raise ValueError(f"it has no {min(missing)}")
+        if len(set(names)) < len(names):
+            raise ValueError("two of its members have one name")
+        for member in archive.infolist():
+            if member.filename not in MAX_BYTES:
+                raise ValueError(f"it has the unknown member {member.filename!r:.80}")
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError(f"{member.filename} is neither stored nor deflated")
+            check_size(member.filename, member.file_size)
+            if member.file_size > 2**24 + MAX_RATIO * member.compress_size:
+                raise ValueError(f"{member.filename} is too large for its packed size")
+        # Asking for the declared size stops a member that is longer than it says.
+        return {m.filename: archive.open(m).read(m.file_size) for m in archive.infolist()}
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES[name]:
+        raise ValueError(f"{name} is too large: {size:,} bytes, of at most {MAX_BYTES[name]:,}")

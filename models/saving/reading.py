@@ -1,0 +1,233 @@
+"""From Keras' `config.json` back to a model, whether Keras wrote it or we did."""
+
+from __future__ import annotations
+
+import graphlib
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minigrad import budget, saving, tree
+from minigrad.configurable import argument_names
+from minigrad.layers import InputLayer, Lambda, Layer, Operation, parameters
+from minigrad.tensor import numbers
+
+from .. import graph
+from ..model import Model
+from . import operations
+from .names import find
+from .writing import Entry, is_functional
+
+MAX_LAYERS = 5000
+# These make an array as large as their arguments say, before any op could report it.
+SIZED = ("arange", "eye", "linspace", "one_hot", "ones", "pad", "repeat", "split", "tile", "zeros")
+
+# What Keras writes for options that we lack, when they are not in use. None means the same.
+UNUSED = {
+    "axis": -1,
+    "label_smoothing": 0.0,
+    "summation_method": "interpolation",
+    "multi_label": False,
+    "class_aggregation": "uniform_average",
+    "num_regressors": 0,
+}
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A tensor that is yet to be made: an output of a call of a layer."""
+
+    layer: str
+    call: int
+    index: int
+
+
+class Reader:
+    """Makes the objects of one file. Models are compiled later, once they are all built."""
+
+    def __init__(self, from_keras: bool = False, compile: bool = True) -> None:
+        self.from_keras, self.compile = from_keras, compile
+        self.shared: dict[int, Any] = {}
+        self.layers: list[tuple[Layer, Entry]] = []  # each after those that it holds
+
+    def read(self, x: Any) -> Any:
+        if isinstance(x, list):
+            return [self.read(item) for item in x]
+        if not isinstance(x, dict):
+            return x
+        if "class_name" not in x or "config" not in x:
+            return {key: self.read(item) for key, item in x.items()}
+        config = x["config"]
+        match x["class_name"]:
+            case "__keras_tensor__":
+                return Reference(*config["keras_history"])
+            case "__tuple__":
+                return tuple(self.read(config["value"]))
+            case "__slice__":
+                return slice(*[self.read(config[end]) for end in ("start", "stop", "step")])
+            case "__ellipsis__":
+                return ...
+            case "__numpy__" | "__tensor__":
+                return numbers(config["value"]).astype(numbers(np.empty(0, config["dtype"])).dtype)
+            case "DTypePolicy" | "FloatDTypePolicy":
+                return config["name"]
+            case "__lambda__":
+                raise ValueError(
+                    "it holds the code of a Python lambda, and code from a file is never run. "
+                    "Save the model with a named function there, and pass that in custom_objects"
+                )
+            case "function":
+                return find(x.get("module"), config, config)
+        if (key := x.get("shared_object_id")) is None:
+            return self._object(x)
+        if key not in self.shared:
+            self.shared[key] = self._object(x)
+        return self.shared[key]
+
+    def _object(self, entry: Entry) -> Any:
+        source = {"module": "keras.models", **entry["minigrad"]} if "minigrad" in entry else entry
+        name, config = source["class_name"], dict(source["config"])
+        cls = find(source.get("module"), name, source.get("registered_name"))
+        if not hasattr(cls, "from_config"):
+            raise ValueError(f"it uses {name!r:.80} as a class, but that has no from_config")
+        ends = self._wire(config) if issubclass(cls, Model) and "input_layers" in config else None
+        config = self.read(config)
+        if not issubclass(cls, Layer):
+            return cls.from_config(_without_unused(config, argument_names(cls)))
+
+        if len(self.layers) >= MAX_LAYERS:
+            raise ValueError(f"it has more than {MAX_LAYERS:,} layers")
+        layer = cls(*ends, **config) if ends else cls.from_config(config)
+        _limit_batch(layer.batch_shape if cls is InputLayer else layer.batch_input_shape)
+        if isinstance(layer, Lambda):
+            _limit_sizes(getattr(layer.function, "__name__", ""), layer.arguments)
+        self.layers.append((layer, entry))
+        return layer
+
+    def _wire(self, config: Entry) -> tuple[Any, Any]:
+        """Take a functional model's calls out of its config, make them, and return both ends."""
+        layers: dict[str, Layer] = {}
+        calls: dict[tuple[str, int], operations.Call] = {}
+        for entry in config.pop("layers"):
+            if (name := entry["name"]) in layers:
+                raise ValueError(f"two of its layers are named {name!r:.80}")
+            own = [(n["args"], n["kwargs"]) for n in self.read(entry["inbound_nodes"])]
+            if operations.is_op(entry):
+                op = entry | {"config": self.read(entry["config"])}
+                layers[name], own[0] = operations.from_keras(op, own[0])
+            else:
+                layers[name] = self.read(entry)
+            calls |= {(name, i): call for i, call in enumerate(own)}
+
+        made = {(name, 0): [x.output] for name, x in layers.items() if isinstance(x, InputLayer)}
+
+        def tensor(x: Any) -> Any:
+            if not isinstance(x, Reference):
+                return x
+            if x.index not in range(len(made.get((x.layer, x.call), ()))):
+                raise ValueError(f"it uses an output of {x.layer!r:.80} that does not exist")
+            return made[x.layer, x.call][x.index]
+
+        needs = {
+            key: [(x.layer, x.call) for x in tree.leaves(call) if isinstance(x, Reference)]
+            for key, call in calls.items()
+        }
+        for key in graphlib.TopologicalSorter(needs).static_order():
+            if key in calls:
+                layer, (args, kwargs) = layers[key[0]], tree.map(tensor, calls[key])
+                if self.from_keras and kwargs.get("training") is False:
+                    del kwargs["training"]  # Keras notes this default, and overrides it in fit
+                if isinstance(layer, Operation):
+                    _limit_sizes(layer.function, (args, kwargs))
+                made[key] = graph.flatten(layer(*args, **kwargs))
+
+        def ends(nest: Any) -> Any:
+            if isinstance(nest, dict):
+                return {key: ends(item) for key, item in nest.items()}
+            if not isinstance(nest[0], str):
+                return [ends(item) for item in nest]
+            name, call, index = nest
+            return tensor(Reference(name, call - is_functional(layers.get(name)), index))
+
+        return ends(self.read(config.pop("input_layers"))), ends(
+            self.read(config.pop("output_layers"))
+        )
+
+    def finish(self, root: Any) -> None:
+        """Build the layers that no wiring has built, outermost first, and then compile."""
+        kept = {x for top in tree.leaves(root) if isinstance(top, Layer) for x in top.walk()}
+        for layer, entry in reversed(self.layers):
+            for shape in (entry.get("build_config") or {}).values() if layer in kept else ():
+                build(layer, self.read(shape))
+        for layer, entry in self.layers:
+            if self.compile and isinstance(layer, Model) and entry.get("compile_config"):
+                try:
+                    self._compile(layer, self.read(entry["compile_config"]))
+                except (ValueError, TypeError) as error:
+                    raise ValueError(
+                        f"{str(error).rstrip('.')}. With compile=False, it loads without its "
+                        "optimizer, loss and metrics"
+                    ) from error
+
+    def _compile(self, model: Model, arguments: Entry) -> None:
+        if self.from_keras:  # these are about Keras' back ends
+            for key in ("jit_compile", "steps_per_execution"):
+                arguments.pop(key, None)
+        model.compile(**_without_unused(arguments, parameters(type(model).compile)))
+
+
+def deserialize_keras_object(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+    """Make what `serialize_keras_object` described, with fresh weights.
+
+    >>> entry = mg.saving.serialize_keras_object(layers.Dense(4))
+    >>> mg.saving.deserialize_keras_object(entry).units
+    4
+    """
+    with saving.custom_object_scope(custom_objects):
+        thing = (reader := Reader()).read(config)
+        reader.finish(thing)
+        return thing
+
+
+def build(layer: Layer, shape: Any) -> None:
+    """Build a layer for a saved shape, or for a dict with one for each parameter of `build`."""
+    if layer.built or shape is None:
+        return
+    shape, names = _shapes(shape), parameters(type(layer).build)
+    if isinstance(shape, dict) and all(key.endswith("_shape") for key in shape):
+        if set(shape) <= set(names):
+            return layer.build(**shape)
+        shape = next(iter(shape.values()))
+    layer.build(*[shape][: len(names)])
+
+
+def _shapes(nest: Any) -> Any:
+    """JSON has lists only: make tuples of those that are shapes."""
+    if isinstance(nest, dict):
+        return {key: _shapes(item) for key, item in nest.items()}
+    if not isinstance(nest, (list, tuple)):
+        return nest
+    if any(isinstance(item, (list, tuple, dict)) for item in nest):
+        return [_shapes(item) for item in nest]
+    _limit_batch(nest)
+    return tuple(nest)
+
+
+def _without_unused(config: Entry, known: tuple[str, ...]) -> Entry:
+    def unused(key: str, value: Any) -> bool:
+        return value is None or (np.isscalar(value) and value == UNUSED.get(key))
+
+    return {key: x for key, x in config.items() if key in known or not unused(key, x)}
+
+
+def _limit_batch(shape: Any) -> None:
+    if shape and (left := budget.current.get()):
+        left.require(shape[0] or 0, budget.MAX_BATCH, "rows in a batch")
+
+
+def _limit_sizes(function: str, arguments: Any) -> None:
+    if function in SIZED and (left := budget.current.get()):
+        sizes = [max(int(n), 1) for n in tree.leaves(arguments) if isinstance(n, (int, float))]
+        left.require(math.prod(sizes), budget.MAX_ARRAY, "values in one array")
