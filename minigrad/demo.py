@@ -1,0 +1,89 @@
+"""`minigrad demo`: an LSTM learns a text, writes some of its own, and draws its gradients."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from minigrad import drawing, optimizers, random
+from minigrad.models import LanguageModel
+
+SHORTEST, LONGEST = 100, 2_000_000  # characters; what follows is not read
+MAX_TOKENS = 1000  # rarer characters count as one
+STEPS, BATCH = 32, 32
+WORK = 10**11  # weights times characters trained on, so that any text takes about as long
+SHOWN = 12  # steps in the picture
+
+
+def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
+    """Write the model, its picture and its stepper into `out`, and return the stepper's path."""
+    text = python_manual() if text_file is None else read(text_file, encoding)
+    out.mkdir(parents=True, exist_ok=True)
+    random.seed(0)
+    model = LanguageModel.for_text(text, max_tokens=MAX_TOKENS, name="demo")
+    print(
+        f"Training an LSTM of {model.count_params():,} weights on {len(text):,} characters of "
+        f"{text_file or 'the Python manual'}."
+    )
+    train(model, text)
+    model.save(out / "model.keras")
+
+    sample = model.sample(length=400, temperature=0.6)
+    print("\nIt writes:\n")
+    print("".join(c if c.isprintable() or c == "\n" else " " for c in sample), end="\n\n")
+
+    x, y = model.examples(text.lstrip()[: SHOWN + 1], SHOWN + 1)
+    loss = model.compute_loss(x[:, 1:], y[:, 1:])
+    picture = drawing.draw_bptt(loss, labels=model.decode(x[0, 1:]))
+    page = picture.save(out / "bptt.html")
+    print(f"Backpropagation through time: {picture.save(out / 'bptt.svg')}")
+    print(f"The same, to step through:    {page}")
+    print(f"The trained model:            {out / 'model.keras'}")
+    return page
+
+
+def train(model: LanguageModel, text: str) -> None:
+    """A fixed amount of training, on runs of characters from random places in the text."""
+    batches = WORK // (model.count_params() * STEPS * BATCH)
+    rate = optimizers.schedules.CosineDecay(0.02, batches)
+    model.compile(optimizers.Adam(rate, beta_2=0.99), "sparse_categorical_crossentropy")
+    rows = batches * BATCH
+    x, y = model.examples(text, STEPS, stride=max(1, len(text) // rows))
+    chosen = np.resize(random.stream().numpy().permutation(len(x)), rows)
+    model.fit(x[chosen], y[chosen], BATCH)
+
+
+def read(path: Path, encoding: str) -> str:
+    try:
+        with path.open(encoding=encoding) as file:
+            text = file.read(LONGEST)
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise ValueError(
+            f"{path} cannot be decoded as {encoding.removesuffix('-sig').upper()} text. "
+            "If it is text, name its encoding, as in --encoding utf-16 or --encoding cp1252."
+        )
+    if (length := len(text.strip())) < SHORTEST:
+        fault = f"too short, with {length} characters" if length else "empty"
+        raise ValueError(f"{path} is {fault}. The demo needs at least {SHORTEST} characters.")
+    return text
+
+
+def python_manual() -> str:
+    """The prose of the language reference, which comes with Python for its `help()`."""
+    from pydoc_data.topics import topics
+
+    paragraphs = (" ".join(p.split()) for topic in topics.values() for p in topic.split("\n\n"))
+    prose = (p for p in paragraphs if len(p) > 80 and p[0].isupper() and p.endswith("."))
+    return "\n".join(dict.fromkeys(prose)).replace("*", "")
+
+
+def on_a_desktop() -> bool:
+    """Whether someone sits at this terminal, with a screen on which a page can open."""
+    screen = sys.platform in ("win32", "darwin") and "SSH_CONNECTION" not in os.environ
+    display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return sys.stdout.isatty() and bool(screen or display)

@@ -1,0 +1,120 @@
+import math
+import os
+import subprocess
+import sys
+import webbrowser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import minigrad as mg
+from minigrad import demo
+from minigrad.cli import main
+
+TEXT = "the <quick> brown fox & the lazy dög.\n" * 5
+
+
+@pytest.fixture(autouse=True)
+def opened(tmp_path, monkeypatch):
+    """Work in an empty folder, with a short demo, and note the pages that would open."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(demo, "WORK", demo.WORK // 100)
+    monkeypatch.setattr(webbrowser, "open", (pages := []).append)
+    return pages
+
+
+def complaint(capsys, *words):
+    assert main(words) == 1
+    out, error = capsys.readouterr()
+    assert not out and error.count("\n") == 1
+    return error
+
+
+def svg_text(path):
+    return " ".join(ElementTree.parse(path).getroot().itertext())
+
+
+def test_the_demo_learns_and_writes_its_files(capsys, opened, monkeypatch):
+    monkeypatch.setattr(demo, "WORK", demo.WORK * 5)
+    Path("in.txt").write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
+    assert main(["demo", "in.txt", "--out", "a/b"]) == 0
+    assert "brown fox" in capsys.readouterr().out and not opened
+    assert "<" in svg_text("a/b/bptt.svg") and "<script" in Path("a/b/bptt.html").read_text("utf-8")
+    assert set(mg.models.load_model("a/b/model.keras").vocabulary) == set(TEXT)
+
+
+def test_the_demo_needs_no_file_and_opens_its_page_on_a_desktop(opened, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("DISPLAY", ":0")
+    assert main(["demo"]) == 0
+    assert opened == [Path("minigrad-demo/bptt.html").resolve().as_uri()]
+    assert demo.python_manual().count(" the ") > 1000
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (None, "No such file"),
+        (b"", "empty"),
+        (b" \n" * 500, "empty"),
+        (b"Hello", "too short"),
+        (TEXT.encode("cp1252"), "--encoding"),
+        (TEXT.encode("utf-16"), "--encoding"),
+        (("a" * 500).encode("utf-16-le"), "--encoding"),
+    ],
+    ids=lambda x: str(x)[:12],
+)
+def test_a_bad_text_gets_one_line(capsys, content, reason):
+    if content is not None:
+        Path("in.txt").write_bytes(content)
+    error = complaint(capsys, "demo", "in.txt")
+    assert reason in error and "in.txt" in error and not Path("minigrad-demo").exists()
+
+
+def test_other_encodings_and_long_files(monkeypatch, capsys):
+    monkeypatch.setattr(demo, "LONGEST", 150)
+    (path := Path("in.txt")).write_text(TEXT, encoding="utf-16")
+    assert demo.read(path, "utf-16") == TEXT[:150]
+    assert "klingon" in complaint(capsys, "demo", "in.txt", "--encoding", "klingon")
+    assert "in.txt" in complaint(capsys, "demo", "--out", "in.txt")
+
+
+def test_explain_prints_the_gradients_and_saves_the_graph(capsys):
+    assert main(["explain", "tanh(w*x + b)", "w=0.5", "x=2", "b=1", "--out", "g.svg"]) == 0
+    assert f"{2 * (1 - math.tanh(2) ** 2):.4f}" in capsys.readouterr().out
+    assert "tanh" in svg_text("g.svg")
+    assert main(["explain", "--out", "g.txt", "-log(p)", "p=0.4"]) == 0
+    assert "2.5" in Path("g.txt").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        (["open('made', 'w')"], "no function"),
+        (["x.real", "x=1"], "not allowed"),
+        (["x*y", "x=1"], "y has no value"),
+        (["x", "x=one"], "NAME=NUMBER"),
+        (["x", "x=1", "x=2"], "two values"),
+        (["x*x", "x=1", "--out", "g.gif"], ".svg"),
+    ],
+)
+def test_explain_refuses(capsys, words, reason):
+    assert reason in complaint(capsys, "explain", *words)
+    assert not os.listdir()
+
+
+def test_draw(capsys):
+    mg.models.MLP([20, 30, 4]).save("m.keras")
+    assert main(["draw", "m.keras", "--out", "m.dot"]) == main(["draw", "m.keras"]) == 0
+    assert "630" in svg_text("m.svg") and "digraph" in Path("m.dot").read_text("utf-8")
+    capsys.readouterr()
+    assert "Cannot load m.svg" in complaint(capsys, "draw", "m.svg")
+
+
+def test_it_runs_as_a_module_in_a_plain_terminal():
+    command = [sys.executable, "-m", "minigrad", "explain", "x^2", "x=3"]
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True
+    )
+    assert done.returncode == 0 and b"6" in done.stdout
