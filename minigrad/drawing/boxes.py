@@ -103,7 +103,7 @@ def table(cells: Iterable[tuple[str, str]], how: str = 'border="0"') -> str:
 def card(kind: str, heading: str, lines: Iterable[tuple[str, str]]) -> str:
     """The label of a box: a heading, and a row for each line."""
     fill, ink, _ = KINDS[kind]
-    cells = [(f'bgcolor="{fill}"', inked(heading, ink, bold=True))]
+    cells = [(f'bgcolor="{fill}" width="56"', inked(heading, ink, bold=True))]
     cells += [(f'bgcolor="{ROLES[role][0]}"', inked(x, ROLES[role][1])) for role, x in lines]
     return table(cells, f'border="1" color="{ALARM if kind == "fault" else GREY}"')
 
@@ -156,7 +156,7 @@ def _legend(scene: Scene, scale: style.Scale) -> list[str]:
     boxes = [
         swatch(fill, text) for kind, (fill, _, text) in KINDS.items() if kind in kinds and text
     ]
-    lines = [key("blue:", BLUE, "shape and value"), key("∇", ORANGE, "its gradient")]
+    lines = [key("blue:", BLUE, "(shape) and value"), key("∇", ORANGE, "its gradient")]
     if any(role == "weight" for box in scene.boxes for role, _ in box.lines):
         lines.append(swatch(LILAC, "what this box adds to a weight's gradient"))
     lines.append(key("⟶", GREY, "a value goes forward"))

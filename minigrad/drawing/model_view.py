@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .. import tree
-from .boxes import KINDS, card, framed, inked, key, panel, swatch
+from .boxes import KINDS, card, framed, inked, key, panel, swatch, table
 from .op_graph import short
 from .picture import Picture
 from .style import BLUE, GREY, LILAC
@@ -75,7 +75,7 @@ class _Drawing:
             ways = " both ways" if hasattr(layer, "forward_layer") else ""
             ways = ways or " backwards" * bool(getattr(layer, "go_backwards", False))
             carried = short(", ".join(states)) + ways
-            label = f"<{inked(f' {carried} ', BLUE)}>"
+            label = table([("", inked(carried, BLUE))])
             self.edges.append((name, name, {"label": label, "color": BLUE, "penwidth": "2"}))
         return name
 

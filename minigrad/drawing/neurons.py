@@ -31,7 +31,7 @@ from .style import (
 from .summaries import shown
 
 MOST_UNITS, MOST_LAYERS = 16, 8
-BORDER, LINE, TALLEST = 24, 21, 1300  # points
+BORDER, LINE, TALLEST = 24, 21, 1500  # points
 _WEIGHTS = PURPLE, "A line is a weight w: thicker if larger, and dashed if negative. b is a bias."
 _FORWARD = BLUE, "z = Σ w · input + b. The neuron's output is the activation of z."
 _BACK = ORANGE, "δ = −∂L/∂z is the error signal. ∇ is the gradient of the weight written above it."
@@ -44,11 +44,11 @@ class Column:
     title: str
     letter: str
     size: int
-    a: Array | None = None
-    z: Array | None = None
-    delta: Array | None = None
     kernel: Array | None = None
     bias: Array | None = None
+    z: Array | None = None
+    a: Array | None = None  # the outputs
+    delta: Array | None = None
     kernel_gradient: Array | None = None
     bias_gradient: Array | None = None
 
@@ -78,13 +78,18 @@ def _dense_layers(model: Any) -> list[Any]:
     return dense
 
 
-def _columns(dense: list[Any]) -> list[Column]:
+def _columns(model: Any, dense: list[Any]) -> list[Column]:
     columns = [Column("input", "x", dense[0].kernel.shape[0])]
-    for i, layer in enumerate(dense):
-        letter = "y" if layer is dense[-1] else "h" + "′" * i
-        title = f"{layer.name}: {getattr(layer.activation, '__name__', 'activation')}"
-        bias = None if layer.bias is None else layer.bias.numpy()
-        columns.append(Column(title, letter, layer.units, kernel=layer.kernel.numpy(), bias=bias))
+    for layer in (call.layer for call in model.nodes):
+        function = getattr(layer, "activation", type(layer))
+        name = getattr(function, "__name__", "activation")
+        if layer not in dense:
+            title = f"{columns[-1].title}, {name}"
+            columns[-1].title = title.replace(": linear,", ":")
+            continue
+        letter = "y" if layer is dense[-1] else "h" + "′" * (len(columns) - 1)
+        kernel, bias = layer.kernel.numpy(), None if layer.bias is None else layer.bias.numpy()
+        columns.append(Column(f"{layer.name}: {name}", letter, layer.units, kernel, bias))
     return columns
 
 
@@ -107,7 +112,8 @@ def _run(
             root = loss(y, output).sum()
         elif getattr(model, "compile_arguments", None) and model.compile_arguments.get("loss"):
             root, name = model.compute_loss(x, y), model.compile_arguments["loss"]
-            text += f"{getattr(name, 'name', getattr(name, '__name__', name))} = "
+            text += str(getattr(name, "name", getattr(name, "__name__", name)))
+            text += " + penalties = " if model.losses else " = "
         elif y.shape == output.shape:
             root = ((y - output) ** 2).sum() / 2
             text += "½ (t − y)² = " if y.size == 1 else "½ Σ (t − y)² = "
@@ -150,7 +156,7 @@ class _Sheet:
         fans = [min(a.size, b.size) + 1 for a, b in itertools.pairwise(columns)]
         needs = [fan * (self.tag_height + 22) for fan in fans]
         self.tagged = [need * most <= TALLEST for need in needs]
-        neuron = LINE * (1 + len(self.lines[-1][0])) + 26
+        neuron = LINE * (1 + max(len(lines[0]) for lines in self.lines)) + 26
         self.pitch = max([neuron, *itertools.compress(needs, self.tagged)])
         self.height = self.pitch * most
         self.gaps = []
@@ -268,7 +274,7 @@ def draw_neurons(
     if (y is not None and x is None) or (y is None and (loss or learning_rate) is not None):
         raise ValueError("Gradients need an example and its target: draw(model, x, y).")
     dense = _dense_layers(model)
-    columns = _columns(dense)
+    columns = _columns(model, dense)
     with setting("grad", True), np.errstate(all="ignore"):
         subtitle = "" if x is None else _run(model, dense, columns, x, y, loss)
         sizes = "-".join(str(column.size) for column in columns)

@@ -61,7 +61,7 @@ def _box(group: Group, snapshot: Snapshot) -> Box:
     else:
         kind = about = "weight" if node.trainable else "input"
         heading, lines = node.symbol, []
-    value = f"{dimensions(node.value.shape)}  {value}".strip()
+    value = f"({dimensions(node.value.shape)}) " * bool(node.value.shape) + value
     lines.append(("value" if math.isfinite(node.value.norm) else "alarm", value))
     for x in (x for x in group.nodes if x.fault):
         kind = "fault"

@@ -2,7 +2,7 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 const [stage, sheet, slider, tip] = ["stage", "sheet", "slider", "tip"].map(byId);
-const READABLE = 0.6; // below this zoom, stepping moves in on the current mark
+const READABLE = 0.75; // the zoom at which stepping follows the marks of a large graph
 
 // A show is a figure with its moments. Each mark notes when the passes first reach it.
 function prepare(data, svg) {
@@ -100,8 +100,9 @@ function pause() {
 function play() {
   if (timer) return pause();
   if (show.now === show.moments.length - 1) go(0);
-  const delay = Math.min(Math.max(60000 / show.moments.length, 60), 1000); // at most about a minute
-  timer = setInterval(() => go(show.now + 1), delay);
+  const stride = Math.ceil(show.moments.length / 1000); // any pass plays in a minute at most
+  const delay = Math.min((60000 * stride) / show.moments.length, 1000);
+  timer = setInterval(() => go(show.now + stride), delay);
   byId("play").textContent = "Pause";
 }
 
@@ -160,12 +161,13 @@ function zoomBy(factor, x = stage.clientWidth / 2, y = stage.clientHeight / 2, c
 
 function follow([mark]) {
   if (!mark) return view.chosen || fit();
-  if (!view.chosen && view.zoom < READABLE && mark.matches(".arrow, .box")) {
-    zoomBy(READABLE / view.zoom, undefined, undefined, false);
-  }
+  const small = !view.chosen && view.zoom < READABLE - 0.1 && mark.matches(".arrow, .box");
+  if (small) zoomBy(READABLE / view.zoom, 0, 0, false);
   const box = mark.getBoundingClientRect(), frame = stage.getBoundingClientRect();
-  const shift = (low, high) =>
-    box[low] >= frame[low] && box[high] <= frame[high] ? 0 : (frame[low] + frame[high] - box[low] - box[high]) / 2;
+  const shift = (low, high) => {
+    const seen = !small && box[low] >= frame[low] && box[high] <= frame[high];
+    return seen ? 0 : (frame[low] + frame[high] - box[low] - box[high]) / 2;
+  };
   place(view.x + shift("left", "right"), view.y + shift("top", "bottom"), view.zoom, view.chosen);
 }
 

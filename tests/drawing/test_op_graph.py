@@ -51,8 +51,8 @@ def test_boxes_and_arrows_hold_the_real_numbers():
     picture = mg.draw(((w * x).named("p").sum() * w).named("loss"))
     assert boxes(picture) == {
         "w": ["3", "∇ 48"],
-        "x": ["2×8  norm 2.0"],
-        "p": ["w · x", "2×8  norm 6.0", "∇ norm 12"],
+        "x": ["(2×8) norm 2.0"],
+        "p": ["w · x", "(2×8) norm 6.0", "∇ norm 12"],
         "v1": ["sum(p)", "24", "∇ 3"],
         "loss": ["v1 · w", "72", "∇ 1"],
     }
@@ -179,7 +179,7 @@ def test_inside_an_lstm_step():
     inside = boxes(picture)
     assert set(boxes(picture, "gate")) == {"input₂", "forget₂", "candidate₂", "output₂"}
     assert inside["c₂"][0] == "forget₂ · c₁ + input₂ · candidate₂"
-    assert inside["forget₂"][1] == f"2×5  mean {number(flow.gates['forget'][1].mean())}"
+    assert inside["forget₂"][1] == f"(2×5) mean {number(flow.gates['forget'][1].mean())}"
     assert inside["h₂"][-1] == f"∇ norm {number(flow.norms('h')[1])}"
     part = np.linalg.norm(flow.weights["recurrent_kernel"][1])
     assert f"◀ {number(part)}" in boxes(picture, "arrow")
