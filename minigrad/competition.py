@@ -77,44 +77,41 @@ def winner(x: Array, units: Array, metric: str = "euclidean") -> int:
     return int(distance(x, units, metric).argmin())
 
 
-def winners(x: Array, units: Array, metric: str = "euclidean") -> tuple[Array, Array]:
-    """The winner of each row and the distance to it, in bounded memory.
+def winners(x: Array, units: Array, metric: str = "euclidean") -> Array:
+    """The winner of each row, in bounded memory.
 
     >>> from minigrad.competition import winners
     >>> winners(np.array([[3.0, 5.0]]), np.array([[9.0, 9.0], [0.0, 1.0]]))
-    (array([1]), array([5.]))
+    array([1])
     """
-    index, least = np.zeros(len(x), int), np.zeros(len(x), units.dtype)
-    todo = np.arange(len(x))
+    index, todo = np.zeros(len(x), int), np.arange(len(x))
     if metric == "euclidean" and len(x) * units.size > BLOCK:
-        todo = _clear_winners(x, units, index, least)
+        index, todo = _likely_winners(x, units)
     for block in blocks(len(todo), max(units.shape)):
         rows = todo[block]
-        table = distances(x[rows], units, metric)
-        index[rows], least[rows] = table.argmin(1), table.min(1)
-    return index, least
+        index[rows] = distances(x[rows], units, metric).argmin(1)
+    return index
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _clear_winners(x: Array, units: Array, index: Array, least: Array) -> Array:
+def _likely_winners(x: Array, units: Array) -> tuple[Array, Array]:
     """A quick first round, by |x − w|² = |x|² − 2 x·w + |w|² in the units' own precision.
 
-    It fills `index` and `least`, and returns the rows that have a NaN or are too close to call.
+    It also gives the rows to look at again: those with a NaN, or too close to call.
     """
     centre = units.mean(0)
     units = units - centre
     ww, minus_2w = np.vecdot(units, units), -2 * units.T
-    clear = np.zeros(len(x), bool)
+    index, clear = np.zeros(len(x), int), np.zeros(len(x), bool)
     for block in blocks(len(x), max(units.shape)):
         rows = x[block] - centre
         xx, scores, each = np.vecdot(rows, rows), rows @ minus_2w, np.arange(len(rows))
         scores += ww
         index[block] = first = scores.argmin(1)
         best, scores[each, first] = scores[each, first], np.inf
-        least[block] = np.sqrt(np.maximum(xx + best, 0))
         rounding = 16 * np.finfo(units.dtype).eps * (xx + ww[first])
         clear[block] = scores[each, scores.argmin(1)] - best > rounding
-    return np.flatnonzero(~clear)
+    return index, np.flatnonzero(~clear)
 
 
 def kohonen(w: Array, x: Array, rate: Any) -> Array:

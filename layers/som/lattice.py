@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -23,10 +24,14 @@ class Lattice:
 
     def __init__(self, shape: tuple[int, int], topology: str) -> None:
         self.shape, self.hexagonal = shape, topology == "hexagonal"
-        row, column = np.indices(shape, float).reshape(2, -1)
+
+    @functools.cached_property
+    def points(self) -> Array:
+        """Each unit's (x, y), with nearest units 1 apart."""
+        row, column = np.indices(self.shape, float).reshape(2, -1)
         if self.hexagonal:
             row, column = row * np.sqrt(0.75), column + row % 2 / 2
-        self.points = np.column_stack([column, row])  # (units, 2), with nearest units 1 apart
+        return np.column_stack([column, row])
 
     def squared_gaps(self, first: Array, second: Array) -> Array:
         """The squared distances on the lattice between units, whose numbers may broadcast."""

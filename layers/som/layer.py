@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -115,13 +116,13 @@ class SOM(Map):
         rows, units = self.check_data(x, build=True), self.units
         if self._may_learn():
             for row in rows:
-                units, _ = self._online_step(row, units, rate, sigma)
+                units = self._online_step(row, units, rate, sigma)
             self.kernel.assign(units.reshape(self.kernel.shape))
 
     def fit(
         self, x: Any, epochs: int | None = None, verbose: Any = 0, method: str | None = None
     ) -> Self:
-        """Train on rows `(n, features)`. `history["loss"]` has each epoch's quantisation error.
+        """Train on rows `(n, features)`. `history["loss"]` follows the quantisation error.
 
         The units start by `initializer`, unless they have been trained or set before.
         """
@@ -139,6 +140,7 @@ class SOM(Map):
 
         units, enough = self.units, max(1000, 4 * count)
         sample = filled(x[some_rows(len(x), enough, random)].astype(self.dtype))
+        watched = x[some_rows(len(x), 500, random)]  # the rows whose error is reported
         if np.array_equal(self.kernel.numpy(), self._placeholder):
             units = STARTS[self.initializer](sample, self.lattice, random).astype(self.dtype)
         length = float(np.linalg.norm(sample, axis=1).mean()) if self.distance == "dot" else None
@@ -154,36 +156,33 @@ class SOM(Map):
                     share = (max(radii[1], 0.5) / max(sigma, 0.5)) ** 2
                     rows = some_rows(len(x), max(enough, share * len(x)), random)
                     influence = functools.partial(self._influence, sigma=sigma)
-                    units, error = batch_step(x, rows, level(units), self.distance, influence)
-                    self.steps_.record(epoch=epoch + 1, sigma=sigma, rows=len(rows), error=error)
+                    units = batch_step(x, rows, level(units), self.distance, influence)
+                    self.steps_.record(epoch=epoch + 1, sigma=sigma, rows=len(rows))
                 else:
-                    error = 0.0
                     for step, i in enumerate(random.permutation(len(x)), epoch * len(x)):
                         t = step / max(epochs * len(x) - 1, 1)
                         rate, sigma = (shrink(self.schedule, ends, t) for ends in (rates, radii))
-                        units, least = self._online_step(x[i], level(units), rate, sigma)
-                        error += least / len(x)
+                        units = self._online_step(x[i], level(units), rate, sigma)
                 self.kernel.assign(level(units).reshape(self.kernel.shape))
-                self.history["loss"].append(float(error))
+                self.history["loss"].append(error := self.quantization_error(watched))
                 progress.update(1, {"loss": error})
         return self
 
-    def unsupervised_fit(
-        self, features: Any, epochs: int | None = None, verbose: Any = 0
-    ) -> dict[str, list[float]]:
-        """What a model that ends in this layer calls, when its `fit` is given no targets."""
-        return self.fit(features, epochs, verbose).history
+    @property
+    def unsupervised_fit(self) -> Callable[..., dict[str, list[float]]]:
+        """What a model that ends in this layer calls, when its `fit` has no targets and no loss."""
+        if self.distortion_weight:
+            raise AttributeError(f"{self} adds a loss of its own, so it is trained by gradient.")
+        return lambda features, epochs=None, verbose=0: self.fit(features, epochs, verbose).history
 
-    def _online_step(
-        self, x: Array, units: Array, rate: float, sigma: float
-    ) -> tuple[Array, float]:
+    def _online_step(self, x: Array, units: Array, rate: float, sigma: float) -> Array:
         x = x.astype(self.dtype)
         gaps = distance(x, units, self.distance)
         j = gaps.argmin()
         units = kohonen(units, x, (rate * self._influence(j, sigma)[:, None]).astype(self.dtype))
         position = divmod(int(j), self.shape[1])
         self.steps_.record(x=x, distances=gaps, winner=position, rate=rate, sigma=sigma, w=units[j])
-        return units, float(gaps[j])
+        return units
 
     def _influence(self, winners: Array, sigma: float) -> Array:
         return self.lattice.influence(winners, sigma, self.neighborhood)

@@ -43,7 +43,7 @@ class Map(Layer):
         """The mean distance from a row to its winner."""
         units = self.units
         return _mean(
-            distance(rows, units[winners(rows, units, self.distance)[0]], self.distance)
+            distance(rows, units[winners(rows, units, self.distance)], self.distance)
             for rows in map(_without_blanks, self._blocks(x))
         )
 
@@ -85,7 +85,7 @@ class Map(Layer):
         hit, commonest = np.unique(unit, return_index=True)
         majority, labels = classes[code[commonest]], np.full(len(units), None)
         if fill:
-            labels[:] = majority[winners(units, units[hit], self.distance)[0]]
+            labels[:] = majority[winners(units, units[hit], self.distance)]
         labels[hit] = majority
         return labels.reshape(self.shape)
 
@@ -133,7 +133,7 @@ class Map(Layer):
 
     def _winners(self, x: Any) -> Array:
         units = self.units
-        return np.concatenate([winners(rows, units, self.distance)[0] for rows in self._blocks(x)])
+        return np.concatenate([winners(rows, units, self.distance) for rows in self._blocks(x)])
 
     def _known(self, x: Any) -> Array:
         return np.concatenate([~np.isnan(rows).all(1) for rows in self._blocks(x)])

@@ -76,18 +76,14 @@ def some_rows(count: int, wanted: float, random: np.random.Generator) -> Array:
 
 def batch_step(
     x: Array, rows: Array, units: Array, metric: str, influence: Callable[[Array], Array]
-) -> tuple[Array, float]:
-    """Move each unit to the mean of `x[rows]`, weighted by the influence h of each row's winner.
-
-    Also gives the mean distance from those rows to their winners, before the move.
-    """
+) -> Array:
+    """Move each unit to the mean of `x[rows]`, weighted by the influence h of each row's winner."""
     # Rows with one winner weigh alike, so it is enough to know their sum and their number.
-    centre, error = units.mean(0), 0.0
+    centre = units.mean(0)
     sums, counts = np.zeros(units.shape), np.zeros(units.shape)
     for block in blocks(len(rows), units.shape[1] // 4):
         part = x[rows[block]].astype(units.dtype, copy=False)
-        index, least = winners(part, units, metric)
-        error += least.sum(dtype=float)
+        index = winners(part, units, metric)
         order = index.argsort(stable=True)
         hit, starts, hits = np.unique(index[order], return_index=True, return_counts=True)
         part = part[order]
@@ -110,4 +106,4 @@ def batch_step(
         moved[block] = kohonen(
             units[block], np.where(weight == 0, np.nan, mean), np.nan_to_num(rate)
         )
-    return moved, error / len(rows)
+    return moved

@@ -34,7 +34,7 @@ class MinimumDistanceClassifier(SingleLayer):
         return self
 
     def predict(self, X: Any) -> Array:
-        nearest, _ = winners(self._rows(X), self.prototypes_)
+        nearest = winners(self._rows(X), self.prototypes_)
         return self.classes_[nearest]
 
 

@@ -98,7 +98,7 @@ class Counterpropagation(Approximator):
             prototypes_init = spread_over(X, self.units, random)
         w = self._initial("prototypes_init", prototypes_init, (self.units, X.shape[1]))
         if outputs_init is None:
-            outputs_init = D[winners(w, X, self.distance)[0]]  # the target of the nearest row
+            outputs_init = D[winners(w, X, self.distance)]  # the target of the nearest row
         u = self._initial("outputs_init", outputs_init, (self.units, D.shape[1]))
         self.prototypes_, self.outputs_ = w, u
 
@@ -112,7 +112,7 @@ class Counterpropagation(Approximator):
         return self
 
     def _discriminants(self, rows: Array) -> Array:
-        return self.outputs_[winners(rows, self.prototypes_, self.distance)[0]]
+        return self.outputs_[winners(rows, self.prototypes_, self.distance)]
 
 
 def spread_over(rows: Array, count: int, random: np.random.Generator) -> Array:
@@ -135,7 +135,7 @@ class ART1(Estimator):
     of the pattern, and then learns: t ← t ∧ x, and b ← L t / (L − 1 + |t|). A pattern that is
     blank, or finds no place among `max_clusters`, has the label −1.
 
-    >>> models.ART1(vigilance=0.6).fit_predict([[1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 0, 0]])
+    >>> models.ART1(vigilance=0.6).fit_predict([[1, 1, 1, 0], [0, 0, 0, 1], [1, 1, 0, 0]])
     array([0, 1, 0])
     """
 

@@ -20,15 +20,13 @@ def test_distances_and_winners_skip_missing_values(metric, rows):
     expected = np.zeros((rows, 30))
     expected[::2], expected[1::2] = peer(x[::2, 3:], units[:, 3:]), peer(x[1::2], units)
     assert_allclose(competition.distances(x, units, metric), expected, atol=1e-9)
-    index, least = competition.winners(x, units, metric)
-    assert_array_equal(index, expected.argmin(1))
-    assert_allclose(least, expected.min(1))
+    assert_array_equal(competition.winners(x, units, metric), expected.argmin(1))
 
 
 def test_close_calls_between_far_units_are_right_in_float32():
     units = np.array([[0], [1e4], [1e4 + 0.25], [1e4 + 0.25]], np.float32)
     x = np.tile(units, (30_000, 1))
-    assert_array_equal(competition.winners(x, units)[0], np.tile([0, 1, 2, 2], 30_000))
+    assert_array_equal(competition.winners(x, units), np.tile([0, 1, 2, 2], 30_000))
 
 
 def test_maxnet_leaves_only_the_largest():

@@ -215,7 +215,8 @@ def test_last_in_a_sequential_with_no_targets():
     x = np.where(np.arange(800).reshape(400, 2) == 5, np.nan, BLOBS)
     model = mg.Sequential([mg.Input((2,)), layers.Rescaling(0.1), som := layers.SOM((3, 3))])
     history = model.fit(x, verbose=0)
-    assert len(history.history["loss"]) > 1
+    first, *_, last = history.history["loss"]
+    assert first > last == pytest.approx(som.quantization_error(x / 10), rel=1e-4)
     assert som.quantization_error(x / 10) < 0.06
     assert_allclose(model.predict(x, verbose=0), som(x / 10), atol=1e-5)
 
@@ -231,6 +232,15 @@ def test_jointly_with_an_encoder(jit_compile):
     z = encoder.predict(x, verbose=0)
     assert_array_equal(som.labels(z, CLASSES)[*som.winner(z).T], CLASSES)
     assert som.quantization_error(z) < 0.25 * z.std()
+
+
+def test_a_distortion_weight_alone_trains_the_encoder_too():
+    encoder = layers.Dense(2)
+    model = mg.Sequential([mg.Input((2,)), encoder, layers.SOM((2, 2), distortion_weight=1)])
+    model.compile("sgd")
+    before = encoder.get_weights()[0]
+    first, last = model.fit(SQUARE, epochs=2, verbose=0).history["loss"]
+    assert last < first and (encoder.get_weights()[0] != before).all()
 
 
 def test_saving_keeps_the_map_and_its_training(tmp_path):
