@@ -49,6 +49,7 @@ class Steps:
     def __init__(self, model: Any) -> None:
         self.model = model
         self.compiled: dict[Any, Compiled] = {}
+        self.predictor: Compiled | None = None  # the latest that takes one bare array
         self.hooks: list[Any] = []
         self.survey()
 
@@ -104,6 +105,8 @@ class Steps:
                 )
 
             self.compiled[key] = Compiled(step, when, trusted=ours)
+        if kind == "predict" and form == (True, False, False):
+            self.predictor = self.compiled[key]
         return self.compiled[key]
 
     def _whole(self, kind: str, parts: tuple[Any, Any, Any]) -> Any:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Container, Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any
+
+import numpy as np
 
 from minigrad import optimizers, tree
 from minigrad.callbacks import Callback, CallbackList, History
@@ -256,6 +259,9 @@ class Trainer(Layer):
         callbacks: Callbacks = None,
     ) -> Any:
         """The outputs for all the rows, as arrays."""
+        plain = verbose == 0 and steps is None and not callbacks
+        if plain and (y := self._replay(x, 32 if batch_size is None else batch_size)) is not None:
+            return y
         loop = self._loop("predict", sources.source(self, (x,), batch_size), steps, callbacks)
         with Progress(loop.total, "", verbose) as progress:
             return loop.predict(progress)
@@ -282,7 +288,17 @@ class Trainer(Layer):
         return _reported(loop.logs(Progress(1, "", 0)), return_dict)
 
     def predict_on_batch(self, x: Any) -> Any:
+        if (y := self._replay(x, math.inf)) is not None:
+            return y
         return self._loop("predict", sources.arrays(self, (x,))).predict(Progress(1, "", 0))
+
+    def _replay(self, x: Any, most: float) -> Any:
+        """A small model takes less time than the way to it. So one batch of a kind that has been
+        checked and compiled before goes straight to its program."""
+        step = self._steps and self._steps.predictor
+        if step and type(x) is np.ndarray and x.ndim and len(x) <= most:
+            return step.replay(x)
+        return None
 
     # Metrics
 

@@ -18,13 +18,18 @@ _MOST_ITEMS = 1000  # a longer list or dict is data, not settings, and is too sl
 class Assumptions:
     """A snapshot of the attributes of `watched`, and of what the functions in `named` name."""
 
-    def __init__(self, watched: Iterable[Watched], named: Any) -> None:
+    def __init__(
+        self, watched: Iterable[Watched], named: Any, only_by_assignment: bool = False
+    ) -> None:
         self.seen: set[int] = set()
         self.readers: list[Reader] = []  # of what can change unannounced
         self.attribute_readers: list[Reader] = []  # of what `Watched.changes` announces
         for owner in watched:
             self.follow(owner)
         self.follow(named, named=True)
+        if only_by_assignment:  # our own code never edits a list or dict behind a trace's back
+            self.attribute_readers += self.readers
+            self.readers = []
         self.remember()
 
     def remember(self) -> None:

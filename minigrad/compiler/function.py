@@ -16,6 +16,7 @@ from ..modes import mode
 from ..tensor import Array, Tensor, Variable, numbers
 from . import costs
 from .assumptions import Assumptions
+from .results import JIT, as_arrays, as_tensors, without_graph
 from .source import Printer
 from .trace import Trace, TraceError, trace
 from .variant import Variant
@@ -43,9 +44,12 @@ class _Call:
         self.arrays: list[Array] = []
         self.eager = False  # whether only an eager run can honour these arguments
         described = [*map(self.describe, args), self.describe(kwargs) if kwargs else None]
-        self.key = (*described, mode.grad, config.floatx(), config.chosen_threads)
+        self.key = (*described, *_settings())
 
     def describe(self, x: Any) -> Any:
+        if type(x) is np.ndarray and x.dtype.kind in "biuf" and x.dtype.isnative:
+            self.arrays.append(x)
+            return x.shape, x.dtype
         if _is_data(x):
             self.eager |= isinstance(x, Tensor) and bool(x.notes or (x.inputs and mode.grad))
             self.arrays.append(x._value if isinstance(x, Tensor) else numbers(x))
@@ -76,6 +80,15 @@ class _Call:
     def objects(self) -> list[Any]:
         return [x for x in tree.leaves(self.nest) if not _is_data(x)]
 
+    @property
+    def has_leaves(self) -> bool:
+        """Whether the caller may mean to differentiate the result by one of the arguments."""
+        return any(type(x) is Tensor for x in self.objects)
+
+
+def _settings() -> tuple[Any, ...]:
+    return mode.grad, config.floatx(), config.chosen_threads
+
 
 def _is_data(x: Any) -> bool:
     """Whether only the value of `x` matters. A weight is known by who it is."""
@@ -104,11 +117,21 @@ class Compiled:
         return self if owner is None else functools.partial(self, owner)  # as a method
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self.when and not mode.tape and not (call := _Call(args, kwargs)).eager:
-            for variant in self._variants(call, planned=1):
-                if (results := variant.run(call.arrays)) is not None:
-                    return variant.tensors(results)
-        return self._eagerly(*args, **kwargs)
+        if not self.when or mode.tape or (call := _Call(args, kwargs)).eager:
+            return self._eagerly(*args, **kwargs)
+        for variant in self._variants(call, planned=1):
+            if (results := variant.run(call.arrays)) is not None:
+                return as_tensors(variant.form, iter(results))
+        result = self._eagerly(*args, **kwargs)
+        return result if call.has_leaves else without_graph(result)
+
+    def replay(self, x: Array) -> Any:
+        """The result for one array, as arrays, if its program is ready and holds; or else None."""
+        signature = self.signatures.get(((x.shape, x.dtype), None, *_settings()))
+        for variant in signature.variants if signature and not mode.tape else ():
+            if variant.applies() and (results := variant.run([x])) is not None:
+                return as_arrays(variant.form, iter(results))
+        return None
 
     def over(
         self, arrays: Sequence[Array], rows: Array, passes: int = 1
@@ -126,7 +149,7 @@ class Compiled:
                 for variant in self._variants(_Call(batch, {}), len(rows) * passes - start):
                     done, results = variant.run_rows(arrays, rows[start:])
                     if done:
-                        yield done, variant.arrays(results)
+                        yield done, as_arrays(variant.form, iter(results))
                         break
             if not done:
                 yield 1, tree.map(lambda x: np.asarray(x)[None], self._eagerly(*batch))
@@ -138,9 +161,11 @@ class Compiled:
         return Printer(self._trace(_Call(args, kwargs))[0].program, name).text
 
     def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
-        args, kwargs = tree.map(
-            lambda x: Tensor(x) if isinstance(x, (np.ndarray, np.generic)) else x, (args, kwargs)
-        )
+        def as_traced(x: Any) -> Any:
+            plain = isinstance(x, (np.ndarray, np.generic)) or getattr(x, "op", None) is JIT
+            return Tensor(x) if plain else x
+
+        args, kwargs = tree.map(as_traced, (args, kwargs))
         return self.function(*args, **kwargs)
 
     def _variants(self, call: _Call, planned: int) -> Iterator[Variant]:
@@ -178,7 +203,8 @@ class Compiled:
             signature.break_even = np.inf
             return None
         signature.break_even = costs.break_even(traced.program)
-        if _needs_graph(call, traced):
+        writes = traced.program.updates or traced.grads_written
+        if call.has_leaves and traced.has_graph and not writes:  # as in grad(jit(f))
             signature.break_even, self.compilations = np.inf, self.compilations + 1
             return None
         if not at_once and calls < signature.break_even:
@@ -204,7 +230,7 @@ class Compiled:
 
         earlier = once()
         if self.trusted:
-            return earlier, Assumptions(earlier.watched, None)
+            return earlier, Assumptions(earlier.watched, None, only_by_assignment=True)
         for _ in range(2):  # the first trace may differ with good reason: it builds what is lazy
             assumptions = Assumptions(earlier.watched, (self.function, *call.objects))
             later = once()
@@ -218,15 +244,6 @@ class Compiled:
             "counters in Variables, make layers outside the function, or pass what changes as an "
             "argument."
         )
-
-
-def _needs_graph(call: _Call, traced: Trace) -> bool:
-    """Whether the caller, such as `grad(jit(f))`, means to differentiate the result."""
-    return (
-        not (traced.program.updates or traced.grads_written)
-        and any(type(x) is Tensor for x in call.objects)
-        and any(isinstance(x, Tensor) and x.requires_grad for x in tree.leaves(traced.result))
-    )
 
 
 def jit(function: Callable[..., Any]) -> Compiled:

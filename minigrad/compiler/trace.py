@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import ops, tree
+from .. import ops
 from ..modes import Watched, setting
 from ..tensor import Array, Op, Tensor, wrap
 from .program import Program, Value
+from .results import form_of
 
 
 class TraceError(TypeError):
@@ -43,7 +44,8 @@ class Trace:
     state: list[Tensor]  # leaves from outside, whose values are the first part of `program.state`
     grads_read: dict[Tensor, bool]  # whether each had a `.grad`; those are the second part
     grads_written: dict[Tensor, bool]  # whether each is left with one; those end `program.results`
-    result: Any  # what the function returned
+    form: Any  # of what the function returned
+    has_graph: bool  # whether some of that could be differentiated
     watched: list[Watched]
     fingerprint: list[Any]  # equal for two traces that do the same
 
@@ -202,8 +204,9 @@ def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -
         with setting("tape", tape):
             result = function(*tape.arguments)
         written = {x: g for x, g in tape.grads.items() if tape.is_outside(x)}
-        returned = [x for x in tree.leaves((result, written)) if isinstance(x, Tensor)]
-        results = [tape.value_of(x) for x in returned]
+        returned: list[Tensor] = []
+        form = form_of(result, returned)
+        results = [tape.value_of(x) for x in (*returned, *written.values()) if x is not None]
         state = list(tape.outside)
         updates = {i: tape.value_of(x) for i, x in enumerate(state) if x in tape.before}
     finally:
@@ -224,7 +227,8 @@ def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -
         state,
         grads_read={x: g is not None for x, g in tape.grads_read.items()},
         grads_written={x: g is not None for x, g in written.items()},
-        result=result,
+        form=form,
+        has_graph=any(x.requires_grad for x in returned),
         watched=list(tape.watched.values()),
         fingerprint=[list(tape.known), ends, list(map(id, state))],
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import math
-import pkgutil
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -54,9 +53,6 @@ class Reduction:
     def __call__(self, x: Operand, axis: Axis = None, keepdims: bool = False) -> Tensor:
         x = operand(x)
         return self.op(x, axis=axes_of(x, axis), keepdims=bool(keepdims))
-
-    def __reduce__(self) -> Any:
-        return pkgutil.resolve_name, (f"{__package__}:{self.__name__}",)
 
 
 def _share_among_ties(g: Any, y: Any, x: Any, axis: tuple[int, ...]) -> Any:

@@ -206,3 +206,26 @@ def test_a_back_end_that_cannot_start_gives_one_notice(backend, monkeypatch):
             assert len(notices) == 1
         finally:
             variant.native_runner.cache_clear()
+
+
+def test_a_mask_rides_out_of_a_compiled_function():
+    embed, lstm = mg.layers.Embedding(4, 2, mask_zero=True), mg.layers.LSTM(3)
+    ids = np.array([[3, 1, 0, 0]])
+    np.testing.assert_allclose(lstm(mg.jit(embed)(ids)), lstm(embed(ids[:, :2])), rtol=1e-5)
+
+
+def test_predict_on_one_batch_follows_every_change():
+    model = mg.Sequential([mg.Input((2,)), mg.layers.Dense(1, kernel_initializer="ones")])
+    model.compile(jit_compile=True)
+    x, dense = np.array([[1.0, -3.0]]), model.layers[0]
+
+    def twice():
+        return [model.predict(x, verbose=0).tolist(), model.predict_on_batch(x).tolist()]
+
+    assert twice() == [[[-2]]] * 2
+    dense.bias.assign([1.0])
+    assert twice() == [[[-1]]] * 2
+    dense.activation = mg.activations.relu
+    assert twice() == [[[0]]] * 2
+    model.add(mg.layers.Rescaling(1, offset=5))
+    assert twice() == [[[5]]] * 2
