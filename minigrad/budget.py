@@ -37,6 +37,7 @@ class Budget:
     limited: bool = True
     work: int = 0
     ops: int = 0
+    rows: int = 3  # the largest batch so far
 
     def take_weight(self, layer: object, shape: tuple[int, ...]) -> None:
         self.weights -= math.prod(max(n, 1) for n in shape)
@@ -52,10 +53,17 @@ class Budget:
                 self.require(n if isinstance(index, int) else 0, MAX_STEPS, "steps in a loop")
         else:
             size = _largest_array(op, [getattr(x, "shape", ()) for x in inputs], params)
-            self.require(size, MAX_ARRAY, "values in one array")
+            self.take_array(size)
         self.work += size
         self.require(self.work, MAX_WORK, "values in all")
         self.require(self.ops, MAX_OPS, "ops")
+
+    def take_batch(self, rows: int) -> None:
+        self.rows = max(self.rows, rows)
+        self.require(rows, MAX_BATCH, "rows in a batch")
+
+    def take_array(self, size: int) -> None:
+        self.require(size, MAX_ARRAY, "values in one array")
 
     def take_call(self) -> None:
         self.ops += 10  # about what the call of a layer costs

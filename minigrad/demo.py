@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,9 @@ from minigrad.models import LanguageModel
 
 SHORTEST, LONGEST = 100, 2_000_000  # characters; what follows is not read
 MAX_TOKENS = 1000  # rarer characters count as one
-STEPS, BATCH = 32, 32
+STEPS, BATCH = 32, 24
 WORK = 10**11  # weights times characters trained on, so that any text takes about as long
-SHOWN = 12  # steps in the picture
+SHOWN = 8  # steps in the picture
 
 
 def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
@@ -23,7 +24,9 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
     text = python_manual() if text_file is None else read(text_file, encoding)
     out.mkdir(parents=True, exist_ok=True)
     random.seed(0)
-    model = LanguageModel.for_text(text, max_tokens=MAX_TOKENS, name="demo")
+    model = LanguageModel.for_text(
+        text, max_tokens=MAX_TOKENS, units=96, embedding_dim=24, name="demo"
+    )
     print(
         f"Training an LSTM of {model.count_params():,} weights on {len(text):,} characters of "
         f"{text_file or 'the Python manual'}."
@@ -31,7 +34,7 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
     train(model, text)
     model.save(out / "model.keras")
 
-    sample = model.sample(length=400, temperature=0.6)
+    sample = model.sample(length=400, temperature=0.5)
     print("\nIt writes:\n")
     print("".join(c if c.isprintable() or c == "\n" else " " for c in sample), end="\n\n")
 
@@ -48,7 +51,7 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
 def train(model: LanguageModel, text: str) -> None:
     """A fixed amount of training, on runs of characters from random places in the text."""
     batches = WORK // (model.count_params() * STEPS * BATCH)
-    rate = optimizers.schedules.CosineDecay(0.02, batches)
+    rate = optimizers.schedules.CosineDecay(0.025, batches)
     model.compile(optimizers.Adam(rate, beta_2=0.99), "sparse_categorical_crossentropy")
     rows = batches * BATCH
     x, y = model.examples(text, STEPS, stride=max(1, len(text) // rows))
@@ -59,7 +62,7 @@ def train(model: LanguageModel, text: str) -> None:
 def read(path: Path, encoding: str) -> str:
     try:
         with path.open(encoding=encoding) as file:
-            text = file.read(LONGEST)
+            text = unicodedata.normalize("NFC", file.read(LONGEST))  # é as one character
     except UnicodeError:
         text = "\0"
     if "\0" in text:

@@ -8,12 +8,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import minigrad
 
 Registered = TypeVar("Registered", bound=Callable[..., Any])
 
+_FORWARDED = (
+    *("load_model", "save_model", "load_weights", "save_weights"),
+    *("serialize_keras_object", "deserialize_keras_object"),
+)
 _registry: dict[str, Any] = {}
 _in_scope: ContextVar[Mapping[str, Any] | None] = ContextVar("custom_objects", default=None)
 
@@ -67,7 +72,6 @@ def custom_object_scope(custom_objects: Mapping[str, Any] | None) -> Iterator[No
 
 def __getattr__(name: str) -> Any:
     """Keras' scripts look here for these as well, which `minigrad` loads on first use."""
-    functions = "load_model save_model load_weights save_weights"
-    if name in f"{functions} serialize_keras_object deserialize_keras_object".split():
-        return getattr(minigrad.models.saving, name)
+    if name in _FORWARDED:
+        return attrgetter(f"models.saving.{name}")(minigrad)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

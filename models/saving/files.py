@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import io
 import json
+import math
 import os
 import time
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from minigrad import __version__, budget
 from minigrad.atomic import replacing
@@ -40,7 +44,7 @@ def save_model(model: Model, filepath: FilePath, overwrite: bool = True) -> None
         METADATA: json.dumps(metadata).encode(),
         CONFIG: json.dumps(serialize(model)).encode(),
         WEIGHTS: weights.getvalue(),
-        EXTRAS: _extras_text(model).encode(),
+        EXTRAS: _extras_text(model),
     }
     with replacing(path) as file:
         archive.write(file, members)
@@ -50,7 +54,8 @@ def save_weights(model: Model, filepath: FilePath, overwrite: bool = True) -> No
     """Write a model's weights and its optimizer's state to a `.weights.h5` file."""
     path = _destination(model, filepath, ".weights.h5", overwrite)
     _require_built(model)
-    hdf5.write(weights := io.BytesIO(), state.arrays_of(model), _extras_text(model))
+    extras = np.frombuffer(_extras_text(model), np.uint8)
+    hdf5.write(weights := io.BytesIO(), state.arrays_of(model) | {EXTRAS: [extras]})
     archive.check_size(WEIGHTS, weights.getbuffer().nbytes)
     with replacing(path) as file:
         file.write(weights.getbuffer())
@@ -79,14 +84,16 @@ def load_model(
             )
         members = archive.read(file)
         extras = _extras(members.get(EXTRAS))
-        groups, _ = hdf5.read(members.pop(WEIGHTS))
-        reader = Reader(from_keras=EXTRAS not in members, compile=compile)
+        groups = hdf5.read(members.pop(WEIGHTS))
+        ours = EXTRAS in members
+        reader = Reader(None if ours else json.loads(members[METADATA])["keras_version"], compile)
         with budget.of(sum(a.size for arrays in groups.values() for a in arrays), safe_mode):
             if not isinstance(model := reader.read(json.loads(members[CONFIG])), Model):
                 raise ValueError(f"its {CONFIG} does not describe a model")
             state.restore_layers(model, extras)
             reader.finish(model)
-        state.restore_arrays(model, groups, strict=EXTRAS in members)
+        state.restore_arrays(model, groups, strict=ours)
+        state.restore_undecayed(model, extras)
         state.restore_streams(model, extras)
     return model
 
@@ -97,16 +104,27 @@ def load_weights(model: Model, filepath: FilePath, skip_mismatch: bool = False) 
     If any do not fit, none are taken; with `skip_mismatch`, those that fit are.
     """
     _require_built(model)
+    optimizer = model.optimizer
+    rate = float(optimizer.learning_rate) if optimizer and not optimizer.built else None
     with _opened(filepath) as file:
         if _is_hdf5(file):
             archive.check_size(WEIGHTS, os.fstat(file.fileno()).st_size)
-            groups, text = hdf5.read(file.read())
+            groups = hdf5.read(file.read())
+            text = groups.pop(EXTRAS)[0].tobytes() if EXTRAS in groups else None
         else:
             members = archive.read(file)
-            groups, text = hdf5.read(members[WEIGHTS])[0], members.get(EXTRAS)
+            groups, text = hdf5.read(members[WEIGHTS]), members.get(EXTRAS)
         extras = _extras(text)
         state.restore_arrays(model, groups, skip_mismatch)
         state.restore_streams(model, extras)
+    if rate is not None and not math.isclose(
+        rate, new := float(optimizer.learning_rate), rel_tol=1e-6
+    ):
+        warnings.warn(
+            f"The file's optimizer state has set the learning rate to {new:g}, in place of "
+            f"{rate:g}. To start a fresh optimizer, compile after load_weights.",
+            stacklevel=3,
+        )
 
 
 def _destination(model: Model, filepath: FilePath, suffix: str, overwrite: bool) -> Path:
@@ -128,11 +146,12 @@ def _require_built(model: Model) -> None:
         raise ValueError(f"{model} has no weights yet. Give it an Input, or call it on data first.")
 
 
-def _extras_text(model: Model) -> str:
-    return json.dumps({"format": FORMAT, "minigrad": __version__, "layers": state.extras_of(model)})
+def _extras_text(model: Model) -> bytes:
+    extras = {"format": FORMAT, "minigrad": __version__, "layers": state.extras_of(model)}
+    return json.dumps(extras).encode()
 
 
-def _extras(text: str | bytes | None) -> dict[str, Any]:
+def _extras(text: bytes | None) -> dict[str, Any]:
     if text is None:  # Keras wrote the file
         return {}
     extras = json.loads(text)

@@ -12,24 +12,24 @@ from minigrad.tensor import Array
 
 MAX_ENTRIES = 200_000
 MAX_DEPTH = 200
-NOTE = "minigrad"  # the attribute that holds a text of ours; Keras passes over it
 
 
-def write(file: IO[bytes], groups: Mapping[str, list[Array]], note: str | None = None) -> None:
+def write(file: IO[bytes], groups: Mapping[str, list[Array]]) -> None:
     """Store each list of arrays under its path, as `0`, `1`, ..."""
     import h5py
 
     with h5py.File(file, "w") as root:
-        if note is not None:
-            root.attrs[NOTE] = note
         for path, arrays in groups.items():
             group = root.create_group(path)
             for i, array in enumerate(arrays):
                 group[str(i)] = array
 
 
-def read(content: bytes) -> tuple[dict[str, list[Array]], str | bytes | None]:
-    """What `write` was given, without its empty lists."""
+def read(content: bytes) -> dict[str, list[Array]]:
+    """What `write` was given, without its empty lists.
+
+    Attributes and strings are never read: damage to them can make the HDF5 library hang.
+    """
     import h5py
 
     groups: dict[str, list[Array]] = {}
@@ -56,7 +56,7 @@ def read(content: bytes) -> tuple[dict[str, list[Array]], str | bytes | None]:
                 raise ValueError(f"the arrays in {path} are not numbered from 0, as Keras 3's are")
             if arrays:
                 groups[path.rstrip("/")] = [arrays[str(i)] for i in range(len(arrays))]
-        return groups, root.attrs.get(NOTE)
+    return groups
 
 
 def _array(dataset: Any, room: int) -> Array:

@@ -7,6 +7,7 @@ Nothing is imported.
 from __future__ import annotations
 
 import functools
+from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
@@ -24,9 +25,7 @@ MODULES = (
 
 def _public(module: str) -> dict[str, Any]:
     """The classes and functions of one of our modules that can be part of a model."""
-    source: Any = mg
-    for part in module.split("."):
-        source = getattr(source, part)
+    source = attrgetter(module)(mg)
 
     def fits(name: str, thing: Any) -> bool:
         if module == "ops":
@@ -70,15 +69,16 @@ def find(module: str | None, name: str, registered_name: str | None) -> Any:
     for key in (registered_name, name, name.rpartition(">")[2]) if registered_name else ():
         if (found := saving.get_registered_object(key)) is not None:
             return found
-    root, *parts = (module or "").replace("keras.src", "keras").split(".")
-    if root == "keras":
-        homes = [m for m in MODULES if ".".join([*parts, "models."]).startswith(f"{m}.")]
+    root = (module or "").partition(".")[0]
+    if root == "keras":  # also as deep as keras.src.backend.torch.optimizers.torch_adam
+        homes = [m for m in MODULES if f".{m}." in f"{module}."] or ["models"]
         homes += ["losses"] * ("metrics" in homes)
     else:  # "builtins" means any of these
         homes = ["activations", "losses", "metrics"] * (root == "builtins")
     for home in homes:
-        if name in _ours()[home]:
-            return _ours()[home][name]
+        # Earlier versions of Keras 3 write OrthogonalInitializer for Orthogonal.
+        if found := _ours()[home].get(name.removesuffix("Initializer")):
+            return found
     where = f" from {module!r:.80}" if module else ""
     raise ValueError(
         f"it asks for {name!r:.80}{where}, which minigrad does not have and will not import. If "

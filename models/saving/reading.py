@@ -45,10 +45,11 @@ class Reference:
 
 
 class Reader:
-    """Makes the objects of one file. Models are compiled later, once they are all built."""
+    """Makes the objects of one file, which Keras wrote if there is a `keras_version`."""
 
-    def __init__(self, from_keras: bool = False, compile: bool = True) -> None:
-        self.from_keras, self.compile = from_keras, compile
+    def __init__(self, keras_version: str | None = None, compile: bool = True) -> None:
+        self.keras = tuple(map(int, keras_version.split(".")[:2])) if keras_version else ()
+        self.compile = compile
         self.shared: dict[int, Any] = {}
         self.layers: list[tuple[Layer, Entry]] = []  # each after those that it holds
 
@@ -94,6 +95,7 @@ class Reader:
             raise ValueError(f"it uses {name!r:.80} as a class, but that has no from_config")
         ends = self._wire(config) if issubclass(cls, Model) and "input_layers" in config else None
         config = self.read(config)
+        config.pop("build_input_shape", None)  # earlier versions of Keras 3 repeat the Input here
         if not issubclass(cls, Layer):
             return cls.from_config(_without_unused(config, argument_names(cls)))
 
@@ -103,6 +105,10 @@ class Reader:
         _limit_batch(layer.batch_shape if cls is InputLayer else layer.batch_input_shape)
         if isinstance(layer, Lambda):
             _limit_sizes(getattr(layer.function, "__name__", ""), layer.arguments)
+        if left := budget.current.get():  # a cell's first state may be made before its weights
+            left.take_array(
+                left.rows * sum(n or 0 for n in tree.leaves(getattr(layer, "state_size", 0)))
+            )
         self.layers.append((layer, entry))
         return layer
 
@@ -137,8 +143,8 @@ class Reader:
         for key in graphlib.TopologicalSorter(needs).static_order():
             if key in calls:
                 layer, (args, kwargs) = layers[key[0]], tree.map(tensor, calls[key])
-                if self.from_keras and kwargs.get("training") is False:
-                    del kwargs["training"]  # Keras notes this default, and overrides it in fit
+                if () < self.keras < (3, 16) and kwargs.get("training") is False:
+                    del kwargs["training"]  # older versions note this default, and overrule it
                 if isinstance(layer, Operation):
                     _limit_sizes(layer.function, (args, kwargs))
                 made[key] = graph.flatten(layer(*args, **kwargs))
@@ -172,7 +178,7 @@ class Reader:
                     ) from error
 
     def _compile(self, model: Model, arguments: Entry) -> None:
-        if self.from_keras:  # these are about Keras' back ends
+        if self.keras:  # these are about Keras' back ends
             for key in ("jit_compile", "steps_per_execution"):
                 arguments.pop(key, None)
         model.compile(**_without_unused(arguments, parameters(type(model).compile)))
@@ -224,10 +230,10 @@ def _without_unused(config: Entry, known: tuple[str, ...]) -> Entry:
 
 def _limit_batch(shape: Any) -> None:
     if shape and (left := budget.current.get()):
-        left.require(shape[0] or 0, budget.MAX_BATCH, "rows in a batch")
+        left.take_batch(shape[0] or 0)
 
 
 def _limit_sizes(function: str, arguments: Any) -> None:
     if function in SIZED and (left := budget.current.get()):
         sizes = [max(int(n), 1) for n in tree.leaves(arguments) if isinstance(n, (int, float))]
-        left.require(math.prod(sizes), budget.MAX_ARRAY, "values in one array")
+        left.take_array(math.prod(sizes))

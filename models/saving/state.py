@@ -134,6 +134,12 @@ def _streams(layer: Layer) -> dict[str, SeedGenerator]:
     return {name: x for name, x in vars(layer).items() if isinstance(x, SeedGenerator)}
 
 
+def _undecayed(layer: Layer) -> list[int]:
+    """Which of a model's weights its optimizer spares from weight decay."""
+    optimizer = layer.optimizer if isinstance(layer, Model) else None
+    return [i for i, w in enumerate(layer.weights) if not optimizer._decays(w)] if optimizer else []
+
+
 def extras_of(model: Model) -> dict[str, dict[str, Any]]:
     """For each layer: its random streams and recurrent states, what is frozen, and its shape."""
     return {
@@ -142,6 +148,7 @@ def extras_of(model: Model) -> dict[str, dict[str, Any]]:
             "built": layer.built,
             "trainable": layer.trainable,
             "trainable_weights": [w.trainable for w in layer.own_weights],
+            "undecayed": _undecayed(layer),
             "streams": {name: x.state.tolist() for name, x in _streams(layer).items()},
             "states": [x.tolist() for x in layer.states] if isinstance(layer, RNN) else [],
         }
@@ -172,6 +179,13 @@ def restore_layers(model: Model, extras: dict[str, Any]) -> None:
             layer.states if isinstance(layer, RNN) else [], saved["states"], strict=True
         ):
             state.assign(value)
+
+
+def restore_undecayed(model: Model, extras: dict[str, Any]) -> None:
+    for layer, saved in _with_extras(model, extras):
+        if isinstance(layer, Model) and layer.optimizer:
+            weights = layer.weights
+            layer.optimizer.exclude_from_weight_decay([weights[i] for i in saved["undecayed"]])
 
 
 def restore_streams(model: Model, extras: dict[str, Any]) -> None:

@@ -74,8 +74,8 @@ def test_a_bad_text_gets_one_line(capsys, content, reason):
 
 def test_other_encodings_and_long_files(monkeypatch, capsys):
     monkeypatch.setattr(demo, "LONGEST", 150)
-    (path := Path("in.txt")).write_text(TEXT, encoding="utf-16")
-    assert demo.read(path, "utf-16") == TEXT[:150]
+    (path := Path("in.txt")).write_text("e\N{COMBINING ACUTE ACCENT}" + TEXT, encoding="utf-16")
+    assert demo.read(path, "utf-16") == "é" + TEXT[:148]
     assert "klingon" in complaint(capsys, "demo", "in.txt", "--encoding", "klingon")
     assert "in.txt" in complaint(capsys, "demo", "--out", "in.txt")
 

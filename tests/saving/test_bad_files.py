@@ -214,6 +214,7 @@ def test_wiring_that_leads_nowhere(path, source, reason):
     assert refused(path, reason)
 
 
+CELL = {"module": "keras.layers", "class_name": "GRUCell", "config": {"units": 10**8}}
 ONE_HOT = {"module": "keras.ops", "class_name": "function", "config": "one_hot"}
 
 
@@ -224,6 +225,7 @@ ONE_HOT = {"module": "keras.ops", "class_name": "function", "config": "one_hot"}
         ([None, 10**7], "Dense", {"units": 10}),
         ([None, 2], "Embedding", {"input_dim": 10**5, "output_dim": 10**4}),
         ([None, 4, 2], "LSTM", {"units": 30_000}),
+        ([None, 4, 2], "RNN", {"cell": [CELL]}),
         ([None, 4, 2], "SOM", {"shape": [3000, 3000]}),
         ([None, 10**5, 10**5], "Flatten", {}),
         ([10**9, 4, 1], "SimpleRNN", {"units": 2, "stateful": True}),

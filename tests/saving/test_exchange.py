@@ -279,6 +279,19 @@ def test_keras_opens_the_ready_made_networks_as_plain_models(keras, tmp_path):
         assert_close(keras.models.load_model(tmp_path / "m.keras")(x), model(x))
 
 
+@pytest.mark.parametrize(
+    ("module", "name", "config", "ours"),
+    [
+        ("keras.src.backend.torch.optimizers.torch_adam", "Adam", {}, "Adam"),
+        ("keras.initializers", "OrthogonalInitializer", {"gain": 1.0}, "Orthogonal"),
+        ("keras", "Sequential", {"layers": [], "build_input_shape": [None, 2]}, "Sequential"),
+    ],
+)
+def test_what_other_versions_and_back_ends_write(module, name, config, ours):
+    entry = {"module": module, "class_name": name, "config": config}
+    assert type(mg.saving.deserialize_keras_object(entry)).__name__ == ours
+
+
 def test_what_keras_has_and_we_lack_is_named(keras, tmp_path):
     L, path = keras.layers, tmp_path / "m.keras"
     for layer, fault in [

@@ -45,7 +45,8 @@ def noisy(jit_compile=False, stateful=False):
         ]
     )
     rate = mg.optimizers.schedules.ExponentialDecay(0.05, 2, 0.5)
-    model.compile(mg.optimizers.Adam(rate), "mse", metrics=["mae"], jit_compile=jit_compile)
+    (optimizer := mg.optimizers.AdamW(rate, 0.1)).exclude_from_weight_decay(var_names=["bias"])
+    model.compile(optimizer, "mse", metrics=["mae"], jit_compile=jit_compile)
     return model
 
 
@@ -63,7 +64,8 @@ def test_three_saved_and_three_more_are_six(path, jit_compile, stateful):
 
 def test_resuming_from_weights_alone(tmp_path):
     train(noisy(), 3).save_weights(path := tmp_path / "m.weights.h5")
-    (model := noisy()).load_weights(path)
+    with pytest.warns(UserWarning, match="learning rate to 0.00625"):
+        (model := noisy()).load_weights(path)
     assert_same_weights(train(model, 3), train(noisy(), 6))
 
 
@@ -249,4 +251,14 @@ def test_a_file_in_format_1_still_opens_and_resumes():
     model = models.load_model(path)
     assert int(model.optimizer.iterations) == 6
     losses = model.fit(X, Y, batch_size=4, epochs=2, verbose=0).history["loss"]
-    np.testing.assert_allclose(losses, [5.771375, 4.281309], rtol=1e-4)
+    np.testing.assert_allclose(losses, [5.77506, 4.321115], rtol=1e-4)
+
+
+def test_a_subclass_keeps_its_metric(path):
+    class Tracked(mg.Model):
+        def __init__(self):
+            super().__init__()
+            self.tracker = mg.metrics.Mean()
+
+    (model := Tracked()).tracker.update_state([1, 2])
+    assert reloaded(model, path, custom_objects={"Tracked": Tracked}).tracker.result() == 1.5
