@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import graphlib
-import math
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from minigrad import budget, saving, tree
+from minigrad import saving, tree
 from minigrad.configurable import argument_names
-from minigrad.layers import InputLayer, Lambda, Layer, Operation, parameters
+from minigrad.layers import InputLayer, Layer, Operation, parameters
 from minigrad.tensor import numbers
 
 from .. import graph
 from ..model import Model
-from . import operations
+from . import limits, operations
 from .names import find
 from .writing import Entry, is_functional
 
 MAX_LAYERS = 5000
-# These make an array as large as their arguments say, before any op could report it.
-SIZED = ("arange", "eye", "linspace", "one_hot", "ones", "pad", "repeat", "split", "tile", "zeros")
 
 # What Keras writes for options that we lack, when they are not in use. None means the same.
 UNUSED = {
@@ -102,13 +100,7 @@ class Reader:
         if len(self.layers) >= MAX_LAYERS:
             raise ValueError(f"it has more than {MAX_LAYERS:,} layers")
         layer = cls(*ends, **config) if ends else cls.from_config(config)
-        _limit_batch(layer.batch_shape if cls is InputLayer else layer.batch_input_shape)
-        if isinstance(layer, Lambda):
-            _limit_sizes(getattr(layer.function, "__name__", ""), layer.arguments)
-        if left := budget.current.get():  # a cell's first state may be made before its weights
-            left.take_array(
-                left.rows * sum(n or 0 for n in tree.leaves(getattr(layer, "state_size", 0)))
-            )
+        limits.check_layer(layer)
         self.layers.append((layer, entry))
         return layer
 
@@ -146,7 +138,7 @@ class Reader:
                 if () < self.keras < (3, 16) and kwargs.get("training") is False:
                     del kwargs["training"]  # older versions note this default, and overrule it
                 if isinstance(layer, Operation):
-                    _limit_sizes(layer.function, (args, kwargs))
+                    limits.check_call(layer.function, (args, kwargs))
                 made[key] = graph.flatten(layer(*args, **kwargs))
 
         def ends(nest: Any) -> Any:
@@ -157,9 +149,8 @@ class Reader:
             name, call, index = nest
             return tensor(Reference(name, call - is_functional(layers.get(name)), index))
 
-        return ends(self.read(config.pop("input_layers"))), ends(
-            self.read(config.pop("output_layers"))
-        )
+        inputs, outputs = self.read([config.pop("input_layers"), config.pop("output_layers")])
+        return ends(inputs), ends(outputs)
 
     def finish(self, root: Any) -> None:
         """Build the layers that no wiring has built, outermost first, and then compile."""
@@ -169,19 +160,22 @@ class Reader:
                 build(layer, self.read(shape))
         for layer, entry in self.layers:
             if self.compile and isinstance(layer, Model) and entry.get("compile_config"):
-                try:
-                    self._compile(layer, self.read(entry["compile_config"]))
-                except (ValueError, TypeError) as error:
-                    raise ValueError(
-                        f"{str(error).rstrip('.')}. With compile=False, it loads without its "
-                        "optimizer, loss and metrics"
-                    ) from error
+                self._compile(layer, entry["compile_config"])
 
-    def _compile(self, model: Model, arguments: Entry) -> None:
-        if self.keras:  # these are about Keras' back ends
-            for key in ("jit_compile", "steps_per_execution"):
-                arguments.pop(key, None)
-        model.compile(**_without_unused(arguments, parameters(type(model).compile)))
+    def _compile(self, model: Model, config: Entry) -> None:
+        if type(model).compile is not Model.compile:
+            warnings.warn(f"{model} has its own compile method. Call it yourself.", stacklevel=2)
+            return
+        about_back_ends = ("jit_compile", "steps_per_execution") if self.keras else ()
+        try:
+            model.compile(
+                **{k: self.read(x) for k, x in config.items() if k not in about_back_ends}
+            )
+        except (ValueError, TypeError) as error:
+            raise ValueError(
+                f"{str(error).rstrip('.')}. With compile=False, it loads without its optimizer, "
+                "loss and metrics"
+            ) from error
 
 
 def deserialize_keras_object(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
@@ -217,7 +211,7 @@ def _shapes(nest: Any) -> Any:
         return nest
     if any(isinstance(item, (list, tuple, dict)) for item in nest):
         return [_shapes(item) for item in nest]
-    _limit_batch(nest)
+    limits.check_batch(nest)
     return tuple(nest)
 
 
@@ -226,14 +220,3 @@ def _without_unused(config: Entry, known: tuple[str, ...]) -> Entry:
         return value is None or (np.isscalar(value) and value == UNUSED.get(key))
 
     return {key: x for key, x in config.items() if key in known or not unused(key, x)}
-
-
-def _limit_batch(shape: Any) -> None:
-    if shape and (left := budget.current.get()):
-        left.take_batch(shape[0] or 0)
-
-
-def _limit_sizes(function: str, arguments: Any) -> None:
-    if function in SIZED and (left := budget.current.get()):
-        sizes = [max(int(n), 1) for n in tree.leaves(arguments) if isinstance(n, (int, float))]
-        left.take_array(math.prod(sizes))

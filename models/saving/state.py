@@ -34,9 +34,8 @@ def holders(model: Model) -> Iterator[tuple[str, Holder]]:
 
     def visit(x: Any, path: str) -> Iterator[tuple[str, Holder]]:
         if not isinstance(x, Holder):
-            yield from (
-                pair for name, item in _numbered(x) for pair in visit(item, f"{path}{name}/")
-            )
+            for name, item in _numbered(x):
+                yield from visit(item, f"{path}{name}/")
         elif id(x) not in seen:
             seen.add(id(x))
             yield f"{path}vars", x
@@ -61,9 +60,8 @@ def _numbered(container: Any) -> Iterator[tuple[str, Any]]:
     counts: Counter[str] = Counter()
     for item in container.values() if isinstance(container, dict) else container:
         if isinstance(item, Holder | list | tuple | dict):
-            kind = (
-                snake_case(saved_class(item).__name__) if isinstance(item, Holder) else "container"
-            )
+            plain = not isinstance(item, Holder)
+            kind = "container" if plain else snake_case(saved_class(item).__name__)
             yield f"{kind}_{counts[kind]}" if counts[kind] else kind, item
             counts[kind] += 1
 
@@ -85,7 +83,7 @@ def _variables(
             yield path, holder, variables
             # Keras has no place for the slots of weights that were frozen after some training.
             aside = path.removesuffix("vars") + "frozen/vars"
-            if len(holder.variables) > len(variables) if saved is None else aside in saved:
+            if aside in saved if saved is not None else len(holder.variables) > len(variables):
                 yield aside, holder, holder.variables_for(owners[holder].non_trainable_weights)
 
 
@@ -117,7 +115,7 @@ def restore_arrays(
     faults += [
         f"the model has no place for the weights in {path!r:.200}"
         for path in left
-        if not re.search(r"(^|/)(\w*optimizer|metrics)/", path)
+        if not re.search("optimizer|metric|tracker", path)  # which only compile would make
     ]
     if faults and not skip_mismatch:
         raise ValueError(faults[0])
@@ -158,9 +156,9 @@ def extras_of(model: Model) -> dict[str, dict[str, Any]]:
 
 
 def _with_extras(model: Model, extras: dict[str, Any]) -> Iterator[tuple[Layer, dict[str, Any]]]:
-    return (
-        (x, extras[path]) for path, x in holders(model) if isinstance(x, Layer) and path in extras
-    )
+    for path, holder in holders(model):
+        if isinstance(holder, Layer) and path in extras:
+            yield holder, extras[path]
 
 
 def restore_layers(model: Model, extras: dict[str, Any]) -> None:
@@ -175,10 +173,9 @@ def restore_layers(model: Model, extras: dict[str, Any]) -> None:
             layer.trainable = saved["trainable"]
         for weight, trainable in zip(layer.own_weights, saved["trainable_weights"], strict=False):
             weight.trainable = trainable and weight.dtype.kind == "f"
-        for state, value in zip(
-            layer.states if isinstance(layer, RNN) else [], saved["states"], strict=True
-        ):
-            state.assign(value)
+        if isinstance(layer, RNN):
+            for state, value in zip(layer.states, saved["states"], strict=True):
+                state.assign(value)
 
 
 def restore_undecayed(model: Model, extras: dict[str, Any]) -> None:

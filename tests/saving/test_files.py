@@ -254,6 +254,19 @@ def test_a_file_in_format_1_still_opens_and_resumes():
     np.testing.assert_allclose(losses, [5.77506, 4.321115], rtol=1e-4)
 
 
+def test_a_model_with_its_own_compile_loads_uncompiled(path):
+    class Rivals(TwoWay):
+        def compile(self, first, second):
+            super().compile(first)
+            self.second_optimizer, self.second_metric = second, mg.metrics.Mean()
+
+    (model := Rivals(1)).compile(mg.optimizers.SGD(), mg.optimizers.Adam())
+    expected = model(X, X)
+    with pytest.warns(UserWarning, match="own compile"):
+        loaded = reloaded(model, path, custom_objects={"Rivals": Rivals})
+    np.testing.assert_array_equal(loaded(X, X), expected)
+
+
 def test_a_subclass_keeps_its_metric(path):
     class Tracked(mg.Model):
         def __init__(self):
