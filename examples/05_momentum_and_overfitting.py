@@ -69,9 +69,8 @@ training, validation, test = noisy_points(80), noisy_points(200), noisy_points(2
 
 def train(callbacks):
     mg.utils.set_random_seed(0)  # both runs start alike
-    model = mg.Sequential(
-        [*(layers.Dense(64, "relu") for _ in range(3)), layers.Dense(1, "sigmoid")]
-    )
+    hidden = [layers.Dense(64, "relu") for _ in range(3)]
+    model = mg.Sequential([*hidden, layers.Dense(1, "sigmoid")])
     model.compile(mg.optimizers.Adam(0.002), "binary_crossentropy", metrics=["accuracy"])
     model.fit(*training, epochs=1000, validation_data=validation, callbacks=callbacks, verbose=0)
     return model

@@ -5,7 +5,8 @@
 # of tanh. Over many steps, it therefore tends to shrink or to grow exponentially.
 #
 # Here U is an orthogonal matrix times a gain, so it scales the length of any vector by exactly
-# that gain. The loss depends on the last step alone.
+# that gain. In place of a real loss we take the mean of the last state, so all of the gradient
+# starts at the last step.
 
 # %%
 import numpy as np

@@ -111,5 +111,5 @@ picture.save("11-encoder-decoder.png")
 picture
 
 # %% [markdown]
-# **Try it.** Give the translator 4 units. The whole number must pass through that state: which
-# words does it get wrong?
+# **Try it.** Give the translator 4 units. The whole number must pass through that state. What
+# does it get wrong, and what does it still get right?

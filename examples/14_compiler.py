@@ -69,11 +69,12 @@ picture
 # %%
 x = rng.normal(size=(20, 8, 4))  # steps, batch, features
 y = np.tanh(x[-1, :, :1] + x[-2, :, :1])
-start = [rng.normal(0, 0.2, shape) for shape in [(4, 16), (16, 16), (16, 1)]]
+shapes = {"W": (4, 16), "U": (16, 16), "V": (16, 1)}
+start = {name: rng.normal(0, 0.2, shape) for name, shape in shapes.items()}
 
 
 def make_step():
-    W, U, V = weights = [mg.Variable(values) for values in start]
+    W, U, V = weights = [mg.Variable(values, name=name) for name, values in start.items()]
     optimizer = mg.optimizers.SGD(0.02)
 
     def step(x, y):
