@@ -46,7 +46,32 @@ _NAMES = {
     "time_gradients": "drawing",
 }
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from . import activations as activations
+    from . import callbacks as callbacks
+    from . import constraints as constraints
+    from . import datasets as datasets
+    from . import initializers as initializers
+    from . import layers as layers
+    from . import losses as losses
+    from . import metrics as metrics
+    from . import models as models
+    from . import optimizers as optimizers
+    from . import plots as plots
+    from . import regularizers as regularizers
+    from . import saving as saving
+    from . import utils as utils
+    from .compiler import jit as jit
+    from .drawing import draw as draw
+    from .drawing import draw_bptt as draw_bptt
+    from .drawing import draw_step as draw_step
+    from .drawing import time_gradients as time_gradients
+    from .drawing.explain import explain as explain
+    from .layers import Input as Input
+    from .layers import Layer as Layer
+    from .models import Model as Model
+    from .models import Sequential as Sequential
+else:
 
     def __getattr__(name: str) -> Any:
         if name in _MODULES:

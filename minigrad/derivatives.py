@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -74,6 +75,7 @@ class _Call:
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """Like `grad`, but the function returns `(f(x), gradient)`."""
 
+    @functools.wraps(f, updated=())
     def both(*args: Any, **kwargs: Any) -> tuple[Tensor, Any]:
         call = _Call(f, argnums, args, kwargs)
         return call.value, tree.pack(call.nest, call.pull())
@@ -90,7 +92,7 @@ def grad(f: Function, argnums: Argnums = 0) -> Function:
     12.0
     """
     both = value_and_grad(f, argnums)
-    return lambda *args, **kwargs: both(*args, **kwargs)[1]
+    return functools.wraps(f, updated=())(lambda *args, **kwargs: both(*args, **kwargs)[1])
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
@@ -177,8 +179,9 @@ def gradcheck(
             numeric = (at(k, index, eps) - at(k, index, -eps)) / (2 * eps)
             if not np.allclose(exact[..., *index], numeric, rtol=tolerance, atol=tolerance):
                 raise AssertionError(
-                    f"The derivative by element {index} of input {k} is {exact[..., *index]}, "
-                    f"but finite differences give {numeric}."
+                    f"The derivative by input {k}{list(index) or ''} is "
+                    f"{np.array2string(exact[..., *index], precision=6)}, but finite differences "
+                    f"give {np.array2string(np.asarray(numeric), precision=6)}."
                 )
         if order > 1:
             gradcheck(jacobian(f, k), *points, order=order - 1, eps=eps, tolerance=tolerance)

@@ -115,12 +115,16 @@ def randint(
     return (ops.floor(fraction * (maxval - minval)) + minval).astype(dtype)
 
 
+def gumbel(shape: Shape, seed: Seed = None) -> Tensor:
+    """Noise that, added to logits, makes each the largest as often as its softmax says."""
+    return -ops.log(-ops.log(ops.maximum(uniform(shape, seed=seed), 2.0**-25)))
+
+
 def categorical(logits: Operand, num_samples: int = 1, seed: Seed = None) -> Tensor:
     """Classes drawn by softmax(logits): `(..., classes)` to `(..., num_samples)`."""
     scores = ops.expand_dims(logits, -2)
     shape = (*scores.shape[:-2], num_samples, scores.shape[-1])
-    gumbel = -ops.log(-ops.log(ops.maximum(uniform(shape, seed=seed), 2.0**-25)))
-    return ops.argmax(gumbel + scores, -1)
+    return ops.argmax(gumbel(shape, seed) + scores, -1)
 
 
 def dropout(

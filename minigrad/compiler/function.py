@@ -71,7 +71,7 @@ class _Call:
     def names(self, function: Callable[..., Any]) -> list[str]:
         """For each array, the name of the parameter that it came in."""
         args, kwargs = self.nest
-        code = getattr(function, "__code__", None)
+        code = getattr(inspect.unwrap(function), "__code__", None)
         known = code.co_varnames[inspect.ismethod(function) : code.co_argcount] if code else ()
         named = [*zip([*known, *["x"] * len(args)], args, strict=False), *kwargs.items()]
         return [name for name, nest in named for x in tree.leaves(nest) if _is_data(x)]

@@ -23,7 +23,7 @@ class Value:
     params: dict[str, Any] = field(default_factory=dict)
     constant: Array | None = None
     name: str | None = None
-    expected: bool | None = None  # a guard: the program holds only if this is the value's truth
+    expected: bool | None = None  # a guard: every element of its input must have this truth
 
     @property
     def size(self) -> int:

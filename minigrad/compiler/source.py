@@ -98,8 +98,8 @@ class Printer:
         op, params, inputs = step.op, step.params, [self.operand(x) for x in step.inputs]
         assert op is not None
         if step.expected is not None:
-            test = f"not {inputs[0]}" if step.expected else inputs[0]
-            return [f"if {test}: return None  # not the branch that was traced"]
+            test = f"not {inputs[0]}.all()" if step.expected else f"{inputs[0]}.any()"
+            return [f"if {test}: return None  # a guard: run this call eagerly"]
         name = self.define(step, f"v{step.number}")
         kind = op.name if op in builtin_ops() else None
         stacked = kind == "matmul" and len(step.inputs[0].shape) > len(step.inputs[1].shape)

@@ -15,6 +15,7 @@ import numpy as np
 
 from .. import ops
 from ..modes import Watched, setting
+from ..ops import reductions
 from ..tensor import Array, Op, Tensor, wrap
 from .program import Program, Value
 from .results import form_of
@@ -139,8 +140,12 @@ class Tape:
         value = self.value_of(tensor.astype(bool))
         if value.constant is None:
             truth = bool(tensor._value)
-            guard = self.new(tensor._value != 0, op=ops.identity, inputs=(value,), expected=truth)
-            self.known["guard", value.number, truth] = guard
+            # Every guard says that all of some array has one truth. `not any(x)` says so of x.
+            while value.op is ops.invert or (value.op is reductions.max.op and not truth):
+                value, truth = value.inputs[0], truth != (value.op is ops.invert)
+            if (key := ("guard", value.number, truth)) not in self.known:
+                self.known[key] = self.new(np.array(truth), op=ops.identity, inputs=(value,))
+                self.known[key].expected = truth
 
     def escape(self, tensor: Tensor) -> None:
         if self.value_of(tensor).constant is None:

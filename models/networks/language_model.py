@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from minigrad import ops, random
+from minigrad import ops, random, tree
 from minigrad.compiler import Compiled
 from minigrad.layers import Dense, Embedding, Input, checks
 from minigrad.modes import no_grad
-from minigrad.tensor import Array, Tensor
+from minigrad.tensor import Array, Tensor, Variable
 
 from ..sequential import Sequential
 from .cells import recurrent_layer
@@ -42,7 +42,7 @@ class LanguageModel(Sequential):
     'or not to be'
     """
 
-    unwatched = (*Sequential.unwatched, "vocabulary", "_ids", "_sampler")
+    unwatched = (*Sequential.unwatched, "vocabulary", "_ids", "_writer")
 
     def __init__(
         self,
@@ -64,7 +64,6 @@ class LanguageModel(Sequential):
                 f"{self} needs a vocabulary of some tokens, each listed once. "
                 "To take one from a text, use LanguageModel.for_text(text)."
             )
-        self._sampler: Compiled | None = None
 
         size = len(self._ids) + 1
         options: dict[str, Any] = {"dtype": self.dtype, "trainable": self.trainable}
@@ -89,7 +88,7 @@ class LanguageModel(Sequential):
 
     def decode(self, ids: Any) -> str:
         ids = np.asarray(ids).tolist()
-        if not all(i in range(len(self.vocabulary) + 1) for i in ids):
+        if not all(map(range(len(self.vocabulary) + 1).__contains__, ids)):
             raise ValueError(f"{self} decodes one sequence of ids from 0 to {len(self._ids)}.")
         tokens = [self.vocabulary[i - 1] if i else UNKNOWN for i in ids]
         return re.sub(r" (?=[.,;:!?])", "", " ".join(tokens)) if self.words else "".join(tokens)
@@ -124,26 +123,13 @@ class LanguageModel(Sequential):
         """
         if not 0 <= temperature < math.inf:
             raise ValueError(f"A temperature is a finite number from 0 up, but got {temperature}.")
-        generator, ids = random.stream(seed).numpy(), [0, *self._known(prompt)]
-        step = self._sampler = self._sampler or Compiled(self._step, "auto", trusted=True)
-        states = [layer.get_initial_state(1) for layer in self.layers[1:-1]]  # type: ignore[attr-defined]
-        for t in range(len(ids) - 1 + checks.count(self, "length", length, least=0)):
-            # The largest of logits + T · Gumbel noise is a draw from softmax(logits / T).
-            noise = temperature * generator.gumbel(size=len(self.vocabulary))
-            drawn, states = step(np.array([ids[t]], np.int32), states, noise)
-            if t == len(ids) - 1:  # beyond the prompt
-                ids.append(drawn.item())
-        return self.decode(ids[1:])
-
-    @no_grad()
-    def _step(self, token: Tensor, states: list[Any], noise: Tensor) -> tuple[Tensor, list[Any]]:
-        embedding, *recurrent, head = self.layers
-        x, new_states = embedding(token), []
-        for layer, state in zip(recurrent, states, strict=True):
-            x, state = layer.cell(x, state)  # type: ignore[attr-defined]
-            new_states.append(state)
-        scores = _logits(head(x))[0, 1:]  # without id 0, which is not a token to write
-        return ops.argmax(scores + noise) + 1, new_states
+        known = self._known(prompt)
+        given = np.array(known + [0] * checks.count(self, "length", length, least=0), np.int32)
+        # It is taken while in use, so that a second thread makes its own.
+        writer = vars(self).pop("_writer", None) or _Writer(self)
+        ids = writer.write(given, temperature, int(random.stream(seed).bits(())))
+        self._writer = writer
+        return self.decode(ids)
 
     @no_grad()
     def log_probability(self, text: Text) -> float:
@@ -163,7 +149,45 @@ class LanguageModel(Sequential):
         return list(map(int, self.encode(text)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_sampler": None}
+        return super().__getstate__() | {"_writer": None}
+
+
+class _Writer:
+    """Samples from a model. All that it carries is in Variables, so steps compile into one run."""
+
+    def __init__(self, model: LanguageModel) -> None:
+        self.layers: Any = model.layers
+        self.last = Variable([0], trainable=False, dtype=np.int32)
+        self.states = [
+            [Variable(state, trainable=False) for state in layer.get_initial_state(1)]
+            for layer in self.layers[1:-1]
+        ]
+        self.temperature = Variable(1.0, trainable=False, dtype=model.dtype)
+        self.stream = random.SeedGenerator(0)
+        self.compiled = Compiled(self.step, "auto", trusted=True)
+
+    def write(self, given: Array, temperature: float, seed: int) -> list[int]:
+        """`given`, with a drawn id in the place of each 0."""
+        for variable in tree.leaves([self.last, self.states]):
+            variable.assign(np.zeros(variable.shape))
+        self.temperature.assign(temperature)
+        self.stream.state.assign([seed, 0])
+        runs = self.compiled.over([given], np.arange(len(given))[:, None])
+        return [i for _, ids in runs for i in ids.ravel().tolist()]
+
+    @no_grad()
+    def step(self, given: Tensor) -> Tensor:
+        embedding, *recurrent, head = self.layers
+        x = embedding(self.last)
+        for layer, states in zip(recurrent, self.states, strict=True):
+            x, new_states = layer.cell(x, states)
+            for state, new in zip(states, new_states, strict=True):
+                state.assign(new)
+        scores = _logits(head(x))[:, 1:]  # without id 0, which is not a token to write
+        # The largest of logits + T · Gumbel noise is a draw from softmax(logits / T).
+        noise = self.temperature * random.gumbel(scores.shape, seed=self.stream)
+        drawn = ops.argmax(scores + noise, -1) + 1
+        return self.last.assign(ops.where(given > 0, given, drawn)).detach()
 
 
 def _logits(probabilities: Any) -> Any:

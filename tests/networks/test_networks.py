@@ -8,7 +8,6 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers, models
-from minigrad.compiler import Compiled
 
 CELLS = ["rnn", "gru", "simplified_gru", "lstm"]
 
@@ -53,7 +52,8 @@ def test_lenet_has_the_shapes_of_the_paper(side):
 @pytest.mark.parametrize("cell", CELLS)
 def test_carrying_the_state_equals_rereading_the_text(cell, compiled):
     model = opinionated(models.LanguageModel("abcde", units=6, cell=cell, depth=2))
-    model._sampler = Compiled(model._step, compiled)
+    model.sample(length=0)
+    model._writer.compiled.when = compiled
     ids = [0, *model.encode("bad")]
     for _ in range(8):
         ids.append(1 + int(model(np.array([ids]))[0, -1, 1:].argmax()))

@@ -149,19 +149,12 @@ class Lowering:
     # One method for each kind of op
 
     def guard(self, x: Value, expected: bool) -> View:
-        """`not any(x)` needs no reduction: any true element can fail the run by itself."""
-        while x.op in builtin_ops() and x.op and x.inputs[0].size:
-            if x.op.name == "invert":
-                expected = not expected
-            elif x.op.name != "max" or expected:
-                break
-            x = x.inputs[0]
-        if (x, expected) not in self.cache:
-            view = self.view(x)
-            self.cache[x, expected] = self.emit(
+        view = self.view(x)
+        if x.size:
+            self.emit(
                 "check", None, self.apply("invert", x.shape, BOOL, view) if expected else view
             )
-        return self.view(x)
+        return view
 
     def elementwise(self, step: Value) -> View | None:
         assert step.op is not None
