@@ -155,8 +155,8 @@ class LanguageModel(Sequential):
 class _Writer:
     """Samples from a model. All that it carries is in Variables, so steps compile into one run."""
 
-    def __init__(self, model: LanguageModel) -> None:
-        self.layers: Any = model.layers
+    def __init__(self, model: Any) -> None:
+        self.layers = model.layers
         self.last = Variable([0], trainable=False, dtype=np.int32)
         self.states = [
             [Variable(state, trainable=False) for state in layer.get_initial_state(1)]
