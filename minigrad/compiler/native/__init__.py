@@ -1,12 +1,14 @@
-"""The native back end. A program passes through these files in order:
+"""The native back end. A program passes through these files in order.
 
-lower.py      each op becomes statements over strided views of buffers
-fuse.py       statements that can share a loop become one kernel
-schedule.py   kernels are shared out among threads, in phases
-memory.py     buffers get their places in one arena
-tiling.py     each distinct kernel gets a loop order, a vector axis and a register tile
-codegen.py    and is written as LLVM IR, with arithmetic.py for the operations
-runner.py     which is compiled (machine.py), and driven from a table (driver.py)
+- lower.py: each op becomes statements over strided views of buffers (views.py).
+- fuse.py: statements that can share a loop become one kernel.
+- loops.py: a kernel without its addresses is a Loop, which all time steps share.
+- cutting.py: kernels are cut into parts, for the threads and for the cache.
+- schedule.py: the parts are put in phases, between which the threads meet.
+- memory.py: buffers get their places in one arena.
+- tiling.py: each distinct Loop gets an order of axes, a vector axis and a register tile.
+- codegen.py: it is written as LLVM IR (builder.py, arithmetic.py, series.py).
+- runner.py: that is compiled (machine.py), and called from tables (tables.py, driver.py).
 """
 
 from .runner import NativeRunner

@@ -15,7 +15,7 @@ from .builder import Builder, Vector, constant, scalar_type, sequence, suffix, v
 from .loops import Instruction, Loop
 from .machine import Machine
 from .tiling import tile
-from .views import REDUCTIONS
+from .views import REDUCTIONS, neutral
 
 Extents = dict[int, int]  # the size of the current tile, along the axes where it may exceed 1
 Point = tuple[Extents, int]  # a vector's place within the tile, and how many of its lanes count
@@ -109,7 +109,9 @@ class _Writer:
                 )
             return failed
 
-        start = constant(self.neutral(), self.root.dtype, self.lanes)
+        start = constant(
+            neutral(self.root.op, np.dtype(self.root.dtype)), self.root.dtype, self.lanes
+        )
         carried = self.nest(
             self.inner, pointers, extents, [start] * len(points) + failed, self.reduce
         )
@@ -149,16 +151,6 @@ class _Writer:
     def combine(self, x: Vector, y: Vector) -> Vector:
         assert self.root is not None
         return arithmetic.apply(self.b, REDUCTIONS[self.root.op], x.dtype, x, y)
-
-    def neutral(self) -> float:
-        assert self.root is not None
-        dtype = np.dtype(self.root.dtype)
-        if self.root.op == "sum":
-            return 0
-        low, high = (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
-        if dtype.kind in "iu":
-            low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-        return low if self.root.op == "max" else high
 
     def run(
         self,

@@ -5,12 +5,21 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .arithmetic import cost
 from .views import REDUCTIONS, Buffer, Shape, Statement, View, dense_strides
 
 MOST_STATEMENTS = 64  # in one kernel
 MOST_AFTER = 5  # statements after a reduction, where each is repeated for the whole register tile
+
+
+class Partial(NamedTuple):
+    """A reduced axis is cut into parts, and each thread has its own share of `buffer` for them."""
+
+    buffer: Buffer
+    axis: int
+    cuts: Shape
 
 
 @dataclass(eq=False, slots=True)
@@ -20,6 +29,7 @@ class Kernel:
     shape: Shape
     body: list[Statement]
     after: list[Statement] = field(default_factory=list)
+    partial: Partial | None = None
 
     @property
     def statements(self) -> list[Statement]:

@@ -64,13 +64,13 @@ class Call:
     loop: Loop
     views: list[View]
     stored: list[bool]  # for each view, whether it is written
-    loaded: list[bool]
     overlaps: bool = False
     commits: bool = False
     checks: bool = False
     function: Callable[..., Any] | None = None
-    axis: int | None = None  # along which threads share it
-    cuts: Shape = ()  # where they do
+    partial: Buffer | None = None
+    axis: int | None = None  # along which it is cut into parts
+    cuts: Shape = ()  # from 0 to the length of that axis
 
 
 def encode(kernels: list[Kernel]) -> list[Call]:
@@ -89,7 +89,7 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
         views = [*first.reads(), *filter(None, [first.target])]
         stored = [x is first.target for x in views]
         loop = Loop((), (), (), ())
-        return Call(loop, views, stored, [not s for s in stored], function=first.function)
+        return Call(loop, views, stored, function=first.function)
 
     slots: dict[View, int] = {}
     code: list[Instruction] = []
@@ -137,13 +137,14 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
         [Operand(x.dtype.char, x.strides, slots[x.shift] if x.shift else None) for x in slots]
     )
     written = {step.detail for step in code if step.op == "store"}
-    read = {step.detail for step in code if step.op == "load"}
-    return Call(
+    call = Call(
         Loop(kernel.shape, kernel.reduced, operands, tuple(code)),
         list(slots),
         stored=[i in written for i in range(len(slots))],
-        loaded=[i in read or i not in written for i in range(len(slots))],
         overlaps=any(s.overlaps for s in statements),
         commits=any(s.commit for s in statements),
         checks=any(s.op == "check" for s in statements),
     )
+    if kernel.partial:
+        call.partial, call.axis, call.cuts = kernel.partial
+    return call

@@ -2,61 +2,74 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 
+from .cutting import Ownership, ownerships
 from .loops import Call
-from .schedule import Ownership, ownerships
 from .views import Buffer, dense_strides
 
 LINE = 64  # bytes in a cache line, and in the widest vector
 MARGIN = 1024  # the last vector of a row is read whole, so reads may run past the last buffer
 
 
-def allocate(phases: list[list[Call]], lasting: list[Buffer]) -> int:
+def allocate(phases: list[list[Call]], lasting: list[Buffer], threads: int) -> int:
     """Set each buffer's `start`, the lasting ones first and in order. Returns the arena's size."""
     top = 0
 
-    def extend(buffer: Buffer) -> None:
-        nonlocal top
-        lines = -(-buffer.nbytes // LINE)
-        buffer.start, top = top, top + (lines | 1) * LINE  # odd, to spread over the cache's sets
+    def room(buffer: Buffer) -> int:
+        return buffer.scratch * threads or _spaced(buffer.nbytes)
 
     last_use = {x.buffer: call for phase in phases for call in phase for x in call.views}
-    for buffer in [*lasting, *[b for b in last_use if b.lasting]]:
-        if buffer.start < 0:
-            extend(buffer)
+    for buffer in dict.fromkeys([*lasting, *[b for b in last_use if b.lasting]]):
+        buffer.start, top = top, top + room(buffer)
 
     free: dict[int, list[int]] = defaultdict(list)  # by size
     for phase in phases:
         # Within a phase the threads are not in step, so a place can pass only from one buffer to
         # another that is shared out in the same way.
-        patterns: dict[Buffer, tuple[int, int, Ownership]] = {}
-        for call in phase:
-            for view, own in zip(call.views, ownerships(call), strict=True):
-                pattern = view.buffer.nbytes, view.dtype.itemsize, own
-                if patterns.setdefault(view.buffer, pattern) != pattern:
-                    patterns[view.buffer] = (*pattern[:2], None)
-        freed: dict[tuple[int, int, Ownership], list[int]] = defaultdict(list)
+        owners = _owners(phase)
+        calls = set(phase)
+        for buffer, own in owners.items():
+            if own and len(own) > threads and buffer.start < 0 and last_use[buffer] in calls:
+                # A thread is done with one slice of it before it begins the next.
+                longest = max(b - a for a, b in itertools.pairwise((*own, buffer.size)))
+                buffer.scratch = _spaced(longest * buffer.dtype.itemsize)
+        kinds = {b: (room(b), b.scratch, b.dtype.itemsize, own) for b, own in owners.items()}
+        freed: dict[tuple[int, int, int, Ownership], list[int]] = defaultdict(list)
         for call in phase:
             buffers = dict.fromkeys(x.buffer for x in call.views)
             dying = [b for b in buffers if last_use[b] is call and not b.lasting]
-            for buffer in buffers:
-                if buffer.start >= 0:
-                    continue
-                pattern = patterns[buffer]
-                heirs = [b for b in dying if b.start >= 0 and patterns[b] == pattern]
-                if pattern[2] is not None and (old := _overwritable(call, buffer, heirs)):
+            for buffer in [b for b in buffers if b.start < 0]:
+                kind, orderly = kinds[buffer], owners[buffer] is not None
+                alike = [b for b in dying if b.start >= 0 and kinds[b] == kind]
+                if orderly and alike and (old := _overwritable(call, buffer, alike)):
                     dying.remove(old)
                     buffer.start = old.start
-                elif places := (pattern[2] is not None and freed[pattern]) or free[buffer.nbytes]:
+                elif places := (orderly and freed[kind]) or free[kind[0]]:
                     buffer.start = places.pop()
                 else:
-                    extend(buffer)
+                    buffer.start, top = top, top + kind[0]
             for buffer in dying:
-                freed[patterns[buffer]].append(buffer.start)
-        for (size, _, _), places in freed.items():
-            free[size] += places
+                freed[kinds[buffer]].append(buffer.start)
+        for kind, places in freed.items():
+            free[kind[0]] += places
     return top + MARGIN
+
+
+def _spaced(size: int) -> int:
+    """An odd number of lines, so that buffers of one size spread over the cache's sets."""
+    return (-(-size // LINE) | 1) * LINE
+
+
+def _owners(phase: list[Call]) -> dict[Buffer, Ownership]:
+    """How each buffer is shared out, if that is the same throughout the phase."""
+    owners: dict[Buffer, Ownership] = {}
+    for call in phase:
+        for view, own in zip(call.views, ownerships(call), strict=True):
+            if owners.setdefault(view.buffer, own) != own:
+                owners[view.buffer] = None
+    return owners
 
 
 def _overwritable(call: Call, new: Buffer, dying: list[Buffer]) -> Buffer | None:

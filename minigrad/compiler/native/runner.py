@@ -14,15 +14,16 @@ import numpy as np
 
 from ...tensor import Array
 from ..program import Program
-from . import codegen, driver, machine, memory, schedule
+from . import codegen, cutting, driver, machine, memory, schedule, tables
 from .arithmetic import LIBRARY
 from .fuse import fuse
-from .loops import Call, Loop, encode
+from .loops import Call, Loop
 from .lower import Lowering
 from .views import View
 
 CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
 BYTES_A_RUN = 16 * 2**20  # of rows and results that one run may copy
+WORTH_A_MEETING = 6_000  # cycles in a phase, for the threads to share it
 WORTH_WAKING = 300_000  # cycles in a run, for a helper to be there in time
 
 _driver = functools.cache(driver.Driver)
@@ -38,10 +39,8 @@ def _missing() -> frozenset[str]:
 
 def plan(program: Program, threads: int) -> tuple[Lowering, list[list[Call]]]:
     lowered = Lowering(program, _missing())
-    kernels = [
-        k for kernel in fuse(lowered.statements) for k in schedule.in_stages(kernel, threads)
-    ]
-    return lowered, schedule.phases(encode(kernels), threads)
+    rows = next((x.shape[0] for x in program.arguments if x.shape), 1)
+    return lowered, schedule.phases(cutting.cut(fuse(lowered.statements), threads, rows), threads)
 
 
 def module(loops: Sequence[Loop], target: machine.Machine) -> str:
@@ -72,7 +71,7 @@ class NativeRunner:
         self.cycles = sum(call.loop.cycles for phase in phases for call in phase)
         changing = [lowered.state[i] for i in program.updates]
         lasting = [*changing, *lowered.state, *lowered.arguments, *lowered.results]
-        self.arena = _aligned(memory.allocate(phases, [x.buffer for x in lasting]))
+        self.arena = _aligned(memory.allocate(phases, [x.buffer for x in lasting], threads))
         for buffer in {x.buffer for phase in phases for call in phase for x in call.views}:
             if buffer.constant is not None:
                 self.arena[buffer.start :][: buffer.nbytes] = buffer.constant.reshape(-1).view(
@@ -86,10 +85,10 @@ class NativeRunner:
         self.held: list[Array | None] = [None] * len(self.state)  # what the arena has a copy of
         self.lock = threading.Lock()
         self.errors: list[BaseException] = []
-        self.keep: list[Any] = []  # whatever the tables point into
+        self.tables = tables.Tables()
         self.board = _aligned(8 * (driver.SEATS + driver.SEAT * threads)).view(np.int64)
-        self.phases = self.tables(phases)
-        self.one_step = self.table([1, self.threads, self.board.ctypes.data, *self.phases, 0])
+        self.phases = self.compile(phases)
+        self.one_step = self.tables.add([1, self.threads, self.board.ctypes.data, *self.phases, 0])
         self.many_steps = self.row_tables()
 
     def array(self, x: View) -> Array:
@@ -97,59 +96,37 @@ class NativeRunner:
         strides = [stride * size for stride in x.strides]
         return np.ndarray(x.shape, x.dtype, self.arena, x.buffer.start + x.offset * size, strides)
 
-    # Tables; driver.py describes them.
+    def compile(self, phases: list[list[Call]]) -> list[int]:
+        """Make machine code of each distinct loop, and return the address of each phase."""
+        work = [tables.lists(phase, self.threads) for phase in phases]
+        parts = [part for lists in work for own in lists for part in own]
+        loops = list(dict.fromkeys(part.loop for part in parts if not part.call.function))
+        self.library = machine.Library(module(loops, machine.host()), machine.host())
+        kernels = {loop: self.library[f"k{i}"] for i, loop in enumerate(loops)}
+        offsets = np.fromiter((offset for part in parts for offset in part.offsets), np.int64)
+        first = self.tables.add(offsets + self.arena.ctypes.data)
+        places = itertools.accumulate((8 * len(part.offsets) for part in parts), initial=first)
 
-    def table(self, words: Sequence[int]) -> int:
-        self.keep.append(np.array(words, np.int64))
-        return int(self.keep[-1].ctypes.data)
-
-    def phase(self, lists: Sequence[Sequence[int]], shared: bool) -> int:
-        starts = itertools.accumulate((8 * (len(calls) + 1) for calls in lists[:-1]), initial=0)
-        base = self.table([word for calls in lists for word in (*calls, 0)])
-        return self.table([shared and self.threads > 1, *[base + start for start in starts]])
-
-    def tables(self, phases: list[list[Call]]) -> list[int]:
-        loops: dict[Loop, int] = {}
-        operands: list[int] = []
-        base = self.arena.ctypes.data
-        entries: list[list[list[tuple[Call, int, int]]]] = [
-            [[] for _ in range(self.threads)] for _ in phases
-        ]
-        for lists, phase in zip(entries, phases, strict=True):
-            for call in phase:
-                starts = [base + x.buffer.start + x.offset * x.dtype.itemsize for x in call.views]
-                for calls, (loop, offsets) in zip(
-                    lists, _parts(call.loop, call.axis, call.cuts), strict=False
-                ):
-                    number = -1 if call.function else loops.setdefault(loop, len(loops))
-                    calls.append((call, number, len(operands)))
-                    operands += map(sum, zip(starts, offsets, strict=False))
-
-        self.library = machine.Library(module(list(loops), machine.host()), machine.host())
-        kernels = [self.library[f"k{i}"] for i in range(len(loops))]
-        first = self.table(operands)
-
-        def words(calls: list[tuple[Call, int, int]]) -> list[int]:
-            pairs = (
-                (self.callback(c) if c.function else kernels[k], first + 8 * at)
-                for c, k, at in calls
+        def entry(part: tables.Part) -> tuple[int, int]:
+            return self.callback(part.call) if part.call.function else kernels[part.loop], next(
+                places
             )
-            return list(itertools.chain.from_iterable(pairs))
 
         return [
-            self.phase(
-                [*map(words, lists)],
-                sum(c.loop.cycles for c in phase if c.cuts) > schedule.WORTH_A_MEETING,
+            self.tables.phase(
+                [list(map(entry, own)) for own in lists],
+                shared=sum(call.loop.cycles for call in phase if call.cuts) > WORTH_A_MEETING,
             )
-            for lists, phase in zip(entries, phases, strict=True)
+            for lists, phase in zip(work, phases, strict=True)
         ]
 
     def callback(self, call: Call) -> int:
         *sources, target = map(self.array, call.views)
-        self.keep.append(
-            driver.KERNEL(functools.partial(_on_host, call.function, sources, target, self.errors))
+        kernel = driver.KERNEL(
+            functools.partial(_on_host, call.function, sources, target, self.errors)
         )
-        return ctypes.cast(self.keep[-1], ctypes.c_void_p).value or 0
+        self.tables.kept.append(kernel)
+        return ctypes.cast(kernel, ctypes.c_void_p).value or 0
 
     def row_tables(self) -> Array:
         """A plan that feeds each step its rows and collects its results, for `run_rows`."""
@@ -161,12 +138,11 @@ class NativeRunner:
                 feed[p, 4:] = batch, x.ctypes.data, x.nbytes // max(batch, 1), *share
         self.collects = np.array([[0, x.ctypes.data, x.nbytes] for x in self.results], np.int64)
         feeds = [
-            [w for f in self.feeds[:, p] for w in (self.driver.feed, f.ctypes.data)]
-            for p in range(self.threads)
+            [(self.driver.feed, f.ctypes.data) for f in own] for own in self.feeds.swapaxes(0, 1)
         ]
-        collects = [w for c in self.collects for w in (self.driver.collect, c.ctypes.data)]
-        before = self.phase(feeds, shared=sum(x.nbytes for x in self.arguments) > 16 * 1024)
-        after = self.phase([collects] + [[]] * (self.threads - 1), shared=False)
+        collects = [(self.driver.collect, c.ctypes.data) for c in self.collects]
+        before = self.tables.phase(feeds, shared=sum(x.nbytes for x in self.arguments) > 16 * 1024)
+        after = self.tables.phase([collects] + [[]] * (self.threads - 1), shared=False)
         return np.array(
             [0, self.threads, self.board.ctypes.data, before, *self.phases, after, 0], np.int64
         )
@@ -237,21 +213,6 @@ class NativeRunner:
         for i, array in zip(self.changing, updates, strict=True):
             self.held[i] = array
         return updates
-
-
-@functools.lru_cache(1024)
-def _parts(loop: Loop, axis: int | None, cuts: tuple[int, ...]) -> list[tuple[Loop, list[int]]]:
-    """Each thread's share of a loop, and how many bytes on its operands start."""
-    if axis is None:
-        return [(loop, [0] * len(loop.operands))]
-    strides = [x.strides[axis] * np.dtype(x.dtype).itemsize for x in loop.operands]
-    return [
-        (
-            loop._replace(shape=(*loop.shape[:axis], b - a, *loop.shape[axis + 1 :])),
-            [a * s for s in strides],
-        )
-        for a, b in itertools.pairwise(cuts)
-    ]
 
 
 def _on_host(

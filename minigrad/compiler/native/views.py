@@ -25,6 +25,7 @@ class Buffer:
     constant: Array | None = None
     written: int = -1  # the position of the last statement that writes to it
     start: int = -1  # its place in the arena, in bytes
+    scratch: int = 0  # if each thread has a scratch slice in its stead, the bytes in one
 
     @property
     def nbytes(self) -> int:
@@ -67,14 +68,6 @@ class View(NamedTuple):
         axes = [i - extra if i >= extra else None for i, n in enumerate(shape) if n != 1]
         return self.select(axes, tuple([n for n in shape if n != 1]))
 
-    def section(self, axis: int, start: int, length: int, count: int) -> View:
-        """`count` runs of `length` along `axis`, from `start`, counted by a new first axis."""
-        stride = self.strides[axis]
-        shape = (count, *self.shape[:axis], length, *self.shape[axis + 1 :])
-        shift = self.shift and self.shift.section(axis, start, length, count)
-        offset = self.offset + start * stride
-        return View(self.buffer, offset, shape, (stride * length, *self.strides), shift)
-
     def through(self, function: Callable[[Array], Array]) -> View | None:
         """The view that a NumPy function makes of this one, or None if it would copy."""
         base = np.empty(self.buffer.size, np.uint8)  # never touched; with bytes, strides are counts
@@ -96,6 +89,14 @@ def fresh(shape: Shape, dtype: np.dtype[Any], lasting: bool = False) -> View:
 
 
 REDUCTIONS = {"sum": "add", "max": "maximum", "min": "minimum"}
+
+
+def neutral(reduction: str, dtype: np.dtype[Any]) -> float:
+    """The value that a reduction starts from."""
+    low, high = (-math.inf, math.inf) if dtype.kind == "f" else (0, 1)
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return {"sum": 0, "max": low, "min": high}[reduction]
 
 
 @dataclass(eq=False, slots=True)
