@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from . import bptt_strip, stepper
+from . import bptt_strip
 from .bptt_cells import COMPACT, FULL, CellView, Size, stage_widths
 from .bptt_legend import draw_legend
 from .bptt_scene import COURSE_GATES, Labels, Losses, Scene, named_losses, step_number
 from .canvas import Canvas, text_width
 from .picture import Picture
+from .stepper import time_page
 from .style import Scale, norm
 
 DETAILS = {"full": FULL, "compact": COMPACT, "strip": None}
@@ -56,10 +57,9 @@ def draw_bptt(
             )
         size = _fitting(scenes) if detail == "auto" else DETAILS[detail]
         graph = _draw(scenes, size, _title(scenes) if title is None else title).graph
-        page = (
-            stepper.time_page(graph, scenes[0].root, scenes[0].flows) if len(scenes) == 1 else None
-        )
-    return Picture(graph, page)
+    if len(scenes) > 1:
+        return Picture(graph)
+    return Picture(graph, time_page(graph, scenes[0].graph, scenes[0].walk, scenes[0].flows))
 
 
 def _fitting(scenes: list[Scene]) -> Size | None:
@@ -132,10 +132,10 @@ def _notes(scenes: list[Scene], size: Size | None, canvas: Canvas, steps: int) -
             if name in flow.gates
         }
         yield "In Keras' names: " + ", ".join(["a = h", *meanings])
-    elif "short gate" in drawn:
-        names = {name: None for scene, flow in flows for name in scene.gates(flow) if len(name) > 2}
+    names = {name: None for scene, flow in flows for name in scene.gates(flow) if len(name) > 2}
+    if names and "short gate" in drawn:
         yield ", ".join(f"{name[0]} = {name}" for name in names)
-    weights = {n: None for s in scenes for f in s.rows for n in f.weights if n not in f.readout}
+    weights = {n: None for s in scenes for f in s.rows for n in f.cell_parts}
     if 0 < len(weights) <= 6:
         yield f"A cell's W is {', '.join(weights)}{', taken together' * (len(weights) > 1)}."
     if size is None and (group := bptt_strip.group_size(steps)) > 1:

@@ -177,7 +177,7 @@ class CellView:
 
     def row(self, stage: int, flow: Flow, top: float) -> None:
         canvas, rail = self.canvas, top + self.height(flow) - RAIL
-        learns = bool(flow.weights.keys() - flow.readout)
+        learns = bool(flow.cell_parts)
         if learns:
             self.rail(stage, rail, flow.name, flow.shares, list(range(len(flow))))
         for t in range(len(flow)):

@@ -10,6 +10,7 @@ import numpy as np
 from ..tensor import Array, Tensor
 from .flow import Flow, Shares, measure
 from .loops import Unrolled
+from .snapshot import Walk
 from .step_losses import StepLosses, start_of
 from .style import number, printable, subscript
 
@@ -30,7 +31,8 @@ class Scene:
         self.name, self.course = name, course
         self.losses = StepLosses(graph)
         self.root = graph.root if follow is None else self.losses.followed(follow)
-        self.flows = measure(graph, self.root)
+        self.graph, self.walk = graph, Walk.of(self.root)
+        self.flows = measure(graph, self.walk)
         self.rows = {flow: f"row{j}" for j, flow in enumerate(self.flows.values())}
         self.last = list(self.flows.values())[-1]  # the steps' losses stand on this one
         self.followed = None if self.root is graph.root else (follow or 0) % len(self.last)

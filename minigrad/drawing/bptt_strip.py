@@ -89,7 +89,7 @@ class Strip:
             y = self.gate(y, name, means)
         for name in flow.states:
             y = self.gradients(y, name)
-        y = self.shares(y) if flow.weights.keys() - flow.readout else y
+        y = self.shares(y) if flow.cell_parts else y
         return self.axis(y, labels) + 6
 
     def span(self, steps: Array | range) -> str:

@@ -14,7 +14,7 @@ from ..tensor import Operand, Tensor
 from . import style
 from .boxes import inked
 from .picture import Picture
-from .snapshot import Link, Node, Snapshot
+from .snapshot import Link, Node, Snapshot, Walk
 from .summaries import KEPT, Numbers, bracketed, dimensions
 
 Row = tuple[str, ...]
@@ -103,7 +103,7 @@ def explain(
     """
     if not 1 <= digits <= 17 or (max_rows is not None and max_rows < 2):
         raise ValueError(f"Expected 1 to 17 digits and 2 or more rows, not {digits=}, {max_rows=}.")
-    snapshot = Snapshot(loss, seed)
+    snapshot = Snapshot(Walk.of(loss, seed))
 
     def text(numbers: Numbers | None, most: int = KEPT) -> str:
         return "none" if numbers is None else numbers.text(digits, most)

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..autograd import Edge, backpropagate, topological
+from ..autograd import backpropagate, topological
 from ..ops.indexing import Piece, slice_
 from ..tensor import Array, Tensor, Variable
 from .loops import Loop, Unrolled, is_weight, unique
+from .snapshot import Walk
 from .step_losses import StepLosses, start_of
 from .style import norm
 
@@ -34,7 +35,7 @@ class Shares(NamedTuple):
     @classmethod
     def of(cls, steps: int, parts: Iterable[Sequence[Array] | Array]) -> Shares:
         """`parts` holds, for each weight, its gradient at every step."""
-        pairs = [(part, np.sum(part, 0, np.float64)) for part in parts]
+        pairs = [(part, _total(part)) for part in parts]
         total = math.hypot(*(norm(whole) for _, whole in pairs))
         norms, fractions = np.zeros(steps), np.zeros(steps)
         with np.errstate(all="ignore"):
@@ -64,7 +65,7 @@ class Flow:
     above: Array  # (T,): the norm of the gradient that came back from there
     states: dict[str, Array] = field(default_factory=dict)  # (T, batch, units): all of ∂L/∂hₜ
     carried: dict[str, Array] = field(default_factory=dict)  # the part from the next step
-    weights: dict[str, Array] = field(default_factory=dict)  # (T, *shape): each step's part
+    parts: dict[str, list[Array]] = field(default_factory=dict)  # by weight: each step's part
     values: dict[str, Array] = field(default_factory=dict)  # (T, batch, units): the states
     gates: dict[str, Array] = field(default_factory=dict)  # likewise, all other named values
     mask: Array | None = None  # (T, batch): False at padding
@@ -81,7 +82,7 @@ class Flow:
         return len(self.times)
 
     def __repr__(self) -> str:
-        names = f"states {list(self.states)}, weights {list(self.weights)}"
+        names = f"states {list(self.states)}, weights {list(self.parts)}"
         return f"<Flow {self.name!r}: {len(self)} steps, {names}>"
 
     def norms(self, state: str | None = None) -> Array:
@@ -89,10 +90,18 @@ class Flow:
         return np.array([norm(g) for g in self.states[state or next(iter(self.states))]])
 
     @cached_property
+    def weights(self) -> dict[str, Array]:
+        """(T, *shape) for each weight: the steps' parts, which add up to its gradient."""
+        return {name: np.stack(part) for name, part in self.parts.items()}
+
+    @property
+    def cell_parts(self) -> dict[str, list[Array]]:
+        return {name: part for name, part in self.parts.items() if name not in self.readout}
+
+    @cached_property
     def shares(self) -> Shares:
         """Each step's part in the gradient of the cell's weights, taken together."""
-        parts = (part for name, part in self.weights.items() if name not in self.readout)
-        return Shares.of(len(self), parts)
+        return Shares.of(len(self), self.cell_parts.values())
 
 
 def time_gradients(loss: Tensor, follow: int | None = None) -> dict[str, Flow]:
@@ -110,17 +119,15 @@ def time_gradients(loss: Tensor, follow: int | None = None) -> dict[str, Flow]:
     (array([0.25, 0.5 , 1.  ]), array([0.25, 0.25, 0.25]))
     """
     graph = Unrolled(start_of(loss))
-    return measure(graph, graph.root if follow is None else StepLosses(graph).followed(follow))
+    root = graph.root if follow is None else StepLosses(graph).followed(follow)
+    return measure(graph, Walk.of(root))
 
 
-def measure(graph: Unrolled, root: Tensor) -> dict[str, Flow]:
-    """Run the engine's own backward walk from `root`, and sort its edges by loop and step."""
-    edges: list[Edge] = []
-    backpropagate(topological(root), np.ones(root.shape, root.dtype), edges)
+def measure(graph: Unrolled, walk: Walk) -> dict[str, Flow]:
+    """Sort the edges of a backward pass by loop and step."""
     meters = {loop: _Meter(graph, loop) for loop in graph.loops}
     with np.errstate(all="ignore"):
-        while edges:  # popped, so that each step's part of a large weight is held only once
-            user, position, _, gradient = edges.pop()
+        for user, position, _, gradient in reversed(walk.edges):
             source = user.inputs[position]
             if user in graph.place and (loop := graph.place[user].loop):
                 meters[loop].sent(user, source, gradient)
@@ -149,7 +156,7 @@ class _Meter:
         self._read_values()
         self._read_start()
         self._read_exits()
-        self.shared = {x: self._zeros(x) for x in self.outside if self._is_shared(x)}
+        self.shared = {x: _Parts(x, len(cuts)) for x in self.outside if self._is_shared(x)}
         self.inputs = {x for x in (*self.step, *self.outside) if x.name == "x"} or {
             user
             for x, users in self.outside.items()
@@ -158,6 +165,8 @@ class _Meter:
         }
         for node, t in self.step.items():
             fed[t] |= node not in graph.head and any(self._is_input(x, node) for x in node.inputs)
+        if not self.initial and fed.sum() == fed[loop.first] and len(fed) > 1:
+            fed[loop.first] &= next(iter(self.flow.states.values())).ndim > 1  # a number, so h₀
 
     def _is_input(self, x: Any, user: Tensor) -> bool:
         if not isinstance(x, Tensor):
@@ -243,7 +252,7 @@ class _Meter:
         """A node of this loop sent `gradient` back to `source`."""
         flow, t = self.flow, self.step[user]
         if source in self.shared:
-            _add(self.shared[source][t, ...], gradient)
+            self.shared[source].add(t, gradient)
         elif source in self.initial:
             _add(flow.initial[self.initial[source]], gradient)
         elif source in self.inputs:
@@ -275,16 +284,38 @@ class _Meter:
             if any(user not in self.graph.head for user in self.outside[x]):
                 in_cell.update(order)
             for t in range(len(flow) if x.op else 0):  # as for `W.T`, made before the loop
-                for node, gradient in backpropagate(order, part[t]).items():
+                for node, gradient in backpropagate(order, part.steps[t]).items():
                     if node.op is None:
-                        parts[node] = parts[node] if node in parts else self._zeros(node)
-                        parts[node][t] += gradient
+                        parts[node] = parts.get(node) or _Parts(node, len(flow))
+                        parts[node].add(t, gradient)
         for i, x in enumerate(sorted(parts, key=lambda x: x.serial), 1):
-            name = unique(f"w{i}" if x.name is None else str(x.name), flow.weights)
-            flow.weights[name] = parts[x]
+            name = unique(f"w{i}" if x.name is None else str(x.name), flow.parts)
+            flow.parts[name] = parts[x].steps
             if x not in in_cell:
                 flow.readout.add(name)
         return flow
+
+
+class _Parts:
+    """A weight's gradient at each step. These are large, so the walk's own arrays are kept."""
+
+    def __init__(self, weight: Tensor, steps: int) -> None:
+        self.zero = np.zeros_like(weight._value)
+        self.steps = [self.zero] * steps
+
+    def add(self, t: int, gradient: Any) -> None:
+        if self.steps[t] is self.zero and type(gradient) is not Piece:
+            self.steps[t] = gradient
+        else:
+            self.steps[t] = np.array(self.steps[t])
+            _add(self.steps[t], gradient)
+
+
+def _total(parts: Sequence[Array] | Array) -> Array:
+    total = np.zeros(parts[0].shape)
+    for part in parts:
+        total += part
+    return total
 
 
 def _add(total: Array, gradient: Any) -> None:

@@ -12,6 +12,7 @@ from .snapshot import Link, Node, Snapshot
 
 # For each level, the most boxes that can be read, and the most in a row.
 READABLE = {"op": (90, 22), "equation": (120, 26), "step": (30, 18), "layer": (40, 24)}
+SLIDE = 2400  # points across, beyond which a coarser level is preferred
 LARGEST = (500, 300)  # the same for a level that was asked for; Graphviz is slow beyond it
 LONGEST = 48  # characters in a name or formula
 RUNS = 6  # boxes for a graph that no level makes small enough
@@ -50,6 +51,7 @@ def fold(snapshot: Snapshot, level: str) -> tuple[list[Group], str]:
     if level not in ("auto", *READABLE):
         raise ValueError(f"fold is 'auto' or one of {list(READABLE)}, but got {level!r}.")
     ops = [node for node in snapshot.nodes if node.op]
+    wide = []
     for choice in READABLE if level == "auto" else (level,):
         if choice in ("step", "layer"):
             inner = _by_scope(ops[:-1], choice)
@@ -63,7 +65,11 @@ def fold(snapshot: Snapshot, level: str) -> tuple[list[Group], str]:
             column = columns(groups)
             spans = [column[b] - column[a] for a, b in drawn(pairs(groups), column)]
             if max(column.values()) < longest and sum(map(abs, spans)) <= REACH:
-                return groups, choice
+                if (width := _width(column)) <= SLIDE:
+                    return groups, choice
+                wide.append((width, groups, choice))
+    if wide:
+        return min(wide, key=lambda found: found[0])[1:]
     if level in ("op", "equation"):
         raise ValueError(
             f"This graph of {len(snapshot.nodes):,} nodes is too large for fold={level!r}: the "
@@ -71,6 +77,16 @@ def fold(snapshot: Snapshot, level: str) -> tuple[list[Group], str]:
             "long. Use fold='auto', or draw_step."
         )
     return _with_leaves(snapshot, _runs(inner), crowded=RUNS), "run"
+
+
+def _width(column: dict[Group, int]) -> int:
+    """Roughly how many points wide the picture will be, from the longest text in each column."""
+    letters: dict[int, int] = defaultdict(int)
+    for group, i in column.items():
+        node = group.nodes[-1]
+        text = group.title or node.computation(group.nodes)
+        letters[i] = max(letters[i], min(len(text), LONGEST), 22 if node.value.shape else 7)
+    return sum(110 + 8 * count for count in letters.values())
 
 
 def unfolded(snapshot: Snapshot) -> list[Group]:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from ..autograd import topological
 from ..modes import Frame
 from ..ops import multiply, stop_gradient, where
+from ..ops.indexing import slice_
 from ..tensor import Tensor
 
 _STATE_NAME = re.compile(r"[hca]|s\d+")
@@ -62,6 +63,7 @@ class Unrolled:
                 self.users[x].append(node)
         self.sums = self._final_sums()
         runs = _runs(self.order)
+        _align(runs, self.order)
         self._settle(runs)
         loops = [run for run in runs if self._find_states(run)]
         if not loops and runs and len(runs[0].steps) == 1:  # too short to show what is carried
@@ -232,6 +234,34 @@ def _runs(order: list[Tensor]) -> list[Loop]:
         )
         for frame, steps in runs
     ]
+
+
+def _align(loops: list[Loop], order: list[Tensor]) -> None:
+    """Turn round each loop that reads a reversed sequence, as a `go_backwards` layer gives, so that
+    a step has the same place in every layer."""
+    if len(loops) < 2 or all(loop.stride > 0 for loop in loops):
+        return
+    home = {node: loop for loop in loops for nodes in loop.steps for node in nodes}
+    flipped: dict[Tensor, bool] = {}  # of each sequence that a loop's outputs make
+    turned: set[Loop] = set()
+    for node in order:
+        inputs = sources(node)
+        if loop := home.get(node):
+            reads = node.name == "x" and inputs and flipped.get(inputs[0])
+            if reads and loop not in turned and inputs[0].shape[1] == len(loop.steps):
+                loop.steps.reverse()
+                loop.stride *= -1
+                turned.add(loop)
+        elif node.op and node.op.name == "stack" and inputs and (loop := home.get(inputs[0])):
+            flipped[node] = inputs[0] in set(loop.steps[-1]) and len(inputs) > 1
+        elif any(x in flipped for x in inputs):
+            found = {flipped.get(x) for x in inputs if not is_weight(x)}
+            if len(found) == 1:
+                flipped[node] = found.pop() != reverses(node, axis=1)
+
+
+def reverses(node: Tensor, axis: int) -> bool:
+    return node.op is slice_ and node.params["index"][axis : axis + 1] == (slice(None, None, -1),)
 
 
 def _timed(scope: tuple[Frame, ...]) -> Iterator[tuple[tuple[str, ...], Frame]]:

@@ -13,6 +13,7 @@ from .boxes import KINDS, card, framed, inked, key, panel, swatch, table
 from .op_graph import short
 from .picture import Picture
 from .style import BLUE, GREY, LILAC
+from .wiring import Wiring
 
 if TYPE_CHECKING:
     import graphviz
@@ -106,6 +107,25 @@ class _Drawing:
                 self.edges.append((source, name, label))
         return [box_of[x] for x in model.outputs]
 
+    def subclassed(self, graph: graphviz.Digraph, model: Any) -> list[str]:
+        """The same for a model that is wired in its `call`, with one box for each layer."""
+        try:
+            wiring = Wiring(model)
+        except Exception:  # a user's `call` may need other arguments, or real data
+            boxes = [self.layer(graph, layer, []) for layer in model.layers]
+            self.edges += [(a, b, {"style": "invis"}) for a, b in itertools.pairwise(boxes)]
+            return []
+        self.kinds.add("input")
+        boxes = [f"input{i}" for i in range(wiring.inputs)]
+        for i, name in enumerate(boxes):
+            lines = [("value", _shape(x)) for x in wiring.results[i] if self.shapes]
+            graph.node(name, card("input", "input" + f" {i + 1}" * (len(boxes) > 1), lines))
+        for i, layer in enumerate(model.layers, wiring.inputs):
+            note = "not called" * (i not in wiring.results)
+            boxes.append(self.layer(graph, layer, wiring.results.get(i, []), note))
+        self.edges += [(boxes[a], boxes[b], {}) for a, b in wiring.links]
+        return [boxes[i] for i in wiring.ends]
+
     def picture(self, model: Any, rankdir: str, title: str | None = None) -> Picture:
         import graphviz
 
@@ -122,15 +142,14 @@ class _Drawing:
         )
         if hasattr(model, "nodes"):
             inputs = [self.layer(body, x.node.layer, [x]) for x in model.inputs]
-            for end in dict.fromkeys(self.model(body, model, inputs)):
-                body.node(f"{end}_out", f"<{inked(' output ', GREY)}>")
-                self.edges.append((end, f"{end}_out", {}))
-        else:
-            boxes = [
-                self.layer(body, layer, []) for layer in getattr(model, "layers", ()) or [model]
-            ]
-            self.edges += [(a, b, {"style": "invis"}) for a, b in itertools.pairwise(boxes)]
-            subtitle += ". Its wiring is in `call`: see it with draw(model(x), fold='layer')."
+            ends = self.model(body, model, inputs)
+        elif not getattr(model, "layers", ()):
+            ends = [self.layer(body, model, [])]
+        elif not (ends := self.subclassed(body, model)):
+            subtitle += ". A trial on zeros did not show its wiring: draw(model(x), fold='layer')."
+        for end in dict.fromkeys(ends):
+            body.node(f"{end}_out", f"<{inked(' output ', GREY)}>")
+            self.edges.append((end, f"{end}_out", {}))
         for source, target, look in self.edges:
             body.edge(source, target, **look)
 
@@ -147,7 +166,7 @@ class _Drawing:
 
 def draw_model(model: Any, *, expand_nested: bool = True, title: str | None = None) -> Picture:
     """The layers from left to right or, if they are too many for a slide, from the top down."""
-    count = len(getattr(model, "nodes", ()))
+    count = len(getattr(model, "nodes", None) or getattr(model, "layers", ()))
     return _Drawing(expand_nested=expand_nested).picture(
         model, "LR" if count <= 12 else "TB", title
     )

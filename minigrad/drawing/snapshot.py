@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,6 +85,30 @@ class Link:
         return filled(str(self.rule), lambda key: bracketed(numbers[key].text(digits)))
 
 
+class Walk(NamedTuple):
+    """One backward pass of the engine's own, which several views can read."""
+
+    order: list[Tensor]
+    grads: dict[Tensor, Any]
+    edges: list[Edge]
+
+    @classmethod
+    def of(cls, root: Tensor, seed: Operand = None) -> Walk:
+        require_loss(root)
+        order = topological(root)
+        edges: list[Edge] = []
+        return cls(order, backpropagate(order, seed_for(root, seed)._value, edges), edges)
+
+
+def require_loss(loss: object) -> None:
+    if not isinstance(loss, Tensor):
+        raise TypeError(
+            f"Expected a loss Tensor with its graph, but got {type(loss).__name__}. "
+            "For a model, pass model.compute_loss(x, y)."
+        )
+    require_graph(loss)
+
+
 class Snapshot:
     """The `nodes` behind a tensor in the order they were made, and the `links` in the order that
     the backward pass follows them. `parts` has each contribution in full, for adding them up.
@@ -92,16 +116,9 @@ class Snapshot:
     `only` limits it to those ops and their inputs.
     """
 
-    def __init__(self, root: Tensor, seed: Operand = None, only: set[Tensor] | None = None) -> None:
-        if not isinstance(root, Tensor):
-            raise TypeError(
-                f"Expected a Tensor with its graph, but got {type(root).__name__}. For a model's "
-                "loss, use model.compute_loss(x, y)."
-            )
-        require_graph(root)
-        order = topological(root)
-        edges: list[Edge] = []
-        grads = backpropagate(order, seed_for(root, seed)._value, edges)
+    def __init__(self, walk: Walk, only: set[Tensor] | None = None) -> None:
+        order, grads, edges = walk
+        root = order[-1]
         self.links: list[Link] = []
         self.parts: dict[Link, Any] = {}
         with np.errstate(all="ignore"):
@@ -139,7 +156,7 @@ class Snapshot:
             if link and paths[x] == 1 and type(part) is not Piece:
                 link.contribution = link.total = link.source.gradient
             elif x in nodes:
-                running = sums[x] if x in sums else sums.setdefault(x, Sum(x.shape))
+                running = sums[x] if x in sums else sums.setdefault(x, Sum(x.shape, x.dtype))
                 before = running.numbers() if link and not running.is_empty else None
                 running.add(part)
                 if link:

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import ops
-from ..autograd import backpropagate, require_graph, topological
+from ..autograd import backpropagate, topological
 from ..modes import setting
 from ..ops.indexing import Index
 from ..ops.shapes import along
 from ..tensor import Array, Tensor
-from .loops import Unrolled, is_weight, sources
+from .loops import Unrolled, is_weight, reverses, sources
+from .snapshot import require_loss
 
 
 class When(NamedTuple):
@@ -36,12 +37,7 @@ def _aside() -> Iterator[None]:
 
 def start_of(loss: Tensor) -> Tensor:
     """A node above `loss`, so that even a loss that is a state gets its gradient by an edge."""
-    if not isinstance(loss, Tensor):
-        raise TypeError(
-            f"Expected a loss Tensor with its graph, but got {type(loss).__name__}. "
-            "For a model, pass model.compute_loss(x, y)."
-        )
-    require_graph(loss)
+    require_loss(loss)
     if loss.size != 1:
         raise ValueError(
             f"Expected a loss of one number, but got shape {loss.shape}. "
@@ -129,7 +125,7 @@ class StepLosses:
                 return times[0]._replace(axis=list(node.params["axes"]).index(axis))
             if node.shape[: axis + 1] != before.shape[: axis + 1]:
                 return When()
-            if name == "slice" and node.params["index"][axis : axis + 1] == (np.s_[::-1],):
+            if reverses(node, axis):
                 return times[0]._replace(flipped=not times[0].flipped)
         return times[0]
 

@@ -11,8 +11,7 @@ from .boxes import Scene
 from .folding import LARGEST, Group, equations
 from .loops import Unrolled
 from .op_graph import Bundle, bundles_of, scene_of, short
-from .snapshot import Link, Node, Snapshot, give_symbols
-from .step_losses import start_of
+from .snapshot import Link, Node, Snapshot, Walk, give_symbols
 from .style import printable, subscript
 from .summaries import Numbers
 
@@ -47,8 +46,7 @@ class Steps:
     `choose` is given all the steps, by layer and `t`, and returns those to keep.
     """
 
-    def __init__(self, loss: Tensor, choose: Callable[[Layers], list[Step]]) -> None:
-        graph = Unrolled(start_of(loss))
+    def __init__(self, graph: Unrolled, walk: Walk, choose: Callable[[Layers], list[Step]]) -> None:
         layers: Layers = {loop.name: {} for loop in graph.loops}
         places: dict[Tensor, Step] = {}
         for loop in graph.loops:
@@ -58,10 +56,15 @@ class Steps:
         self.links: dict[Step, list[Link]] = {step: [] for step in choose(layers)}
         inside = [x for x, step in places.items() if step in self.links]
         users = [user for x in inside for user in graph.users[x]]
-        self.snapshot = Snapshot(loss, only={*inside, *users})
+        self.snapshot = Snapshot(walk, only={*inside, *users})
 
         nodes = {node.serial: node for node in self.snapshot.nodes}
         self.step_of = {nodes[x.serial]: step for x, step in places.items() if x.serial in nodes}
+        for node, step in self.step_of.items():  # a loop that was turned round has other numbers
+            frame = node.step
+            node.scope = tuple(
+                x._replace(t=step.number - 1) if x is frame else x for x in node.scope
+            )
         for loop in graph.loops:
             before = subscript(0 if loop.stride > 0 else len(loop.steps) + 1)
             for name in loop.states:

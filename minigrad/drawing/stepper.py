@@ -10,7 +10,6 @@ import dataclasses
 import gzip
 import html
 import json
-import math
 import re
 import string
 from collections.abc import Callable, Sequence
@@ -19,10 +18,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..tensor import Tensor
 from .boxes import Arrow, Box, Scene, graph_of, stroke
+from .bptt_strip import group_size
 from .flow import Flow
+from .loops import Unrolled
 from .picture import Picture
+from .snapshot import Walk
 from .step_view import Layers, Step, Steps
 from .stepper_time import through_time
 from .style import Scale, printable
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     import graphviz
 
 Show = dict[str, Any]  # what the script plays: a figure's number, and its moments and tips
-MOST_STEPS = 128  # of a layer, that a click can open: two for each mark of the longest picture
+MOST_STEPS = 128  # in a layer whose every step can be opened
 MOST_LINKS = 250  # in a step that a click can open
 
 
@@ -73,13 +74,15 @@ def graph_page(graph: graphviz.Digraph, scene: Scene) -> Callable[[], str]:
     return lambda: _page([graph], _show(scene))
 
 
-def time_page(graph: graphviz.Digraph, loss: Tensor, flows: dict[str, Flow]) -> Callable[[], str]:
+def time_page(
+    graph: graphviz.Digraph, unrolled: Unrolled, walk: Walk, flows: dict[str, Flow]
+) -> Callable[[], str]:
     """The stepper of the time view, in which a click opens a step."""
-    steps = Steps(loss, _openable)
+    steps = Steps(unrolled, walk, _openable)
     steps.snapshot.parts.clear()  # op by op there is nothing to add up, so let the arrays go
     with np.errstate(all="ignore"):
-        moments, tips = through_time(flows, loss.item())
-    small = {step[:2]: step for step, links in steps.links.items() if len(links) < MOST_LINKS}
+        moments, tips = through_time(flows, walk.order[-1].item())
+    small = {step[:2]: step for step, links in steps.links.items() if 0 < len(links) < MOST_LINKS}
     cells = [
         (f".row{j}.t{k}", small[flow.name, t])
         for j, flow in enumerate(flows.values())
@@ -98,9 +101,10 @@ def time_page(graph: graphviz.Digraph, loss: Tensor, flows: dict[str, Flow]) -> 
 
 
 def _openable(layers: Layers) -> list[Step]:
-    """Every step or, in a long sequence, evenly spaced ones and the last."""
+    """Every step or, in a long sequence, one for each mark of the picture, and the last."""
     rows = [list(steps.values()) for steps in layers.values()]
-    return [step for row in rows for step in (*row[:: math.ceil(len(row) / MOST_STEPS)], row[-1])]
+    strides = [1 if len(row) <= MOST_STEPS else group_size(len(row)) for row in rows]
+    return [step for row, n in zip(rows, strides, strict=True) for step in (*row[::n], row[-1])]
 
 
 def _insides(scenes: list[Scene], titles: list[str]) -> tuple[list[graphviz.Digraph], list[Show]]:

@@ -60,8 +60,8 @@ def _forward(flow: Flow, row: str) -> list[Moment]:
 def _backward(flow: Flow, row: str) -> Iterator[list[Moment]]:
     """For each step, the last first: what reaches its state, and what it adds to the weights."""
     main, shares = next(iter(flow.states)), flow.shares
-    parts = [part for name, part in flow.weights.items() if name not in flow.readout]
-    sums = [np.zeros(part.shape[1:]) for part in parts]
+    parts = list(flow.cell_parts.values())
+    sums = [np.zeros_like(part[0]) for part in parts]
     for k in reversed(_order(flow)):
         n = step_number(flow, k)
         then = step_number(flow, k - 1 if flow.backwards else k + 1)

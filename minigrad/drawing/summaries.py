@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..ops.indexing import Piece
 from ..tensor import Array
@@ -96,8 +97,8 @@ def bracketed(number: str) -> str:
 class Sum:
     """Contributions added one by one. Adding a Piece costs as much as the piece, not the whole."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.array = np.zeros(shape)
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = float) -> None:
+        self.array = np.zeros(shape, dtype)
         self.is_empty = True
         self._norm: float | None = 0.0  # None when it has to be found afresh
 

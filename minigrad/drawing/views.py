@@ -11,11 +11,13 @@ from ..modes import scope
 from ..tensor import Tensor
 from . import folding
 from .boxes import Scene, graph_of
+from .loops import Unrolled
 from .model_view import draw_model
 from .neurons import draw_neurons
 from .op_graph import op_scene
 from .picture import Picture
-from .snapshot import Snapshot
+from .snapshot import Snapshot, Walk
+from .step_losses import start_of
 from .step_view import Steps, find_step
 from .stepper import graph_page
 
@@ -53,7 +55,7 @@ def draw_graph(
     """
     if wrt is not None:
         loss = _gradient(loss, wrt)
-    snapshot = Snapshot(loss, np.ones(loss.shape))
+    snapshot = Snapshot(Walk.of(loss, np.ones(loss.shape)))
     groups, level = folding.fold(snapshot, fold)
     if level != "equation":
         return _picture(op_scene(snapshot, groups, level, title))
@@ -100,7 +102,9 @@ def draw_step(
     """
     if fold not in ("equation", "op"):
         raise ValueError(f"fold is 'equation' or 'op', but got {fold!r}.")
-    steps = Steps(loss, lambda layers: [find_step(layers, layer, t)])
+    steps = Steps(
+        Unrolled(start_of(loss)), Walk.of(loss), lambda layers: [find_step(layers, layer, t)]
+    )
     (step,) = steps.links
     ops = steps.scene(step, title=title)
     return _picture(ops) if fold == "op" else _picture(steps.scene(step, True, title), ops)

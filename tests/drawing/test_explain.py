@@ -7,7 +7,7 @@ import pytest
 
 import minigrad as mg
 from minigrad.drawing.formula import formulas
-from minigrad.drawing.snapshot import Snapshot
+from minigrad.drawing.snapshot import Snapshot, Walk
 
 
 def rows(explanation, title):
@@ -73,7 +73,7 @@ def test_rules_read_as_mathematics(function, rule):
 )
 def test_the_printed_arithmetic_gives_the_contribution(function):
     digits = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹−·", "-0123456789-*")
-    links = [link for link in Snapshot(function(mg.Variable(0.3))).links if link.worked()]
+    links = [link for link in Snapshot(Walk.of(function(mg.Variable(0.3)))).links if link.worked()]
     assert links
     for link in links:
         text = re.sub("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+", r"**(\g<0>)", link.worked(digits=10))

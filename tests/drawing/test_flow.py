@@ -218,3 +218,28 @@ def test_errors_say_what_to_do():
         mg.time_gradients(loop(), follow=5)
     with pytest.raises(ValueError, match="no loss of its own"):
         mg.time_gradients(layers.GRU(2)(X).sum(), follow=1)
+
+
+@pytest.mark.parametrize("again", [False, True])
+def test_a_layer_on_a_reversed_sequence_keeps_the_order_of_the_input(again):
+    below = layers.GRU(UNITS, return_sequences=True, go_backwards=True, name="below")
+    above = layers.SimpleRNN(UNITS, return_sequences=True, go_backwards=again, name="above")
+    y = above(layers.Dense(UNITS)(below(X)))
+    flow = mg.time_gradients(y.sum())["above"]
+    assert flow.backwards != again
+    by_step = y.numpy().swapaxes(0, 1)
+    np.testing.assert_allclose(flow.values["h"], by_step if again else by_step[::-1])
+    assert f"from step {1 if again else 3}" in mg.draw_step(y.sum(), 1, "above").graph.source
+
+
+def test_a_layer_on_a_bidirectional_one_is_not_turned_round():
+    both = layers.Bidirectional(layers.GRU(2, return_sequences=True))
+    assert not mg.time_gradients(layers.GRU(2, name="top")(both(X)).sum())["top"].backwards
+
+
+def test_a_plain_number_as_the_first_state_is_not_an_input():
+    w, h = mg.Variable(0.5), 1.0
+    for t in range(3):
+        with mg.scope("rnn", t=t):
+            h = (w * h).named("h")
+    assert not mg.time_gradients(h)["rnn"].fed.any()

@@ -101,3 +101,33 @@ def test_what_cannot_be_drawn_neuron_by_neuron(example):
         mg.draw(mg.Sequential([mg.Input((784,)), layers.Dense(10)]), neurons=True)
     with pytest.raises(ValueError, match="stack of Dense"):
         mg.draw(mg.Sequential([mg.Input((3, 2)), layers.GRU(2)]), neurons=True)
+
+
+class Residual(mg.Model):
+    def __init__(self):
+        super().__init__()
+        self.first, self.drop, self.last = layers.Dense(3), layers.Dropout(0.5), layers.Dense(1)
+
+    def call(self, x):
+        self.seen = h = self.first(x + mg.random.normal(x.shape))
+        return self.last(h + self.drop(h))
+
+
+def test_a_subclass_is_wired_by_a_trial_that_leaves_no_trace():
+    model = Residual()
+    model(np.ones((5, 2)))
+    seen, stream = model.seen, mg.random.stream().state.tolist()
+    arrows = re.findall(r"(\w+) -> (\w+)", mg.draw(model).graph.source)
+    wanted = [("input0", "n0"), ("n0", "n1"), ("n0", "n2"), ("n1", "n2"), ("n2", "n2_out")]
+    assert set(wanted) <= set(arrows) and ("input0", "n2") not in arrows
+    assert model.seen is seen and mg.random.stream().state.tolist() == stream
+
+
+def test_a_subclass_that_cannot_run_on_zeros_has_its_layers_listed():
+    class Scaled(Residual):
+        def call(self, x, factor):
+            return self.first(x) * factor
+
+    model = Scaled()
+    model(np.ones((5, 2)), 2)
+    assert "did not show its wiring" in mg.draw(model).graph.source

@@ -1,4 +1,5 @@
 import gc
+import re
 import weakref
 from xml.etree import ElementTree
 
@@ -198,3 +199,10 @@ def test_choosing_a_step():
         mg.draw_step(loss, 0, "lstm")
     with pytest.raises(ValueError, match="no recurrence"):
         mg.draw_step(chain(2))
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3, 4, 8])
+@pytest.mark.parametrize("kind", [layers.SimpleRNN, layers.LSTM])
+def test_a_short_recurrence_is_folded_to_the_width_of_a_slide(kind, steps):
+    loss = (layers.Dense(1)(kind(4)(np.ones((2, steps, 3)))) ** 2).mean()
+    assert int(re.search(r'width="(\d+)pt"', mg.draw(loss).svg())[1]) < 2600
