@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from numbers import Number
@@ -24,8 +25,11 @@ from .notes import as_mask, as_tensor, map_shapes, mask_of, shape_of, with_masks
 from .symbolic import Node, Rehearsal, Symbolic, outputs_of, symbols
 from .weights import WeightHolder
 
-# Inside a layer's call, this holds its `training`, for the layers that it calls in turn.
-enclosing_call: ContextVar[tuple[bool | None] | None] = ContextVar("call", default=None)
+# Inside a layer's call, this holds its `training`, for the layers that it calls in turn, and the
+# layers that have been built since the outermost call began.
+enclosing_call: ContextVar[tuple[bool | None, list[Layer]] | None] = ContextVar(
+    "call", default=None
+)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -72,13 +76,11 @@ class Layer(WeightHolder):
     If `call` has a `training` or a `mask` parameter, it is filled in.
     """
 
-    unwatched = (
-        *WeightHolder.unwatched,
-        *("_arguments", "_first_weights", "_losses", "_first_call", "fixed_sizes", "build_shape"),
-    )
     supports_masking = False  # whether the input's mask holds for the output too
+    takes_nan = False  # whether it may be given NaN on purpose, as a missing value
     expects: tuple[str, ...] = ()  # the input's axes, if it is one tensor of floats
     dtypes: tuple[str, ...] = ("float32", "float64")
+    _losses_in_use = False  # until some layer adds a loss, no call has old ones to clear
     _arguments: dict[str, Any]
     _first_call: tuple[Any, Any] | None = None  # its symbolic input and output
 
@@ -153,23 +155,38 @@ class Layer(WeightHolder):
 
         outer, training = enclosing_call.get(), arguments.get("training")
         if outer is None:
-            for layer in self.walk():
-                layer._losses = []
+            for layer in self.walk() if Layer._losses_in_use else ():
+                layer._losses.clear()
         elif training is None:
             training = outer[0]
-        token = enclosing_call.set((training,))
+        new = outer[1] if outer else []
+        token = enclosing_call.set((training, new))
         try:
             if not self.built:
                 self._build_for(args[0], arguments)
+                new.append(self)
             if symbols((args, kwargs)):
                 outputs = outputs_of(Node(self, args, kwargs))
-                self._first_call = self._first_call or (args[0], outputs)
-                return outputs
-            self.watch()
-            with scope(self.name, kind=type(self).__name__):
-                return self._run(args, kwargs, training, arguments.get("mask"))
+                listed = list(outputs) if isinstance(outputs, tuple) else outputs
+                self._first_call = self._first_call or (args[0], listed)
+            else:
+                self.watch()
+                with scope(self.name, kind=type(self).__name__):
+                    outputs = self._run(args, kwargs, training, arguments.get("mask"))
         finally:
             enclosing_call.reset(token)
+        if new and outer is None:
+            self._warn_of_strays(new)
+        return outputs
+
+    def _warn_of_strays(self, called: list[Layer]) -> None:
+        held = set(self.walk())
+        for kind in {type(x).__name__ for x in called if x not in held and x.own_weights}:
+            warnings.warn(
+                f"{self} calls a new {kind} that it does not keep, so that is never trained or "
+                f"saved. Make it once, in __init__ or build: self.part = {kind}(...).",
+                stacklevel=3,
+            )
 
     def convert(self, nest: Any) -> Any:
         """Turn the arrays in an argument into Tensors, with floats of this layer's type."""
@@ -227,13 +244,17 @@ class Layer(WeightHolder):
         if symbols(loss):
             raise TypeError("add_loss takes no symbolic tensor. Use it inside a layer's call().")
         if not isinstance(mode.tape, Rehearsal):
+            Layer._losses_in_use = True
             self._losses += [as_tensor(x, self.dtype).sum() for x in tree.leaves(loss)]
 
     @property
     def losses(self) -> list[Tensor]:
         """The terms that the last call added, then the penalties on the trainable weights."""
-        added = [loss for layer in self.walk() for loss in layer._losses]
-        return added + [w.regularizer(w) for w in self.trainable_weights if w.regularizer]
+        layers = self.walk()
+        made = (w for layer in layers if self.trainable for w in layer.own_weights)
+        rules = {w: w.regularizer for w in made if w.regularizer and w.trainable}
+        added = [loss for layer in layers for loss in layer._losses]
+        return added + [penalty(w) for w, penalty in rules.items()]
 
     # Describing
 

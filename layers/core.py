@@ -154,6 +154,7 @@ class Masking(Layer):
     def __init__(self, mask_value: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.mask_value = float(mask_value)
+        self.takes_nan = not math.isfinite(self.mask_value)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         if math.isnan(self.mask_value):
@@ -179,6 +180,8 @@ class Lambda(Layer):
     >>> layers.Lambda(lambda x: x[:, -1])(np.ones((2, 5, 3))).shape
     (2, 3)
     """
+
+    takes_nan = True
 
     def __init__(
         self,

@@ -69,6 +69,8 @@ FUNCTIONS: dict[str, Any] = {
 class Operation(Layer):
     """An op applied to symbolic tensors, as in `x + y`; `function` is its name in `ops`."""
 
+    takes_nan = True
+
     def __init__(self, function: str, name: str | None = None, **kwargs: Any) -> None:
         lookup(str(function), "op", FUNCTIONS)
         super().__init__(name=name_for(function.rpartition(".")[2], name), **kwargs)

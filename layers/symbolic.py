@@ -167,7 +167,7 @@ def _two_runs(node: Node) -> tuple[Any, Any]:
     lengths = [(12, 36)]
     if any(None in shape[1:] for shape in shapes):
         known = sorted({n for shape in shapes for n in shape[1:-1] if n})
-        lengths += [(2, 4), *[(n, n) for n in known], (240, 480)]
+        lengths += [(2, 4), *[(n, n) for n in known], (240, 480), (1, 2), (1, 1)]
     batch = max((shape[0] or 0 for shape in shapes if shape), default=0)
     errors = []
     for short, long in lengths:

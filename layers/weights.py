@@ -17,13 +17,21 @@ from minigrad.tensor import Array, Variable, numbers
 if TYPE_CHECKING:
     from .base import Layer
 
+NESTS = (list, tuple, dict)
+# Attributes in which a layer or a Variable is only mentioned, and not held.
+BOOKKEEPING = (
+    *("_arguments", "_first_call", "_first_weights", "_holders", "_learnable", "_losses"),
+    *("build_shape", "fixed_sizes"),
+)
+
 
 class WeightHolder(Configurable):
     """Any layer or Variable in an attribute, alone or in a list or dict, belongs to its holder."""
 
-    unwatched: tuple[str, ...] = ("_learnable",)
+    unwatched: tuple[str, ...] = BOOKKEEPING
     dtype: str
-    built: bool
+    built = False
+    _holders: dict[str, Any] | None = None  # the attributes that are worth searching
 
     def __init__(self, trainable: bool) -> None:
         self._trainable = bool(trainable)
@@ -62,16 +70,31 @@ class WeightHolder(Configurable):
         self._learnable[weight] = learnable
         return weight
 
-    def _held(self, kind: type, skip: Sequence[str]) -> dict[str, Any]:
-        kinds = (kind, list, tuple, dict)
-        found = {k: v for k, v in vars(self).items() if isinstance(v, kinds) and k not in skip}
-        return {name: _only(kind, x) for name, x in found.items() if _holds(kind, x)}
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(fixed := getattr(type(self), name, None), property) and not fixed.fset:
+            raise AttributeError(f"{self} has its own `{name}`. Keep yours under another name.")
+        super().__setattr__(name, value)
+        if name not in BOOKKEEPING:
+            vars(self)["_holders"] = None
+
+    def __delattr__(self, name: str) -> None:
+        setattr(self, name, None)  # which counts as a change
+        super().__delattr__(name)
+
+    def _held(self, kind: type, skip: Sequence[str] = ()) -> dict[str, Any]:
+        """Each attribute's part that is of this kind. Lists and dicts are searched every time."""
+        if (holders := self._holders) is None:
+            kinds = (WeightHolder, Variable, list, dict)
+            self._holders = holders = {
+                name: x
+                for name, x in vars(self).items()
+                if name not in BOOKKEEPING and _holds(kinds, x)
+            }
+        return {k: _only(kind, x) for k, x in holders.items() if k not in skip and _holds(kind, x)}
 
     def sublayers(self) -> dict[str, Any]:
         """The layers directly inside this one: each attribute's layer, or its nest of them."""
-        return self._held(
-            WeightHolder, skip=("_arguments", "_first_call", "_learnable", "build_shape")
-        )
+        return self._held(WeightHolder)
 
     def walk(self) -> list[Layer]:
         """This layer and all those inside it, each once, every holder before what it holds."""
@@ -80,7 +103,7 @@ class WeightHolder(Configurable):
         while stack:
             if (layer := stack.pop()) not in found:
                 found[layer] = None
-                stack += reversed(tree.leaves(layer.sublayers()))
+                stack += reversed(tree.leaves(inner)) if (inner := layer.sublayers()) else ()
         return list(found)
 
     @property
@@ -88,7 +111,7 @@ class WeightHolder(Configurable):
         """The weights that are not a sublayer's, as they were made but with statistics last."""
         for weight in tree.leaves(self._held(Variable, skip=self.unwatched)):
             self._learnable.setdefault(weight, weight.trainable)
-        return sorted(self._learnable, key=lambda weight: not self._learnable[weight])
+        return sorted(self._learnable, key=self._learnable.__getitem__, reverse=True)
 
     @property
     def weights(self) -> list[Variable]:
@@ -118,6 +141,11 @@ class WeightHolder(Configurable):
             for weight in layer.own_weights:
                 weight.trainable = value and layer._learnable[weight]
 
+    def zero_grad(self) -> None:
+        """Forget the gradients that `backward` has added up in the weights' `.grad`."""
+        for weight in self.weights:
+            weight.grad = None
+
     def get_weights(self) -> list[Array]:
         return [w.numpy().copy() for w in self.weights]
 
@@ -136,17 +164,22 @@ class WeightHolder(Configurable):
         return sum(w.size for w in self.weights)
 
 
-def _holds(kind: type, nest: Any) -> bool:
+def _holds(kind: type | tuple[type, ...], nest: Any) -> bool:
     """Whether a nest has such a leaf. A long one, such as a vocabulary, is judged by its start."""
-    if not isinstance(nest, (list, tuple, dict)):
-        return isinstance(nest, kind)
-    items = nest.values() if isinstance(nest, dict) else nest
-    return any(_holds(kind, x) for x in islice(items, 100))
+    if isinstance(nest, kind):
+        return True
+    if isinstance(nest, NESTS):
+        for x in islice(nest.values() if isinstance(nest, dict) else nest, 100):
+            if isinstance(x, kind) or (isinstance(x, NESTS) and _holds(kind, x)):
+                return True
+    return False
 
 
 def _only(kind: type, nest: Any) -> Any:
     """A nest without the leaves that are not of this kind."""
-    keep = (kind, list, tuple, dict)
+    if isinstance(nest, kind):
+        return nest
+    keep = (kind, *NESTS)
     if isinstance(nest, dict):
         return {key: _only(kind, x) for key, x in nest.items() if isinstance(x, keep)}
-    return nest if isinstance(nest, kind) else [_only(kind, x) for x in nest if isinstance(x, keep)]
+    return [_only(kind, x) for x in nest if isinstance(x, keep)]

@@ -59,9 +59,9 @@ class Loop:
 
     def logs(self, progress: Progress, passes: int = 1, place: str = "") -> Logs:
         """The loss and the metrics of one pass; nothing, if there were no batches."""
-        self.steps.model.reset_metrics()
-        for _ in self.results(progress, passes, place):
-            pass
+        with self.steps.fresh_metrics():
+            for _ in self.results(progress, passes, place):
+                pass
         return dict(progress.logs)
 
     def evaluate(self, progress: Progress, passes: int = 1, place: str = "") -> Logs:

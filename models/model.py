@@ -119,16 +119,17 @@ class Model(Trainer):
         starts = dict(zip(tree.leaves(self._ends[0]), values, strict=True))
         return graph.run(self.nodes, starts, self._ends[1])
 
+    @property
+    def _has_call(self) -> bool:
+        """A subclass such as a GAN may have only a `train_step`, which calls its parts."""
+        return self.any_length or self._ends is not None or type(self).call is not Model.call
+
     # Its parts
 
     @property
     def layers(self) -> list[Layer]:
         """The layers directly inside this model."""
         return list(dict.fromkeys(tree.leaves(self.sublayers())))
-
-    @layers.setter
-    def layers(self, value: Any) -> None:
-        raise AttributeError("`layers` lists a model's layers. Keep yours under another name.")
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
         layers = self.layers

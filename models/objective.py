@@ -170,8 +170,7 @@ class Objective:
 
     def measure(self, outputs: list[Output]) -> dict[str, Tensor]:
         """Take a batch into the metrics, and return their results so far."""
-        if not self.metrics:
-            self._make_metrics(outputs)
+        self.make_metrics(outputs)
         logs = {}
         for name, (position, weighted, metric) in self.metrics.items():
             _, y_true, y_pred, weight = outputs[position]
@@ -180,7 +179,10 @@ class Objective:
             logs.update(result if isinstance(result, dict) else {name: result})
         return logs
 
-    def _make_metrics(self, outputs: list[Output]) -> None:
+    def make_metrics(self, outputs: list[Output]) -> None:
+        """Make the metrics, the first time that there are outputs for them to suit."""
+        if self.metrics or self.wanted == (None, None):
+            return
         names = [output.name for output in outputs]
         chosen = by_output(self.losses, names, "loss")
         made: dict[str, tuple[int, bool, Metric]] = {}

@@ -123,10 +123,6 @@ class Sequential(Model):
     def layers(self) -> list[Layer]:
         return list(self._stack)
 
-    @layers.setter
-    def layers(self, value: Any) -> None:
-        raise AttributeError("Change a Sequential's layers with add() and pop().")
-
     def sublayers(self) -> dict[str, Any]:
         held = super().sublayers()
         held.pop("_layers", None)  # the same ones, and the InputLayer

@@ -46,7 +46,7 @@ def arrays(
             raise ValueError("Give class_weight or sample_weight, not both.")
         weight = _row_weights(model, y, class_weight)
     found = Arrays((x, y, weight), batch_size)
-    if not model.built:
+    if not model.built and model._has_call:
         rows = np.arange(min(found.batch_size, len(found.rows)))
         build(model, tree.map(lambda part: part[rows], x))
     return found
@@ -154,14 +154,15 @@ def tensors(part: Any, outputs: int) -> Any:
     return part if part is None or isinstance(part, Tensor) else Tensor(part)
 
 
-def features(model: Any, x: Any) -> Any:
+def features(model: Any, x: Any, batch_size: int | None) -> Any:
     """What the model's last layer gets, for all the rows."""
     from .model import Model  # which is built on this
 
-    x = arrays(model, (x,), 32).parts[0]
+    size = 256 if batch_size is None else positive("batch_size", batch_size)
+    x = arrays(model, (x,), size).parts[0]
     if model._ends is None:
         raise ValueError(f"{model} has no loss. Give compile one, or call its last layer's fit.")
     last_input = model.nodes[-1].args[0]
     if last_input is model.inputs[0]:
         return whole(x)
-    return Model(model.inputs, last_input).predict(tree.map(whole, x), 256, verbose=0)
+    return Model(model.inputs, last_input).predict(tree.map(whole, x), size, verbose=0)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
 import numpy as np
 
-from minigrad import random, tree
+from minigrad import ops, random, tree
 from minigrad.compiler import Compiled
 from minigrad.compiler.assumptions import Assumptions
 from minigrad.modes import Watched, setting
@@ -43,6 +43,16 @@ def _is_ours(x: Any) -> bool:
     return package == "minigrad" or (isinstance(x, Op) and package == "numpy")
 
 
+@contextmanager
+def _kept(variables: list[Variable]) -> Iterator[None]:
+    before = [variable.detach() for variable in variables]
+    try:
+        yield
+    finally:
+        for variable, value in zip(variables, before, strict=True):
+            variable.assign(value)
+
+
 class Steps:
     """The compiled steps of one model, kept for as long as it is made of the same parts."""
 
@@ -51,6 +61,7 @@ class Steps:
         self.compiled: dict[Any, Compiled] = {}
         self.predictor: Compiled | None = None  # the latest that takes one bare array
         self.hooks: list[Any] = []
+        self.measuring = False
         self.survey()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,6 +77,9 @@ class Steps:
             for kind, root in (("predict", model), ("test", measures), ("train", model.optimizer))
         }
         self.state = [x for x in found.values() if isinstance(x, Variable)]
+        self.takes_nan = not self.ours["predict"] or any(
+            getattr(x, "takes_nan", False) for x in found.values()
+        )
         self.stateful = [x for x in found.values() if getattr(x, "stateful", False)]
         self.assumptions = Assumptions([x for x in found.values() if isinstance(x, Watched)], None)
         before, self.hooks = self.hooks, self._hooks()
@@ -80,15 +94,21 @@ class Steps:
             self.survey()
         return self
 
-    @contextmanager
-    def states_kept(self) -> Iterator[None]:
+    def states_kept(self) -> AbstractContextManager[None]:
         """Give stateful layers their present states back at the end of the block."""
-        before = [(state, state.detach()) for layer in self.stateful for state in layer.states]
-        try:
-            yield
-        finally:
-            for state, value in before:
-                state.assign(value)
+        return _kept([state for layer in self.stateful for state in layer.states])
+
+    @contextmanager
+    def fresh_metrics(self) -> Iterator[None]:
+        """Measure from zero. If a callback does so during a pass, that pass keeps its totals."""
+        metrics = self.model._trackers() if (nested := self.measuring) else []
+        with _kept([total for metric in metrics for total in metric.variables]):
+            self.model.reset_metrics()
+            self.measuring = True
+            try:
+                yield
+            finally:
+                self.measuring = nested
 
     def _step(self, kind: str, form: Any) -> Compiled:
         model, ours = self.model, self.ours[kind]
@@ -120,6 +140,9 @@ class Steps:
         try:
             with setting("grad", kind == "train"), np.errstate(all="ignore"):
                 result = getattr(self.model, f"{kind}_step")(data)
+                # A NaN may stay out of the loss, if it is dropped out or no window reaches it.
+                if kind == "train" and not self.takes_nan and not ops.all_finite(tree.leaves(x)):
+                    raise NotFiniteError("An input is NaN or infinite.")
         except BaseException:
             for variable, value in zip(state, before, strict=True):
                 variable._value = value

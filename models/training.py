@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import warnings
 from collections.abc import Container, Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -87,6 +88,8 @@ class Trainer(Layer):
             raise ValueError(f"{self} was compiled without an optimizer, so it cannot be trained.")
         if weights := self.trainable_weights:
             self.optimizer.minimize(loss, weights)
+        else:
+            warnings.warn(f"{self} learns nothing, as it has no trainable weights.", stacklevel=2)
         return logs
 
     def test_step(self, data: Any) -> dict[str, Any]:
@@ -115,7 +118,10 @@ class Trainer(Layer):
                 y_pred = self(x, training=training)
         count = len(tree.leaves(y_pred))
         y, sample_weight = (sources.tensors(part, count) for part in (y, sample_weight))
-        terms, penalties = objective.terms(outputs_of(self, y, y_pred, sample_weight)), self.losses
+        outputs = outputs_of(self, y, y_pred, sample_weight)
+        terms, penalties = objective.terms(outputs), self.losses
+        if y is not None:  # a subclass's train_step may go on to update `self.metrics` itself
+            objective.make_metrics(outputs)
         if not terms and not penalties:
             raise ValueError(f"{self} has no loss. Give compile one, as in loss='mse'.")
         with scope("loss"):
@@ -186,13 +192,14 @@ class Trainer(Layer):
         last = self.layers[-1:] if y is None else []  # type: ignore[attr-defined]
         has_loss = self._objective is not None and self._objective.kinds
         if last and hasattr(last[0], "unsupervised_fit") and not has_loss:
-            given = (validation_data, sample_weight, batch_size, steps_per_epoch, class_weight)
+            given = (validation_data, sample_weight, steps_per_epoch, class_weight)
             if callbacks or validation_split or initial_epoch or any(o is not None for o in given):
                 raise ValueError(
                     f"Without a loss, {last[0]} trains by its own rule, and fit takes only x, "
-                    "epochs and verbose."
+                    "epochs, verbose, and a batch_size for the layers before it."
                 )
-            history.history = last[0].unsupervised_fit(sources.features(self, x), epochs, verbose)
+            features = sources.features(self, x, batch_size)
+            history.history = last[0].unsupervised_fit(features, epochs, verbose)
             history.epoch = list(range(len(history.history["loss"])))
             return history
 
@@ -316,11 +323,14 @@ class Trainer(Layer):
         return list(self._objective.names) if self._objective else []
 
     def _own_metrics(self) -> list[Metric]:
-        return [x for x in vars(self).values() if isinstance(x, Metric)]
+        held = (x for layer in self.walk() for x in vars(layer).values() if isinstance(x, Metric))
+        return list(dict.fromkeys(held))
+
+    def _trackers(self) -> list[Metric]:
+        return [*self.metrics, *(self._objective.term_trackers.values() if self._objective else ())]
 
     def reset_metrics(self) -> None:
-        terms = self._objective.term_trackers.values() if self._objective else ()
-        for metric in (*self.metrics, *terms):
+        for metric in self._trackers():
             metric.reset_state()
 
     def _compiled(self, action: str) -> Objective:

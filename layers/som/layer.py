@@ -43,7 +43,7 @@ class SOM(Map):
     """
 
     expects = ("...", "features")
-    supports_masking = True
+    supports_masking = takes_nan = True
     unwatched = (*Map.unwatched, "_placeholder", "history", "steps_")
 
     def __init__(

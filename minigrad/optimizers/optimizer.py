@@ -28,7 +28,7 @@ UNSUPPORTED = {
 
 
 class NotFiniteError(FloatingPointError, ValueError):
-    """A loss or a gradient is NaN or infinite. No update was made with it."""
+    """A loss or a gradient is NaN or infinite, or nearly so. No update was made with it."""
 
 
 def require_finite(loss: Tensor) -> None:
@@ -129,9 +129,9 @@ class Optimizer(Configurable):
         self.watch()
         variables = list(self._slots if trainable_variables is None else trainable_variables)
         with no_grad():
-            gradients = self._clipped(_checked(grads, variables))
+            gradients, rate = self._clipped(_matched(grads, variables)), self.learning_rate
+            _require_safe(gradients, rate)
             self.build(variables)
-            rate = self.learning_rate
             size = self.step_size(rate)
             for variable, gradient in gradients.items():
                 if self.weight_decay and self._decays(variable):
@@ -143,17 +143,18 @@ class Optimizer(Configurable):
             self.iterations.assign_add(1)
 
     def _clipped(self, gradients: dict[Any, Tensor]) -> dict[Any, Tensor]:
-        def shrink(limit: float, squares: Operand) -> Tensor:
+        def shrink(limit: float, *parts: Tensor) -> Tensor:
+            squares = sum(ops.square(g.astype("float64")).sum() for g in parts)  # or they overflow
             return float(limit) / ops.maximum(ops.sqrt(squares), float(limit))
 
         if self.clipvalue:
             limit = float(self.clipvalue)
-            return {w: ops.clip(g, -limit, limit) for w, g in gradients.items()}
+            # 0 * g adds nothing, except that an infinite gradient stays an error.
+            return {w: ops.clip(g, -limit, limit) + 0 * g for w, g in gradients.items()}
         if self.clipnorm:
-            return {w: g * shrink(self.clipnorm, ops.square(g).sum()) for w, g in gradients.items()}
+            return {w: g * shrink(self.clipnorm, g).astype(g.dtype) for w, g in gradients.items()}
         if self.global_clipnorm:
-            squares = sum(ops.square(g).sum() for g in gradients.values())
-            scale = shrink(self.global_clipnorm, squares)
+            scale = shrink(self.global_clipnorm, *gradients.values())
             return {w: g * scale.astype(g.dtype) for w, g in gradients.items()}
         return gradients
 
@@ -217,8 +218,8 @@ class Optimizer(Configurable):
         return super().get_config() | {"learning_rate": self._schedule or self._rate.item()}
 
 
-def _checked(grads: Sequence[Operand], variables: Sequence[Tensor]) -> dict[Any, Tensor]:
-    """Each variable's gradient, as a Tensor of its type and shape that is known to be finite."""
+def _matched(grads: Sequence[Operand], variables: Sequence[Tensor]) -> dict[Any, Tensor]:
+    """Each variable's gradient, as a Tensor of its type and shape."""
     if len(grads) != len(variables):
         raise ValueError(f"Got {len(grads)} gradients for {len(variables)} variables.")
     gradients = {
@@ -237,6 +238,14 @@ def _checked(grads: Sequence[Operand], variables: Sequence[Tensor]) -> dict[Any,
             raise ValueError(
                 f"The gradient of {name} has shape {gradient.shape}, not {variable.shape}."
             )
-        if not ops.all_finite([gradient]):
-            raise NotFiniteError(f"The gradient of {name} is NaN or infinite.")
     return gradients
+
+
+def _require_safe(gradients: dict[Any, Tensor], rate: Tensor) -> None:
+    """Refuse a gradient whose square or step could overflow, before anything has changed."""
+    kinds, factor = dict.fromkeys(g.dtype for g in gradients.values()), ops.maximum(rate, 1.0)
+    limits = {kind: math.sqrt(np.finfo(kind).max) / factor.astype(kind) for kind in kinds}
+    for variable, gradient in gradients.items():
+        if not (abs(gradient) < limits[gradient.dtype]).all():
+            fault = "too large for a step" if ops.all_finite([gradient]) else "NaN or infinite"
+            raise NotFiniteError(f"The gradient of {variable.name or 'a variable'} is {fault}.")

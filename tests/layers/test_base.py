@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from minigrad.models.networks import Transformer
 
 import minigrad as mg
 from minigrad import layers, ops
@@ -144,3 +145,28 @@ def test_a_trial_run_leaves_state_and_streams_alone():
     counter(mg.Input((3,)))
     assert float(counter.calls) == 0 and counter.losses == []
     assert counter.stream.state.tolist() == [1, 0]
+
+
+def test_the_weights_follow_every_change_to_the_attributes():
+    layer, first, second = layers.Layer(), layers.Identity(), layers.Identity()
+    layer.blocks = []
+    assert layer.walk() == [layer]
+    layer.blocks.append(first)
+    layer.last = second
+    assert layer.walk() == [layer, first, second]
+    del layer.last
+    assert layer.walk() == [layer, first]
+    with pytest.raises(AttributeError, match="another name"):
+        layer.output = second
+
+
+@pytest.mark.parametrize("longest", [1, 2, 3])
+def test_a_short_table_of_positions_passes_its_trial(longest):
+    model = Transformer(5, max_length=longest)
+    assert model(np.ones((2, longest), int)).shape == (2, longest, 5)
+
+
+def test_several_outputs_are_listed():
+    layer = layers.LSTM(2, return_state=True)
+    output, h, c = layer(mg.Input((3, 1)))
+    assert layer.output == [output, h, c]

@@ -8,6 +8,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import callbacks, layers
+from minigrad.optimizers import NotFiniteError
 from minigrad.progress import Progress
 
 RNG = np.random.default_rng(0)
@@ -103,7 +104,8 @@ def test_dicts_are_matched_by_name(jit):
 
 
 def test_a_class_that_is_never_trained_on_is_warned_of():
-    model = passthrough(3, "sparse_categorical_crossentropy", False, "softmax")
+    model = mg.Sequential([layers.Dense(3, "softmax")])
+    model.compile("sgd", "sparse_categorical_crossentropy")
     with pytest.warns(UserWarning, match="class 2, which is never trained on"):
         model.fit(X[:6], [0, 0, 1, 1, 2, 2], validation_split=0.34, **QUIET)
 
@@ -301,3 +303,95 @@ def test_a_terminal_gets_a_bar(monkeypatch, capsys):
         progress._start -= 1
         progress.update(2, {"loss": 0.5})
     assert "2/4" in (shown := capsys.readouterr().out) and shown.endswith("loss: 0.5000\n")
+
+
+def test_a_nan_that_never_reaches_the_loss_is_named_too(jit):
+    x = X[..., None].copy()
+    x[9, 2] = np.nan  # which the pooling leaves out
+    model = mg.Sequential([layers.MaxPooling1D(2), layers.Flatten(), layers.Dense(1)])
+    model.compile("sgd", "mse", jit_compile=jit)
+    with pytest.raises(NotFiniteError, match=r"step 3 .* row 9 "):
+        model.fit(x, Y, batch_size=4, shuffle=False, **QUIET)
+    assert model.optimizer.iterations == 2
+    masked = mg.Sequential([layers.Masking(np.nan), layers.GRU(1)])
+    masked.compile("sgd", "mse", jit_compile=jit)
+    assert np.isfinite(masked.fit(x, Y, **QUIET).history["loss"]).all()
+
+
+@pytest.mark.parametrize("rule", [mg.optimizers.SGD, mg.optimizers.Adam])
+def test_an_update_that_would_overflow_is_not_made(jit, rule):
+    model = net(jit, optimizer=rule(1e38))
+    with pytest.raises(NotFiniteError, match=r"step 1 .* too large"):
+        model.fit(X, 100 * Y, **QUIET)
+    assert_same(model, net(), 0)
+
+
+def test_evaluating_in_a_callback_leaves_the_epochs_totals_alone(jit):
+    plain, watched = net(jit, metrics=["mae"]), net(jit, metrics=["mae"])
+    peek = callbacks.LambdaCallback(on_batch_end=lambda *_: watched.evaluate(X, 9 * Y, **QUIET))
+    found = watched.fit(X, Y, 11, callbacks=[peek], **QUIET).history
+    for name, values in plain.fit(X, Y, 11, **QUIET).history.items():
+        assert found[name] == pytest.approx(values)
+
+
+def test_a_model_may_have_a_step_and_no_call(jit):
+    class Autoencoder(mg.Model):
+        def __init__(self):
+            super().__init__()
+            self.code, self.tracker = layers.Dense(3), mg.metrics.Mean("loss")
+
+        def train_step(self, x):
+            loss = ((self.code(x) - x) ** 2).mean()
+            self.zero_grad()
+            loss.backward()
+            self.optimizer.apply([w.grad for w in self.weights], self.weights)
+            return {"loss": self.tracker(loss)}
+
+    model = Autoencoder()
+    model.compile(mg.optimizers.SGD(0.5), jit_compile=jit)
+    assert model.fit(X, epochs=60, **QUIET).history["loss"][-1] < 1e-4
+
+
+def test_a_subclasss_step_finds_the_compiled_metrics(jit):
+    class ByHand(mg.Sequential):
+        def train_step(self, data):
+            x, y = data
+            loss = self.compute_loss(y=y, y_pred=(y_pred := self(x)))
+            self.optimizer.minimize(loss, self.weights)
+            return {m.name: m(loss) if m.name == "loss" else m(y, y_pred) for m in self.metrics}
+
+    model = ByHand([layers.Dense(1, kernel_initializer="zeros")])
+    model.compile("sgd", "mse", metrics=["mae"], jit_compile=jit)
+    assert model.fit(X, Y, **QUIET).history["mae"] == pytest.approx([abs(Y).mean()])
+
+
+def test_a_layers_own_metric_is_reported_and_reset(jit):
+    class Counter(layers.Layer):
+        def __init__(self):
+            super().__init__()
+            self.rows = mg.metrics.Sum("rows")
+
+        def call(self, x):
+            self.rows.update_state(len(x))
+            return x
+
+    assert net(jit, Counter()).fit(X, Y, 11, epochs=2, **QUIET).history["rows"] == [22, 22]
+
+
+def test_weights_that_cannot_learn_are_warned_of():
+    with pytest.warns(UserWarning, match="new Dense that it does not keep"):
+        layers.Lambda(lambda x: layers.Dense(2)(x))(X)
+    model = net()
+    model.trainable = False
+    with pytest.warns(UserWarning, match="no trainable weights"):
+        model.fit(X, Y, **QUIET)
+
+
+def test_a_som_takes_a_batch_size():
+    def units(**options):
+        mg.random.seed(0)
+        model = mg.Sequential([layers.Rescaling(2), layers.SOM((2, 2))])
+        model.fit(X, epochs=2, **options, **QUIET)
+        return model.get_weights()
+
+    np.testing.assert_array_equal(units(batch_size=5), units())

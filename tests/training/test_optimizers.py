@@ -59,3 +59,14 @@ def test_slots_follow_the_order_of_the_weights():
 def test_wrong_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         optimizers.Adam(**options)
+
+
+@pytest.mark.parametrize("jit", [lambda f: f, mg.jit], ids=["eager", "compiled"])
+@pytest.mark.parametrize("clip", ["clipvalue", "clipnorm", "global_clipnorm"])
+def test_clipping_tames_any_finite_gradient(clip, jit):
+    w, optimizer = mg.Variable(np.float32([0])), mg.optimizers.SGD(1, **{clip: 2})
+    step = jit(lambda g: optimizer.apply([g], [w]))
+    step(np.float32([1e30]))
+    with pytest.raises(ValueError, match="NaN or infinite"), np.errstate(invalid="ignore"):
+        step(np.float32([np.inf]))
+    assert w.item() == pytest.approx(-2)
