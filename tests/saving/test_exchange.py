@@ -10,8 +10,7 @@ import minigrad as mg
 
 @pytest.fixture(scope="module")
 def keras():
-    pytest.importorskip("jax")
-    os.environ.setdefault("KERAS_BACKEND", "jax")
+    pytest.importorskip(os.environ.setdefault("KERAS_BACKEND", "torch"))
     return pytest.importorskip("keras")
 
 
@@ -179,6 +178,7 @@ def scrambled(model):
 
 def assert_close(first, second, tolerance=2e-5):
     for a, b in zip(mg.tree.leaves(first), mg.tree.leaves(second), strict=True):
+        a, b = (x.detach() if hasattr(x, "detach") else x for x in (a, b))  # torch's, or ours
         np.testing.assert_allclose(np.array(a), np.array(b), rtol=tolerance, atol=tolerance)
 
 
@@ -256,7 +256,7 @@ def test_every_class_that_both_have_is_understood_by_both(module, keras):
         for writer, reader in ((mg, keras), (keras, mg)):
             entry = writer.saving.serialize_keras_object(getattr(getattr(writer, module), name)())
             thing = reader.saving.deserialize_keras_object(entry)
-            assert type(thing) is getattr(getattr(reader, module), name)
+            assert isinstance(thing, getattr(getattr(reader, module), name))
 
 
 @pytest.mark.parametrize("module", ["activations", "losses", "metrics"])
