@@ -110,3 +110,12 @@ def test_a_subclass_may_add_options():
             return self.scale * super().call(y_true, y_pred)
 
     assert Scaled(10, delta=2)([0.0], [[3.0]]).item() == 40
+
+
+def test_helpers_are_also_where_tutorials_import_them_from():
+    from minigrad import backend
+    from minigrad.preprocessing.sequence import pad_sequences
+
+    assert pad_sequences([[1], [2, 3]]).tolist() == [[0, 1], [2, 3]]
+    backend.clear_session()
+    assert mg.layers.Dense(1).name == "dense"
