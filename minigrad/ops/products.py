@@ -37,11 +37,11 @@ def _product(a: Array, b: Array) -> Any:
     return a @ b
 
 
-_matmul: Op = Op(
+matmul_op: Op = Op(
     "matmul",
     _product,
     (
-        lambda g, y, a, b: _matmul(g, _flipped(b)),
+        lambda g, y, a, b: matmul_op(g, _flipped(b)),
         lambda g, y, a, b: _rows(a).T @ _rows(g) if b.ndim == 2 else _flipped(a) @ g,
     ),
 )
@@ -56,11 +56,11 @@ def matmul(a: Operand, b: Operand) -> Tensor:
             "the second has rows. Is one of them transposed? For elementwise products, use *."
         )
     if a.ndim > 1 and b.ndim > 1:
-        return _matmul(a, b)
+        return matmul_op(a, b)
     if a.ndim <= 2 and b.ndim <= 2:
         left, right = "ij"[-a.ndim :], "jk"[: b.ndim]
         return contract(a, b, spec=(left, right, left[:-1] + right[1:]))
-    return _matmul(a[None], b)[..., 0, :] if a.ndim == 1 else _matmul(a, b[:, None])[..., 0]
+    return matmul_op(a[None], b)[..., 0, :] if a.ndim == 1 else matmul_op(a, b[:, None])[..., 0]
 
 
 def _contract(a: Array, b: Array, spec: tuple[str, str, str]) -> Array:

@@ -26,13 +26,13 @@ Shape = int | Sequence[int]
 _reshape = Op(
     "reshape", lambda x, shape: x.reshape(shape), (lambda g, y, x, shape: reshape(g, x.shape),)
 )
-_transpose = Op(
+transpose_op = Op(
     "transpose",
     lambda x, axes: x.transpose(axes),
     (lambda g, y, x, axes: transpose(g, [axes.index(i) for i in range(len(axes))]),),
 )
 _broadcast_to = Op("broadcast_to", np.broadcast_to, (lambda g, y, x, shape: g,))
-_stack = Op(
+stack_op = Op(
     "stack",
     lambda *parts, axis: np.stack(parts, axis),
     (lambda g, y, parts, i, axis: g[along(axis, i)],),
@@ -81,14 +81,14 @@ def squeeze(x: Operand, axis: Axis = None) -> Tensor:
 def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tensor:
     x = operand(x)
     order = range(x.ndim)[::-1] if axes is None else normalize_axis_tuple(tuple(axes), x.ndim)
-    return _transpose(x, axes=tuple(order))
+    return transpose_op(x, axes=tuple(order))
 
 
 def swapaxes(x: Operand, axis1: int, axis2: int) -> Tensor:
     x = operand(x)
     axes = list(range(x.ndim))
     axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
-    return _transpose(x, axes=tuple(axes))
+    return transpose_op(x, axes=tuple(axes))
 
 
 def moveaxis(x: Operand, source: Shape, destination: Shape) -> Tensor:
@@ -108,7 +108,7 @@ def broadcast_to(x: Operand, shape: Shape) -> Tensor:
 def stack(arrays: Sequence[Operand], axis: int = 0) -> Tensor:
     """Join tensors of one shape along a new axis."""
     parts = [operand(x) for x in arrays]
-    return _stack(*parts, axis=normalize_axis_index(axis, parts[0].ndim + 1) if parts else 0)
+    return stack_op(*parts, axis=normalize_axis_index(axis, parts[0].ndim + 1) if parts else 0)
 
 
 def concatenate(arrays: Sequence[Operand], axis: int | None = 0) -> Tensor:

@@ -34,7 +34,7 @@ def grow(rng, x, weight):
         return x.sum() / x.size * weight((pick(SIZES), pick(SIZES)))
     axis, n = int(rng.integers(x.ndim)), pick(SIZES)
     length, before = x.shape[axis], (slice(None),) * axis
-    match int(rng.integers(16)):
+    match int(rng.integers(18)):
         case 0 | 1:
             return pick(UNARY)(x)
         case 2:
@@ -74,6 +74,13 @@ def grow(rng, x, weight):
             return x @ mg.tanh(x).swapaxes(-1, -2) / x.shape[-1] if x.shape[-2] < 99 else x
         case 14 if x.ndim < 4:
             return mg.expand_dims(x, axis) * weight((pick(SIZES[:6]), *x.shape[axis:]))
+        case 15 | 16 if x.ndim > 1 and x.shape[-1] < 99:  # a loop with shared weights
+            h, width = x.reshape(-1, x.shape[-1]), x.shape[-1]
+            w, b, states = weight((width, 2 * width)) / width, weight((2, 2 * width)), []
+            for _ in range(rng.integers(3, 7)):
+                z, y = mg.split(h @ w + b[0], 2, axis=1)
+                states.append(h := mg.sigmoid(z) * h + mg.tanh(y + h @ w[:, :width]))
+            return mg.stack(states, 1) if rng.random() < 0.5 else h
     return x * mg.sigmoid(x.sum(axis, keepdims=True) / length)
 
 

@@ -28,9 +28,9 @@ Ownership = Shape | None
 ALONE: Shape = ()
 
 
-def cut(kernels: list[Kernel], threads: int, rows: int) -> list[Call]:
-    """The kernels as calls, each with its axis and cuts. The batch has that many `rows`."""
-    cutter = _Cutter(kernels, threads, rows)
+def cut(kernels: list[Kernel], threads: int, arguments: list[View]) -> list[Call]:
+    """The kernels as calls, each with its axis and cuts."""
+    cutter = _Cutter(kernels, threads, arguments)
     calls = encode([stage for kernel in kernels for stage in cutter.in_stages(kernel)])
     if cutter.slices > 1 and sum(call.loop.cycles for call in calls) >= WORTH_THREADS:
         repeats = Counter(call.loop for call in calls)
@@ -40,17 +40,31 @@ def cut(kernels: list[Kernel], threads: int, rows: int) -> list[Call]:
 
 
 class _Cutter:
-    def __init__(self, kernels: list[Kernel], threads: int, rows: int) -> None:
-        self.threads, self.rows = threads, max(rows, 1)
+    def __init__(self, kernels: list[Kernel], threads: int, arguments: list[View]) -> None:
+        self.threads = threads
+        self.rows = next((x.shape[0] for x in arguments if x.shape), 1) or 1
         self.owners: dict[Buffer, Ownership] = {}
         self.choices = functools.cache(self._choices)
-        large = (
-            k for k in kernels if math.prod(k.shape) > SLICE // 16 and self.is_batch(k.shape, 0)
-        )
-        largest = max((_bytes(_outside(k), 0)[0] for k in large), default=0)
+        self.by_row = {x.buffer for x in arguments}  # the buffers that hold the batch, row by row
+        largest = 0
+        for kernel in kernels:
+            if (
+                kernel.reduced[:1] == (False,)
+                and kernel.body[0].op != "host"
+                and self.follows_rows(views := _outside(kernel))
+            ):
+                self.by_row.update(s.target.buffer for s in kernel.statements if s.target)
+                largest = max(largest, _bytes(views, 0)[0])
         self.slices = threads
-        while largest > SLICE * self.slices and 2 * self.slices <= rows:
+        while largest > SLICE * self.slices and 2 * self.slices <= self.rows:
             self.slices *= 2
+
+    def follows_rows(self, views: Iterable[View]) -> bool:
+        """Whether the first axis of a kernel with these views runs down the batch."""
+        return any(
+            x.buffer in self.by_row and x.shape and x.strides[0] * x.shape[0] == x.buffer.size
+            for x in (view.shift or view for view in views)
+        )
 
     def is_batch(self, shape: Shape, axis: int) -> bool:
         return axis == 0 and shape[0] % self.rows == 0 and self.rows >= self.threads
@@ -113,7 +127,8 @@ class _Cutter:
             call.axis, call.cuts = axis, cuts
             if self.slices > self.threads and self.is_batch(call.loop.shape, axis):
                 own, shared = _bytes(call.views, axis)  # each slice reads all that is shared
-                if shared <= max(REREAD, own // self.slices):
+                rowwise = self.follows_rows(call.views) or not any(call.loop.reduced)
+                if rowwise and shared <= max(REREAD, own // self.slices):
                     call.cuts = self.cuts(call.loop.shape, axis, self.slices)
             uses = list(zip(call.views, call.stored, ownerships(call), strict=True))
             in_step = any(own and self.owners.get(view.buffer) == own for view, _, own in uses)

@@ -33,6 +33,7 @@ class Lowering:
         self.missing = missing  # ops that this machine has no code for
         self.statements: list[Statement] = []
         self.cache: dict[Any, Any] = {}
+        self.pieces: dict[View, list[tuple[Any, View]]] = {}  # of what is made by joining
         inputs = [*program.arguments, *program.state]
         self.views = {x: fresh(x.shape, x.dtype, lasting=True) for x in inputs}
         self.arguments = [self.views[x] for x in program.arguments]
@@ -118,7 +119,10 @@ class Lowering:
 
     def place(self, target: View, source: View) -> None:
         """Copy into a part of a buffer as soon as the source is there, so that the two can fuse."""
-        if 0 not in target.shape:
+        if source in self.pieces:
+            for index, piece in self.pieces[source]:
+                self.place(self.part(target, index), piece)
+        elif 0 not in target.shape:
             statement = self.emit("copy", target, source)
             statement.piece = True
             if source.buffer.written >= 0 and not self.statements[source.buffer.written].piece:
@@ -130,12 +134,13 @@ class Lowering:
         )
 
     def seen_through(self, x: View, key: Any, function: Callable[[Array], Array]) -> View:
-        key = (key, x.offset, x.shape, x.strides)
+        key = (key, x.shape, x.strides)
         if key not in self.cache:
-            self.cache[key] = x.through(function)
-        if (view := self.cache[key]) is None:
+            self.cache[key] = x.offset, x.through(function)
+        offset, view = self.cache[key]
+        if view is None:
             return self.seen_through(self.copy(x), key[0], function)
-        return View(x.buffer, *view[1:])
+        return View(x.buffer, x.offset + view.offset - offset, view.shape, view.strides)
 
     def drop_unread(self) -> None:
         read: set[Buffer] = set()
@@ -228,6 +233,10 @@ class Lowering:
         return self.cache[source].select(order, x.shape)  # type: ignore[no-any-return]
 
     def lower_stack(self, step: Value, *parts: View, axis: int) -> View:
+        first, gap = parts[0], parts[-1].offset - parts[len(parts) - 2].offset
+        if all(x == first._replace(offset=first.offset + i * gap) for i, x in enumerate(parts)):
+            strides = (*first.strides[:axis], gap, *first.strides[axis:])  # they lie in a row
+            return View(first.buffer, first.offset, step.shape, strides)
         return self.joined(step, parts, [along(axis, i) for i in range(len(parts))])
 
     def lower_concatenate(self, step: Value, *parts: View, axis: int, edges: Shape) -> View:
@@ -237,8 +246,8 @@ class Lowering:
 
     def joined(self, step: Value, parts: Sequence[View], indices: Sequence[Any]) -> View:
         out = fresh(step.shape, step.dtype)
-        for index, part in zip(indices, parts, strict=True):
-            self.place(self.part(out, index), part)
+        self.pieces[out] = list(zip(indices, parts, strict=True))
+        self.place(out, out)
         return out
 
     def lower_scatter(

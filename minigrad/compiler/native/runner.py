@@ -19,6 +19,7 @@ from .arithmetic import LIBRARY
 from .fuse import fuse
 from .loops import Call, Loop
 from .lower import Lowering
+from .stacking import Stacking
 from .views import View
 
 CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
@@ -38,9 +39,10 @@ def _missing() -> frozenset[str]:
 
 
 def plan(program: Program, threads: int) -> tuple[Lowering, list[list[Call]]]:
+    Stacking(program)
     lowered = Lowering(program, _missing())
-    rows = next((x.shape[0] for x in program.arguments if x.shape), 1)
-    return lowered, schedule.phases(cutting.cut(fuse(lowered.statements), threads, rows), threads)
+    calls = cutting.cut(fuse(lowered.statements), threads, lowered.arguments)
+    return lowered, schedule.phases(calls, threads)
 
 
 def module(loops: Sequence[Loop], target: machine.Machine) -> str:
