@@ -48,9 +48,12 @@ def elsewhere(function, *args):
     script = os.path.abspath(sys.argv[0])
     name = os.path.basename(script).removesuffix(".py")
     code = f"import json, {name}; print(json.dumps({name}.{function.__name__}(*{args!r})))"
+    # The peers get a malloc that keeps its memory: page faults can double PyTorch's time.
+    keep = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
     done = subprocess.run(
         [sys.executable, "-c", code],
         cwd=os.path.dirname(script),
+        env=os.environ | (keep if any(x in PEERS for x in args[:1]) else {}),
         stdout=subprocess.PIPE,
         check=True,
     )

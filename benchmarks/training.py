@@ -13,7 +13,7 @@ import workloads
 
 def step_seconds(library: str, name: str) -> float:
     workload = workloads.find(name)
-    steps = int(min(2000, max(20, 1e10 // workload.flops())))
+    steps = int(min(2000, max(8, 1e10 // workload.flops())))
     x, y = workload.data(steps * workload.batch)
     contender = timing.contender(library, workload)
     return timing.seconds(lambda: contender.fit(x, y)) / steps

@@ -9,7 +9,8 @@
 - memory.py: buffers get their places in one arena.
 - tiling.py: each distinct Loop gets an order of axes, a vector axis and a register tile.
 - codegen.py: it is written as LLVM IR (builder.py, arithmetic.py, series.py).
-- runner.py: that is compiled (machine.py), and called from tables (tables.py, driver.py).
+- runner.py: that is compiled (machine.py), and called from tables (tables.py, driver.py),
+  with other threads to help (helpers.py).
 """
 
 from .runner import NativeRunner

@@ -19,7 +19,7 @@ from .views import REDUCTIONS, Buffer, Shape, Statement, View, fresh, neutral
 
 WORTH_THREADS = 60_000  # cycles in a whole program
 WORTH_CUTTING = 1_000  # cycles in one kernel, over all its time steps
-SLICE = 384 * 1024  # bytes of the batch that one kernel may go through at a time
+SLICE = 512 * 1024  # bytes of the batch that one kernel may go through at a time
 REREAD = 128 * 1024  # bytes that it may go over again and again
 
 # Which elements of a buffer each part touches: those from its bound up to the next part's. ALONE
@@ -46,18 +46,17 @@ class _Cutter:
         self.owners: dict[Buffer, Ownership] = {}
         self.choices = functools.cache(self._choices)
         self.by_row = {x.buffer for x in arguments}  # the buffers that hold the batch, row by row
-        largest = 0
+        sizes = [0]
         for kernel in kernels:
-            if (
-                kernel.reduced[:1] == (False,)
-                and kernel.body[0].op != "host"
-                and self.follows_rows(views := _outside(kernel))
-            ):
-                self.by_row.update(s.target.buffer for s in kernel.statements if s.target)
-                largest = max(largest, _bytes(views, 0)[0])
+            if kernel.body[0].op != "host" and self.follows_rows(views := _outside(kernel)):
+                targets = (s.target for s in kernel.statements)
+                self.by_row.update(x.buffer for x in targets if x and x.strides[0])
+                sizes.append(_bytes(views, 0)[0])
+        # Slices pay where most of the data goes through large kernels, and not many small ones.
         self.slices = threads
-        while largest > SLICE * self.slices and 2 * self.slices <= self.rows:
-            self.slices *= 2
+        if 2 * sum(n for n in sizes if n > SLICE * threads) > sum(sizes):
+            while max(sizes) > SLICE * self.slices and 2 * self.slices <= self.rows:
+                self.slices *= 2
 
     def follows_rows(self, views: Iterable[View]) -> bool:
         """Whether the first axis of a kernel with these views runs down the batch."""
@@ -93,7 +92,8 @@ class _Cutter:
             return [kernel]
         parts = self.slices
         in_step = length % self.rows == 0 and streamed <= 2 * SLICE * parts
-        if not (in_step and result <= max(REREAD, streamed // parts)):
+        long = math.prod(kernel.shape) >= 32 * size * parts  # against adding up each part's result
+        if not (in_step and long and result <= max(REREAD, streamed // parts)):
             wanted = min(length, streamed // max(REREAD, result))
             parts = self.threads * max(1, wanted // self.threads)
         if parts == 1:
@@ -128,7 +128,7 @@ class _Cutter:
             if self.slices > self.threads and self.is_batch(call.loop.shape, axis):
                 own, shared = _bytes(call.views, axis)  # each slice reads all that is shared
                 rowwise = self.follows_rows(call.views) or not any(call.loop.reduced)
-                if rowwise and shared <= max(REREAD, own // self.slices):
+                if rowwise and shared <= max(2 * REREAD, own // self.slices):
                     call.cuts = self.cuts(call.loop.shape, axis, self.slices)
             uses = list(zip(call.views, call.stored, ownerships(call), strict=True))
             in_step = any(own and self.owners.get(view.buffer) == own for view, _, own in uses)

@@ -98,14 +98,13 @@ done:
   ret i1 %any
 }
 
-; Run the phases of a plan (steps, threads, board, phases..., 0). Returns how many steps succeeded.
-define i64 @lead(ptr %plan) {
+; Run the phases of a plan (threads, board, phases..., 0) again and again.
+; Returns how many of the steps succeeded.
+define i64 @lead(ptr %plan, i64 %steps) {
 entry:
   %flags = call i64 @flush_denormals()
-  %steps = load i64, ptr %plan
-  %threads.at = getelementptr i64, ptr %plan, i64 1
-  %threads = load i64, ptr %threads.at
-  %board.at = getelementptr i64, ptr %plan, i64 2
+  %threads = load i64, ptr %plan
+  %board.at = getelementptr i64, ptr %plan, i64 1
   %board = load ptr, ptr %board.at
   br label %each.step
 each.step:

@@ -1,4 +1,4 @@
-"""The native loop that calls the kernels, and the threads that help it.
+"""The native loop that calls the kernels.
 
 A *list* of calls is a run of `(kernel, operands)` pairs that ends with 0. A *phase* is a flag that
 says whether it is worth sharing, and then one list for each thread. The leader runs its own list
@@ -8,14 +8,9 @@ and then any that no helper has claimed, so a helper that is asleep or busy hold
 from __future__ import annotations
 
 import ctypes
-import os
-import queue
 import string
 import sys
-import threading
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from .machine import Library, Machine
 
@@ -89,27 +84,8 @@ class Driver:
 
     def __init__(self, machine: Machine) -> None:
         self.library = Library(text(machine), machine, optimize=False)
-        self.lead = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(self.library["lead"])
+        self.lead = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)(
+            self.library["lead"]
+        )
         self.help = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(self.library["help"])
         self.feed, self.collect = self.library["feed"], self.library["collect"]
-
-
-_inboxes: dict[int, queue.SimpleQueue[Callable[[int], Any]]] = {}
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_inboxes.clear)  # a child has none of the threads
-
-
-def call_helpers(job: Callable[[int], Any], threads: int) -> None:
-    """Have helpers 1 to `threads - 1` run `job(number)`, and do not wait for them."""
-    for number in range(1, threads):
-        if number not in _inboxes:
-            inbox = _inboxes[number] = queue.SimpleQueue()
-            name = f"minigrad-{number}"
-            threading.Thread(target=_serve, args=(inbox, number), name=name, daemon=True).start()
-        if _inboxes[number].qsize() < 2:
-            _inboxes[number].put(job)
-
-
-def _serve(inbox: queue.SimpleQueue[Callable[[int], Any]], number: int) -> None:
-    while True:
-        inbox.get()(number)

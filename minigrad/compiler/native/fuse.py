@@ -68,7 +68,9 @@ def fuse(statements: list[Statement]) -> list[Kernel]:
             if limit >= 0 and kernels[limit].can_feed(s, kept):
                 home = limit
             else:
-                nearby = range(len(kernels) - 1, max(limit, len(kernels) - (2 if s.piece else 4)), -1)
+                nearby = range(
+                    len(kernels) - 1, max(limit, len(kernels) - (2 if s.piece else 4)), -1
+                )
                 home = next((i for i in nearby if kernels[i].can_accompany(s)), home)
         if home == len(kernels):
             kernels.append(_Growing(kernel))

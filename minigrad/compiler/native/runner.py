@@ -6,6 +6,7 @@ import ctypes
 import functools
 import itertools
 import threading
+import time
 from collections.abc import Callable, Sequence
 from operator import is_
 from typing import Any
@@ -14,7 +15,7 @@ import numpy as np
 
 from ...tensor import Array
 from ..program import Program
-from . import codegen, cutting, driver, machine, memory, schedule, tables
+from . import codegen, cutting, driver, helpers, machine, memory, schedule, tables
 from .arithmetic import LIBRARY
 from .fuse import fuse
 from .loops import Call, Loop
@@ -25,6 +26,7 @@ from .views import View
 CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
 BYTES_A_RUN = 16 * 2**20  # of rows and results that one run may copy
 WORTH_A_MEETING = 6_000  # cycles in a phase, for the threads to share it
+CYCLES_A_TRIAL = 4_000_000
 WORTH_WAKING = 300_000  # cycles in a run, for a helper to be there in time
 
 _driver = functools.cache(driver.Driver)
@@ -86,11 +88,12 @@ class NativeRunner:
         self.changing = list(program.updates)
         self.held: list[Array | None] = [None] * len(self.state)  # what the arena has a copy of
         self.lock = threading.Lock()
+        self.pace = helpers.Pace(trial_steps=1 + int(CYCLES_A_TRIAL / (self.cycles + 1)))
         self.errors: list[BaseException] = []
         self.tables = tables.Tables()
         self.board = _aligned(8 * (driver.SEATS + driver.SEAT * threads)).view(np.int64)
         self.phases = self.compile(phases)
-        self.one_step = self.tables.add([1, self.threads, self.board.ctypes.data, *self.phases, 0])
+        self.one_step = self.tables.add([self.threads, self.board.ctypes.data, *self.phases, 0])
         self.many_steps = self.row_tables()
 
     def array(self, x: View) -> Array:
@@ -130,7 +133,7 @@ class NativeRunner:
         self.tables.kept.append(kernel)
         return ctypes.cast(kernel, ctypes.c_void_p).value or 0
 
-    def row_tables(self) -> Array:
+    def row_tables(self) -> int:
         """A plan that feeds each step its rows and collects its results, for `run_rows`."""
         self.feeds = np.zeros((len(self.arguments), self.threads, 9), np.int64)
         for feed, x in zip(self.feeds, self.arguments, strict=True):
@@ -145,8 +148,8 @@ class NativeRunner:
         collects = [(self.driver.collect, c.ctypes.data) for c in self.collects]
         before = self.tables.phase(feeds, shared=sum(x.nbytes for x in self.arguments) > 16 * 1024)
         after = self.tables.phase([collects] + [[]] * (self.threads - 1), shared=False)
-        return np.array(
-            [0, self.threads, self.board.ctypes.data, before, *self.phases, after, 0], np.int64
+        return self.tables.add(
+            [self.threads, self.board.ctypes.data, before, *self.phases, after, 0]
         )
 
     # Running
@@ -182,8 +185,7 @@ class NativeRunner:
                 feed[:, :4] = x.ctypes.data, len(x), x.strides[0], rows.ctypes.data
             for collect, x in zip(self.collects, results, strict=True):
                 collect[0] = x.ctypes.data
-            self.many_steps[0] = steps
-            done = self.lead(self.many_steps.ctypes.data, steps, state)
+            done = self.lead(self.many_steps, steps, state)
             return done, [x[:done] for x in results], self.updates() if done else []
 
     def lead(self, plan: int, steps: int, state: list[Array]) -> int:
@@ -195,14 +197,17 @@ class NativeRunner:
         for i in self.changing:  # unknown until `updates` has read them, should Ctrl-C come first
             self.held[i] = None
         if self.threads == 1 or steps * self.cycles < WORTH_WAKING:
-            done: int = self.driver.lead(plan)
+            done: int = self.driver.lead(plan, steps)
         else:
+            (helped, steps), start = self.pace.choose(steps), time.perf_counter()
             try:
-                self.board[driver.ACTIVE] = 1
-                driver.call_helpers(self.help, self.threads)
-                done = self.driver.lead(plan)
+                if helped:
+                    self.board[driver.ACTIVE] = 1
+                    helpers.wake(self.help, self.threads)
+                done = self.driver.lead(plan, steps)
             finally:
                 self.board[driver.ACTIVE] = 0
+            self.pace.note(helped, done or 1, time.perf_counter() - start)
         if self.errors:
             raise self.errors.pop()
         return done
