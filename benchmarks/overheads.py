@@ -43,11 +43,11 @@ def eager_op(library: str) -> float:
     return timing.seconds(chain) / 300
 
 
-def launch(library: str) -> float:
+def launch(epochs: int, library: str) -> float:
     import with_keras
 
     workload = Workload((20, 8), (("lstm", 24),), 32)
-    with_keras.build(timing.load(library), workload).fit(*workload.data(512), epochs=10, verbose=0)
+    with_keras.build(timing.load(library), workload).fit(*workload.data(512), epochs=epochs, verbose=0)
     return mebibytes()
 
 
@@ -96,7 +96,7 @@ def main() -> None:
     ours, theirs = (timing.elsewhere(eager_op, name) * 1e6 for name in ("minigrad", "torch:1"))
     timing.row("Eager op, forward and backward", f"{ours:.1f} µs; PyTorch {theirs:.1f} µs")
     for library in ("minigrad", "keras"):
-        run = functools.partial(timing.elsewhere, launch, library)
+        run = functools.partial(timing.elsewhere, launch, 10, library)
         seconds, memory = statistics.median(stopwatch(run) for _ in range(3)), run()
         timing.row(f"Launch to a trained LSTM(24), {library}", f"{seconds:.2f} s, {memory:.0f} MiB")
     firsts = {

@@ -73,21 +73,21 @@ def _walk(
     pieces: dict[Tensor, list[Piece]] = {}
     for node in reversed(order):  # so each node is reached after all that used it
         g = grads.get(node)
-        if node in pieces:
+        if pieces and node in pieces:
             whole = assemble(pieces.pop(node), node.shape)
             g = grads[node] = whole if g is None else g + whole
         op = node.op
         if g is None or op is None:
             continue
         out, inputs = (node, _as_forward_saw(node)) if on_tensors else (node._value, node.saved)
+        arguments, params = (g, out, *inputs), node.params
         for i, x in enumerate(node.inputs):
-            rule = op.rules[0 if op.variadic else i]
-            if rule is None or not isinstance(x, Tensor) or x not in wanted:
+            if x not in wanted or (rule := op.rules[0 if op.variadic else i]) is None:
                 continue
             if op.variadic:
-                part = rule(g, out, inputs, i, **node.params)
+                part = rule(g, out, inputs, i, **params)
             else:
-                part = rule(g, out, *inputs, **node.params)
+                part = rule(*arguments, **params) if params else rule(*arguments)
             if type(part) is Piece:
                 pieces.setdefault(x, []).append(part)
             else:
@@ -95,8 +95,8 @@ def _walk(
                     # What was not selected adds nothing, even if its slope is infinite or NaN.
                     part = ops.where((g == 0) & ~ops.isfinite(part), 0, part)
                 value = x._value
-                if part.shape != value.shape or part.dtype != value.dtype:
-                    part = unbroadcast(part, value.shape).astype(value.dtype)
+                if part.shape != value.shape or part.dtype is not value.dtype:
+                    part = ops.astype(unbroadcast(part, value.shape), value.dtype)
                 grads[x] = grads[x] + part if x in grads else part
             if edges is not None:
                 edges.append(Edge(node, i, g, part))

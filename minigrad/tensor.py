@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -18,6 +18,7 @@ Operand: TypeAlias = Any  # a Tensor, an array, a number or a nested list of tho
 Axis: TypeAlias = int | tuple[int, ...] | list[int] | None
 Rule: TypeAlias = Callable[..., Any]
 
+NUMBER = (float, int, np.generic)
 _clock = itertools.count()
 
 
@@ -46,12 +47,12 @@ class Op:
                 any_tensor = True
                 needs_grad = needs_grad or x.requires_grad
                 x = x._value
-            elif not isinstance(x, (float, int, np.generic)):
+            elif isinstance(x, np.ndarray):
+                any_array = True
+            elif not isinstance(x, NUMBER):
                 if hasattr(type(x), "defer"):  # a placeholder, which notes the call for later
                     return x.defer(self, inputs, params)  # type: ignore[no-any-return]
-                if not isinstance(x, np.ndarray):
-                    return self(*map(lift, inputs), **params)
-                any_array = True
+                return self(*map(lift, inputs), **params)
             values.append(x)
         if not any_tensor:
             return self.forward(*inputs, **params)  # type: ignore[no-any-return]
@@ -60,10 +61,10 @@ class Op:
 
         tape = mode.tape
         value = tape.record(self, inputs, params) if tape else self.forward(*values, **params)
-        out = wrap(np.asarray(value))
-        if needs_grad and self.rules and mode.grad and out._value.dtype.kind == "f":
+        out = wrap(value if type(value) is np.ndarray else np.asarray(value))
+        if needs_grad and self.rules and mode.grad and value.dtype.kind == "f":
             out.requires_grad = True
-            out.op, out.inputs, out.saved, out.params = self, inputs, tuple(values), params
+            out.op, out.inputs, out.saved, out.params = self, inputs, values, params
         return out
 
     def __repr__(self) -> str:
@@ -77,7 +78,7 @@ class Op:
 
 def lift(x: Operand) -> Any:
     """Leave a Tensor or a number as it is, stack a list of Tensors, and make the rest an array."""
-    if isinstance(x, (Tensor, float, int, np.generic)):
+    if isinstance(x, (Tensor, NUMBER)):
         return x
     if isinstance(x, (list, tuple)) and _holds_tensor(x):
         return ops.stack(x)
@@ -145,7 +146,7 @@ class Tensor:
     _owns_grad: bool
     op: Op | None  # what made this node; None for a leaf
     inputs: tuple[Any, ...]  # the Tensors and numbers that `op` was given
-    saved: tuple[Any, ...]  # their values at that moment
+    saved: Sequence[Any]  # their values at that moment
     params: dict[str, Any]  # its keyword arguments, such as `axis`
     serial: int  # a node's is higher than its inputs'
     name: str | None

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import gc
 import inspect
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,6 +86,18 @@ class _Call:
     def has_leaves(self) -> bool:
         """Whether the caller may mean to differentiate the result by one of the arguments."""
         return any(type(x) is Tensor for x in self.objects)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Compiling makes so many objects that the cycle collector would double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _settings() -> tuple[Any, ...]:
@@ -195,6 +209,10 @@ class Compiled:
             return None
         if not at_once and calls < (signature.break_even or costs.WORTH_A_TRACE):
             return None
+        with _no_collection():
+            return self._build(call, signature, np.inf if at_once else calls)
+
+    def _build(self, call: _Call, signature: _Signature, calls: float) -> Variant | None:
         try:
             traced, assumptions = self._trace(call)
         except TraceError:
@@ -207,7 +225,7 @@ class Compiled:
         if call.has_leaves and traced.has_graph and not writes:  # as in grad(jit(f))
             signature.break_even, self.compilations = np.inf, self.compilations + 1
             return None
-        if not at_once and calls < signature.break_even:
+        if calls < signature.break_even:
             return None
 
         variant = Variant(traced, assumptions)

@@ -28,7 +28,7 @@ def _flipped(x: Any) -> Any:
 
 
 def _rows(x: Any) -> Any:
-    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
 def _product(a: Array, b: Array) -> Any:
@@ -37,14 +37,19 @@ def _product(a: Array, b: Array) -> Any:
     return a @ b
 
 
-matmul_op: Op = Op(
-    "matmul",
-    _product,
-    (
-        lambda g, y, a, b: matmul_op(g, _flipped(b)),
-        lambda g, y, a, b: _rows(a).T @ _rows(g) if b.ndim == 2 else _flipped(a) @ g,
-    ),
-)
+def _to_left(g: Any, y: Any, a: Any, b: Any) -> Any:
+    if b.ndim == 1:
+        return g[..., None] * b if g.ndim else g * b
+    return matmul_op(g, _flipped(b))
+
+
+def _to_right(g: Any, y: Any, a: Any, b: Any) -> Any:
+    if a.ndim == 1:
+        return a[:, None] * g if g.ndim else a * g
+    return _rows(a).T @ _rows(g) if a.ndim > b.ndim == 2 else _flipped(a) @ g
+
+
+matmul_op: Op = Op("matmul", _product, (_to_left, _to_right))
 
 
 def matmul(a: Operand, b: Operand) -> Tensor:
@@ -55,11 +60,8 @@ def matmul(a: Operand, b: Operand) -> Tensor:
             f"Cannot multiply shapes {a.shape} @ {b.shape}: the first needs as many columns as "
             "the second has rows. Is one of them transposed? For elementwise products, use *."
         )
-    if a.ndim > 1 and b.ndim > 1:
+    if min(a.ndim, b.ndim) > 1 or max(a.ndim, b.ndim) <= 2:
         return matmul_op(a, b)
-    if a.ndim <= 2 and b.ndim <= 2:
-        left, right = "ij"[-a.ndim :], "jk"[: b.ndim]
-        return contract(a, b, spec=(left, right, left[:-1] + right[1:]))
     return matmul_op(a[None], b)[..., 0, :] if a.ndim == 1 else matmul_op(a, b[:, None])[..., 0]
 
 

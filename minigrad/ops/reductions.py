@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -25,11 +26,16 @@ __all__ = [
 def axes_of(x: Tensor, axis: Axis) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(x.ndim))
-    return tuple(sorted(normalize_axis_tuple(axis, x.ndim)))
+    return _normalized(tuple(axis) if isinstance(axis, list) else axis, x.ndim)
+
+
+@functools.lru_cache(256)
+def _normalized(axis: int | tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    return tuple(sorted(normalize_axis_tuple(axis, ndim)))
 
 
 def count(x: Tensor, axis: Axis) -> int:
-    return math.prod(x.shape[i] for i in axes_of(x, axis))
+    return math.prod(map(x.shape.__getitem__, axes_of(x, axis)))
 
 
 def kept(y: Tensor, x: Tensor, axis: tuple[int, ...]) -> Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from ..tensor import Axis, Op, Operand, Tensor
+from ..tensor import Array, Axis, Op, Operand, Tensor
 from .elementwise import operand
 
 # fmt: off
@@ -23,6 +23,13 @@ __all__ = [
 
 Shape = int | Sequence[int]
 
+
+def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:
+    if x.size == 1 and x.ndim <= len(shape):  # what np.broadcast_to gives, in a tenth of its time
+        return np.ndarray(shape, x.dtype, np.asarray(x), 0, (0,) * len(shape))
+    return np.broadcast_to(x, shape)
+
+
 _reshape = Op(
     "reshape", lambda x, shape: x.reshape(shape), (lambda g, y, x, shape: reshape(g, x.shape),)
 )
@@ -31,7 +38,7 @@ transpose_op = Op(
     lambda x, axes: x.transpose(axes),
     (lambda g, y, x, axes: transpose(g, [axes.index(i) for i in range(len(axes))]),),
 )
-_broadcast_to = Op("broadcast_to", np.broadcast_to, (lambda g, y, x, shape: g,))
+_broadcast_to = Op("broadcast_to", _broadcast, (lambda g, y, x, shape: g,))
 stack_op = Op(
     "stack",
     lambda *parts, axis: np.stack(parts, axis),
@@ -52,7 +59,8 @@ def along(axis: int, index: Any) -> tuple[Any, ...]:
 
 
 def _sizes(shape: Any) -> tuple[int, ...]:
-    return tuple(map(int, shape)) if np.iterable(shape) else (int(shape),)
+    many = isinstance(shape, (tuple, list)) or (type(shape) is not int and np.iterable(shape))
+    return tuple(map(int, shape)) if many else (int(shape),)
 
 
 def reshape(x: Operand, shape: Shape) -> Tensor:

@@ -194,9 +194,11 @@ class Lowering:
         return View(out.buffer, 0, step.shape, dense_strides(step.shape))
 
     def lower_matmul(self, step: Value, a: View, b: View) -> View:
-        stack = string.ascii_uppercase[: len(step.shape) - 2]
-        left, right = (stack[len(step.shape) - len(x.shape) :] for x in (a, b))
-        return self.lower_contract(step, a, b, (left + "ik", right + "kj", stack + "ij"))
+        stack = string.ascii_uppercase[: max(len(a.shape), len(b.shape), 2) - 2]
+        left = (stack + "ik")[-len(a.shape) :]
+        right = (stack + "kj")[-len(b.shape) :] if len(b.shape) > 1 else "k"
+        out = "".join(c for c in stack + "ij" if c in left + right)
+        return self.lower_contract(step, a, b, (left, right, out))
 
     def lower_contract(self, step: Value, a: View, b: View, spec: tuple[str, str, str]) -> View:
         letters = spec[2] + "".join(c for c in spec[0] if c not in spec[2])

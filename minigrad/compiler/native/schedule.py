@@ -21,7 +21,8 @@ def phases(calls: list[Call], threads: int) -> list[list[Call]]:
     if not any(call.cuts for call in calls):
         return [calls]
     from_end = _depths(calls[::-1], {})
-    if sliced := [call for call in calls if len(call.cuts) > threads + 1]:
+    sliced = [call for call in calls if len(call.cuts) > threads + 1]
+    if not all(call.partial for call in sliced):
         from_start, last = _depths(calls, {}), max(from_end.values())
         first = max(from_end[call] for call in sliced)
         from_end = _depths(calls[::-1], {c: min(first, last - from_start[c]) for c in sliced})

@@ -102,7 +102,7 @@ def _is_sum(x: Value) -> bool:
 def _factors(term: Value) -> tuple[Value, ...]:
     """The matrices of a term that sums over their rows: (A, B) for Aᵀ B, or (B,) for Σ rows."""
     factors: tuple[Value, ...] = ()
-    if term.op is matmul_op:
+    if term.op is matmul_op and len(term.shape) == 2:
         left, right = term.inputs
         if left.op is transpose_op and left.params["axes"] == (1, 0):
             factors = left.inputs[0], right
