@@ -30,6 +30,16 @@ class Value:
         return math.prod(self.shape)
 
 
+def tiles(scatter: Value) -> bool:
+    """Whether the pieces of a scatter fill it exactly, so that nothing needs adding or zeroing."""
+    if sum(piece.size for piece in scatter.inputs) != scatter.size:
+        return False
+    covered = np.zeros(scatter.shape, bool)
+    for index in scatter.params["indices"]:
+        covered[index] = True
+    return bool(covered.all())
+
+
 @dataclass
 class Program:
     """`steps` turn `arguments` and `state` into `results`, and into `updates` for that state.

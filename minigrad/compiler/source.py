@@ -12,7 +12,7 @@ import numpy as np
 
 from ..ops.indexing import fill
 from ..tensor import Array, Op
-from .program import Program, Value
+from .program import Program, Value, tiles
 from .trace import builtin_ops
 
 # fmt: off
@@ -35,9 +35,13 @@ _SPELLINGS = {
 
 
 class Printer:
-    """`text` defines `name(*arguments, *state)`, which returns `(results, updates)` or None."""
+    """`text` defines `name(*arguments, *state)`, which returns `(results, updates)` or None.
 
-    def __init__(self, program: Program, name: str) -> None:
+    Text that is `lean` is made to be run and not read: it frees each array after its last use.
+    """
+
+    def __init__(self, program: Program, name: str, lean: bool = False) -> None:
+        self.spellings = {k: v for k, v in _SPELLINGS.items() if not (lean and k == "where")}
         self.names: dict[Value, str] = {}
         self.counts: dict[str, int] = {"np": 1}
         self.functions: dict[Op, str] = {}
@@ -46,7 +50,14 @@ class Printer:
         self.name = self.identifier(name)
         inputs = [self.define(x, "x") for x in program.arguments]
         inputs += [self.define(x, "state") for x in program.state]
-        body = [line for step in program.steps for line in self.statement(step)]
+        last_use = {x: step for step in program.steps for x in step.inputs}
+        ends = {*program.results, *program.updates.values()}
+        body = []
+        for step in program.steps:
+            body += self.statement(step)
+            done = [x for x in dict.fromkeys(step.inputs) if last_use[x] is step and x not in ends]
+            if lean and (names := [self.names[x] for x in done if isinstance(x, Value) and x.op]):
+                body.append(f"del {', '.join(names)}")
         results = ", ".join(map(self.operand, program.results))
         updates = ", ".join(map(self.operand, program.updates.values()))
         if updates:
@@ -105,13 +116,14 @@ class Printer:
         stacked = kind == "matmul" and len(step.inputs[0].shape) > len(step.inputs[1].shape)
         if kind == "scatter":
             pieces = zip(params["indices"], inputs, strict=True)
-            return [f"{name} = np.zeros({step.shape}, np.{step.dtype.name})"] + [
-                f"{name}[{_index(index)}] += {piece}" for index, piece in pieces
+            start, sign = ("empty", "=") if tiles(step) else ("zeros", "+=")
+            return [f"{name} = np.{start}({step.shape}, np.{step.dtype.name})"] + [
+                f"{name}[{_index(index)}] {sign} {piece}" for index, piece in pieces
             ]
         if kind in ("slice", "gather"):
             text = f"{inputs[0]}[{_index(fill(params['index'], inputs[1:]))}]"
-        elif kind in _SPELLINGS and not stacked:
-            text = _SPELLINGS[kind].format(*inputs, all=", ".join(inputs), **params)
+        elif kind in self.spellings and not stacked:
+            text = self.spellings[kind].format(*inputs, all=", ".join(inputs), **params)
         elif kind and isinstance(op.forward, np.ufunc):
             text = f"np.{op.forward.__name__}({', '.join(inputs)})"
         elif kind:
@@ -155,7 +167,7 @@ class NumPyRunner:
     """Runs a program as its printed source."""
 
     def __init__(self, program: Program) -> None:
-        printer = Printer(program, "program")
+        printer = Printer(program, "program", lean=True)
         exec(compile(printer.text, "<minigrad program>", "exec"), printer.namespace)
         self.function = printer.namespace[printer.name]
 

@@ -15,6 +15,7 @@ from .. import config
 from ..tensor import Array
 from .assumptions import Assumptions
 from .source import NumPyRunner
+from .stacking import Stacking
 from .trace import Trace
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def native_runner() -> type[NativeRunner] | None:
 class Variant:
     def __init__(self, trace: Trace, assumptions: Assumptions) -> None:
         native, program = native_runner(), trace.program
+        Stacking(program)
         self.runner = native(program, config.threads()) if native else NumPyRunner(program)
         self.assumptions = assumptions
         self.state, self.form = trace.state, trace.form

@@ -84,9 +84,18 @@ tanh = elementwise("tanh", np.tanh, lambda g, y, x: g * (1 - y**2))
 
 # Choices. Where two inputs tie, each gets half.
 
+
+def _where(condition: Any, a: Any, b: Any) -> Any:
+    large = isinstance(a, np.ndarray) and a.dtype.char in "fd" and np.size(condition) > 1000
+    if large and type(b) is int and b == 0 and condition.dtype == bool:
+        # Rules ask for this all the time. Multiplying the bits by 0 or 1 is many times as fast.
+        return (a.view(f"i{a.itemsize}") * condition).view(a.dtype)
+    return np.where(condition, a, b)
+
+
 where: Op = elementwise(
     "where",
-    np.where,
+    _where,
     None,
     lambda g, y, condition, a, b: where(condition, g, 0),
     lambda g, y, condition, a, b: where(condition, 0, g),

@@ -186,7 +186,11 @@ def _overlap_add(g: Array, shape: Sizes, size: Sizes, strides: Sizes, dilation: 
     for cell in itertools.product(*map(range, size)):
         axes = zip(cell, dilation, strides, g.shape[1:], strict=False)
         place = [slice(i * d, i * d + n * s, s) for i, d, s, n in axes]
-        whole[:, *place] += g[along(len(size) + 1, cell[0]) + cell[1:]]
+        part = g[along(len(size) + 1, cell[0]) + cell[1:]]
+        if size == strides and set(dilation) == {1}:  # side by side, so there is nothing to add to
+            whole[:, *place] = part
+        else:
+            whole[:, *place] += part
     return whole
 
 

@@ -1,6 +1,5 @@
 """The native back end. A program passes through these files in order.
 
-- stacking.py: the sum of a weight's gradients over time becomes one long product.
 - lower.py: each op becomes statements over strided views of buffers (views.py).
 - fuse.py: statements that can share a loop become one kernel.
 - loops.py: a kernel without its addresses is a Loop, which all time steps share.

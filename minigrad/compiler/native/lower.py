@@ -17,7 +17,7 @@ import numpy as np
 from ...ops.indexing import window_view
 from ...ops.shapes import along
 from ...tensor import Array
-from ..program import Program, Value
+from ..program import Program, Value, tiles
 from ..trace import builtin_ops
 from .arithmetic import operand_types
 from .views import REDUCTIONS, Buffer, Shape, Statement, View, dense_strides, fresh
@@ -255,12 +255,7 @@ class Lowering:
     def lower_scatter(
         self, step: Value, *parts: View, indices: Sequence[Any], shape: Shape
     ) -> View:
-        if (key := (shape, repr(indices))) not in self.cache:
-            covered = np.zeros(shape, bool)
-            for index in indices:
-                covered[index] = True
-            self.cache[key] = covered.all() and sum(math.prod(x.shape) for x in parts) == step.size
-        if self.cache[key]:  # each element gets exactly one piece
+        if tiles(step):
             return self.joined(step, parts, indices)
         out = self.zeros(step)
         for index, part in zip(indices, parts, strict=True):

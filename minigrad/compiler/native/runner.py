@@ -20,7 +20,6 @@ from .arithmetic import LIBRARY
 from .fuse import fuse
 from .loops import Call, Loop
 from .lower import Lowering
-from .stacking import Stacking
 from .views import View
 
 CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
@@ -41,7 +40,6 @@ def _missing() -> frozenset[str]:
 
 
 def plan(program: Program, threads: int) -> tuple[Lowering, list[list[Call]]]:
-    Stacking(program)
     lowered = Lowering(program, _missing())
     calls = cutting.cut(fuse(lowered.statements), threads, lowered.arguments)
     return lowered, schedule.phases(calls, threads)

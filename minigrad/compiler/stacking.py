@@ -10,13 +10,13 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
-from ...ops import reductions
-from ...ops.elementwise import add
-from ...ops.indexing import scatter
-from ...ops.products import contract, matmul_op
-from ...ops.shapes import stack_op, transpose_op
-from ...tensor import Op
-from ..program import Program, Value
+from ..ops import reductions
+from ..ops.elementwise import add
+from ..ops.indexing import scatter
+from ..ops.products import contract, matmul_op
+from ..ops.shapes import stack_op, transpose_op
+from ..tensor import Op
+from .program import Program, Value
 
 FEWEST = 4  # terms that are worth stacking
 
@@ -78,7 +78,11 @@ class Stacking:
             if len(stacks) == 2:
                 rest.append(self.new(contract, group[0].shape, *stacks, spec=("bti", "btj", "ij")))
             else:
-                rest.append(self.new(reductions.sum.op, group[0].shape, *stacks, axis=(0, 1)))
+                rest.append(
+                    self.new(
+                        reductions.sum.op, group[0].shape, *stacks, axis=(0, 1), keepdims=False
+                    )
+                )
         return rest
 
     def stack(self, parts: tuple[Value, ...]) -> Value:
@@ -108,7 +112,7 @@ def _factors(term: Value) -> tuple[Value, ...]:
             factors = left.inputs[0], right
         elif left.constant is not None:  # such as h₀, whose transpose has been folded
             factors = replace(left, shape=left.shape[::-1], constant=left.constant.T), right
-    elif term.op is reductions.sum.op and term.params["axis"] == (0,):
+    elif term.op is reductions.sum.op and term.params == {"axis": (0,), "keepdims": False}:
         factors = term.inputs
     usable = all(len(x.shape) == 2 and x.size and x.dtype == term.dtype for x in factors)
     return factors if usable else ()
