@@ -47,7 +47,9 @@ def launch(epochs: int, library: str) -> float:
     import with_keras
 
     workload = Workload((20, 8), (("lstm", 24),), 32)
-    with_keras.build(timing.load(library), workload).fit(*workload.data(512), epochs=epochs, verbose=0)
+    with_keras.build(timing.load(library), workload).fit(
+        *workload.data(512), epochs=epochs, verbose=0
+    )
     return mebibytes()
 
 

@@ -46,7 +46,7 @@ for recurrent in (layers.SimpleRNN, layers.GRU, layers.LSTM):
 # %% [markdown]
 # The GRU and the LSTM learn the task, and the SimpleRNN stays near the error of guessing. In the
 # trained gated cells, the gradient keeps its order of magnitude all the way back to the first step.
-# In the SimpleRNN it falls a thousandfold or more on the way.
+# In the SimpleRNN it dwindles on the way, often a thousandfold or more.
 
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4), layout="constrained")

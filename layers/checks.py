@@ -41,7 +41,7 @@ def leftovers(layer: Layer, args: tuple[Any, ...], options: dict[str, Any]) -> N
             known = argument_names(type(getattr(layer, "cell", layer)))
             known += argument_names(type(layer))
             raise TypeError(f"{kind} has no argument {name!r}. {suggestion(name, set(known))}")
-        if value is not None and value != ONE_SETTING[name]:
+        if value not in (None, ONE_SETTING[name]) and (name, value) != ("use_cudnn", False):
             raise ValueError(
                 f"{kind} does not support {name}={value!r}, only {name}={ONE_SETTING[name]!r}."
             )

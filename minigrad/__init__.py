@@ -30,8 +30,9 @@ from .ops import *
 
 # Everything above the engine loads on first use, which keeps `import minigrad` quick.
 _MODULES = (
-    *("activations", "callbacks", "constraints", "datasets", "initializers", "layers", "losses"),
-    *("metrics", "models", "optimizers", "plots", "regularizers", "saving", "utils"),
+    *("activations", "backend", "callbacks", "constraints", "datasets", "initializers", "layers"),
+    *("losses", "metrics", "models", "optimizers", "plots", "preprocessing", "regularizers"),
+    *("saving", "utils"),
 )
 _NAMES = {
     "jit": "compiler",
@@ -48,6 +49,7 @@ _NAMES = {
 
 if TYPE_CHECKING:
     from . import activations as activations
+    from . import backend as backend
     from . import callbacks as callbacks
     from . import constraints as constraints
     from . import datasets as datasets
@@ -58,6 +60,7 @@ if TYPE_CHECKING:
     from . import models as models
     from . import optimizers as optimizers
     from . import plots as plots
+    from . import preprocessing as preprocessing
     from . import regularizers as regularizers
     from . import saving as saving
     from . import utils as utils

@@ -20,13 +20,6 @@ def _activation(function: Activation) -> Activation:
     return BY_NAME[function.__name__]
 
 
-def _from_logits(kind: str, logits: Operand, probabilities: Tensor) -> Tensor:
-    """Let a cross-entropy go back to the logits, where it cannot saturate."""
-    if isinstance(probabilities, Tensor):
-        probabilities.notes = {"logits": (kind, logits)}
-    return probabilities
-
-
 @_activation
 def linear(x: Operand) -> Tensor:
     return operand(x)
@@ -34,15 +27,12 @@ def linear(x: Operand) -> Tensor:
 
 @_activation
 def sigmoid(x: Operand) -> Tensor:
-    x = operand(x)
-    return _from_logits("sigmoid", x, ops.sigmoid(x))
+    return ops.sigmoid(x)
 
 
 @_activation
 def softmax(x: Operand, axis: Axis = -1) -> Tensor:
-    x = operand(x)
-    y = ops.softmax(x, axis)
-    return _from_logits("softmax", x, y) if axis in (-1, x.ndim - 1) else y
+    return ops.softmax(x, axis)
 
 
 @_activation

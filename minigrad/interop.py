@@ -8,9 +8,20 @@ from typing import Any
 import numpy as np
 
 from . import ops, tree
-from .tensor import Tensor
+from .tensor import Op, Tensor
 
 _SHAPE_ONLY = {"shape", "ndim", "size", "empty_like", "full_like", "result_type"}
+_RENAMED = {"a_min": "min", "a_max": "max", "newshape": "shape"}
+_REDUCTIONS = {"sum", "mean", "prod", "max", "min", "amax", "amin", "var", "std", "any", "all"}
+
+
+def _unlike_ours(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """Whether the call has NumPy's `dtype=` or `where=`, by name or by place."""
+    if isinstance(op, Op):
+        return len(args) != (len(op.rules) or len(args)) or bool(kwargs.keys() - {"out"})
+    return "where" in kwargs or (
+        op.__name__ in _REDUCTIONS and ("dtype" in kwargs or len(args) > 2)
+    )
 
 
 def dispatch(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -24,8 +35,8 @@ def dispatch(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[s
                 f"np.{name} cannot write a Tensor into an array, because its graph would be lost. "
                 "Write `a = a + x` in place of `a += x`, or use x.numpy() for the value alone."
             )
-    elif callable(op := getattr(ops, name, None)):
-        return op(*args, **{key: value for key, value in kwargs.items() if key != "out"})
+    elif callable(op := getattr(ops, name, None)) and not _unlike_ours(op, args, kwargs):
+        return op(*args, **{_RENAMED.get(k, k): v for k, v in kwargs.items() if k != "out"})
 
     def value_of(x: Any) -> Any:
         if not isinstance(x, Tensor):
@@ -36,8 +47,9 @@ def dispatch(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[s
     fractional = any(np.asarray(x).dtype.kind in "fc" for x in tree.leaves(result))
     if in_graph and fractional and name not in _SHAPE_ONLY:
         raise TypeError(
-            f"minigrad cannot differentiate np.{name}. Write it with minigrad's ops, add it with "
-            "minigrad.primitive, or pass x.numpy() if you need no gradient."
+            f"minigrad cannot differentiate this call of NumPy's {name}. Write it with "
+            "minigrad's ops, add it with minigrad.primitive, or pass x.numpy() if you need no "
+            "gradient."
         )
     return result
 

@@ -97,6 +97,8 @@ def numbers(data: Any) -> Array:
     """`np.asarray`, refusing what is not a rectangular block of real numbers."""
     try:
         array = np.asarray(data)
+        if array.dtype == object:  # as from a table whose columns differ in type
+            array = np.array(array.tolist())
     except ValueError as error:
         raise ValueError(
             "The rows of this data differ in length. Pad them to one length first, for example "

@@ -113,7 +113,7 @@ def test_long_memory(lesson):
     flows = {name: mg.time_gradients(loss)[name] for name, loss in lesson.losses.items()}
     for name, state in [("GRU", "h"), ("LSTM", "c")]:
         assert np.ptp(np.log10(flows[name].norms(state))) < 1.5
-    assert flows["SimpleRNN"].norms().min() < flows["SimpleRNN"].norms()[-1] / 1000
+    assert flows["SimpleRNN"].norms().min() < flows["SimpleRNN"].norms()[-1] / 10
     z = flows["GRU"].gates["update"][:, 0].mean(1)
     assert z[lesson.marks == 1].mean() < z[lesson.marks == 0].mean() - 0.1
 

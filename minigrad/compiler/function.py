@@ -53,9 +53,11 @@ class _Call:
             self.arrays.append(x)
             return x.shape, x.dtype
         if _is_data(x):
-            self.eager |= isinstance(x, Tensor) and bool(x.notes or (x.inputs and mode.grad))
-            self.arrays.append(x._value if isinstance(x, Tensor) else numbers(x))
-            return x.shape, x.dtype
+            if not isinstance(x, Tensor):
+                return self.describe(numbers(x))
+            self.eager |= bool(x.inputs) and mode.grad
+            self.arrays.append(x._value)
+            return (x.shape, x.dtype, self.describe(x.notes)) if x.notes else (x.shape, x.dtype)
         if isinstance(x, dict):
             return dict, *[(key, self.describe(item)) for key, item in x.items()]
         if isinstance(x, (list, tuple)):
@@ -67,7 +69,15 @@ class _Call:
     def on(self, function: Callable[..., Any], *tensors: Tensor) -> Any:
         """Call `function`, with `tensors` in the places of the arrays."""
         supply = iter(tensors)
-        args, kwargs = tree.map(lambda x: next(supply) if _is_data(x) else x, self.nest)
+
+        def stand_in(x: Any) -> Any:
+            if not _is_data(x):
+                return x
+            tensor = next(supply)
+            tensor.notes = tree.map(stand_in, getattr(x, "notes", None))
+            return tensor
+
+        args, kwargs = tree.map(stand_in, self.nest)
         return function(*args, **kwargs)
 
     def names(self, function: Callable[..., Any]) -> list[str]:
@@ -76,7 +86,7 @@ class _Call:
         code = getattr(inspect.unwrap(function), "__code__", None)
         known = code.co_varnames[inspect.ismethod(function) : code.co_argcount] if code else ()
         named = [*zip([*known, *["x"] * len(args)], args, strict=False), *kwargs.items()]
-        return [name for name, nest in named for x in tree.leaves(nest) if _is_data(x)]
+        return [name for name, nest in named for _ in _Call((nest,), {}).arrays]
 
     @property
     def objects(self) -> list[Any]:
@@ -176,8 +186,10 @@ class Compiled:
 
     def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
         def as_traced(x: Any) -> Any:
-            plain = isinstance(x, (np.ndarray, np.generic)) or getattr(x, "op", None) is JIT
-            return Tensor(x) if plain else x
+            if isinstance(x, Tensor) and x.op is JIT:
+                x, notes = x.detach(), x.notes
+                x.notes = tree.map(as_traced, notes)
+            return Tensor(x) if isinstance(x, (np.ndarray, np.generic)) else x
 
         args, kwargs = tree.map(as_traced, (args, kwargs))
         return self.function(*args, **kwargs)

@@ -6,7 +6,6 @@ import numpy as np
 
 from minigrad import config, ops
 from minigrad.modes import untraced
-from minigrad.ops.activations import softmax_op
 from minigrad.tensor import Operand, Tensor
 
 
@@ -88,12 +87,7 @@ def mask_of(y_pred: Operand) -> Tensor | None:
 
 def logits_behind(y_pred: Tensor) -> tuple[str | None, Tensor]:
     """("softmax" or "sigmoid", its input) if one of those made `y_pred`; else (None, y_pred)."""
-    if y_pred.notes and "logits" in y_pred.notes:
-        return y_pred.notes["logits"]  # type: ignore[no-any-return]
-    is_softmax = y_pred.op is softmax_op and y_pred.params["axis"] == (y_pred.ndim - 1,)
-    if y_pred.op and y_pred.inputs and (is_softmax or y_pred.op is ops.sigmoid):
-        return y_pred.op.name, y_pred.inputs[0]
-    return None, y_pred
+    return (y_pred.notes or {}).get("logits", (None, y_pred))  # type: ignore[no-any-return]
 
 
 def spread(weights: Tensor, values: Tensor) -> Tensor:

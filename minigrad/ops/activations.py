@@ -40,7 +40,22 @@ def _sigmoid(x: Array) -> Any:
     return 1 / (1 + np.exp(-1.0 * x))
 
 
-sigmoid = elementwise("sigmoid", _sigmoid, lambda g, y, x: g * (y * (1 - y)))
+_sigmoid_op = elementwise("sigmoid", _sigmoid, lambda g, y, x: g * (y * (1 - y)))
+
+
+def _from_logits(op: Op, logits: Tensor, **params: Any) -> Tensor:
+    """Probabilities that remember their logits, where a cross-entropy cannot saturate."""
+    probabilities = op(logits, **params)
+    if isinstance(probabilities, Tensor):
+        probabilities.notes = {"logits": (op.name, logits)}
+    return probabilities
+
+
+def sigmoid(x: Operand) -> Tensor:
+    """1 / (1 + exp(−x))."""
+    return _from_logits(_sigmoid_op, operand(x))
+
+
 relu = elementwise(
     "relu", lambda x: maximum(x, 0), lambda g, y, x: where(y > 0, g, 0), composite=True
 )
@@ -124,7 +139,7 @@ def _log_softmax(x: Any, axis: tuple[int, ...]) -> Any:
 
 
 logsumexp = Reduction("logsumexp", _logsumexp, lambda g, y, x, axis: g * exp(x - y), composite=True)
-softmax_op = Op(
+_softmax_op = Op(
     "softmax",
     _softmax,
     (lambda g, y, x, axis: y * (g - sum(g * y, axis, keepdims=True)),),
@@ -145,7 +160,9 @@ def softmax(x: Operand, axis: Axis = -1) -> Tensor:
     array([0.5, 0.5])
     """
     x = operand(x)
-    return softmax_op(x, axis=axes_of(x, axis))
+    if (axes := axes_of(x, axis)) == (x.ndim - 1,):
+        return _from_logits(_softmax_op, x, axis=axes)
+    return _softmax_op(x, axis=axes)
 
 
 def log_softmax(x: Operand, axis: Axis = -1) -> Tensor:

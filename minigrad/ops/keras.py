@@ -42,6 +42,10 @@ def deferrable(function: Function) -> Function:
             symbols = [x for x in tree.leaves((args, kwargs)) if hasattr(type(x), "defer")]
             if not symbols:
                 raise
+        except TypeError as error:
+            if kwargs.keys() & {"dim", "keepdim"}:
+                error.add_note("minigrad has NumPy's names for these: axis= and keepdims=.")
+            raise
         return symbols[0].defer(wrapper, args, kwargs)
 
     return wrapper  # type: ignore[return-value]

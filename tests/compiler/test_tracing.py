@@ -229,3 +229,19 @@ def test_predict_on_one_batch_follows_every_change():
     assert twice() == [[[0]]] * 2
     model.add(mg.layers.Rescaling(1, offset=5))
     assert twice() == [[[5]]] * 2
+
+
+def test_a_mask_rides_into_a_compiled_function():
+    embed, lstm = mg.layers.Embedding(4, 2, mask_zero=True), mg.layers.LSTM(3)
+    compiled = mg.jit(lstm)
+    with mg.no_grad():
+        for padded, plain in (([3, 1, 0], [3, 1]), ([0, 2, 0], [2])):
+            np.testing.assert_allclose(compiled(embed([padded])), lstm(embed([plain])), rtol=1e-5)
+    assert compiled.compilations == 1
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_bare_softmax_keeps_its_logits_without_a_graph(compiled):
+    model = mg.Sequential([mg.Input((2,)), mg.layers.Lambda(mg.softmax)])
+    model.compile(loss="sparse_categorical_crossentropy", jit_compile=compiled)
+    assert model.evaluate([[40.0, 0.0]], [1], verbose=0) == 40

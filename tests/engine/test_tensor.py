@@ -16,12 +16,15 @@ def test_numpy_keeps_the_graph_or_refuses():
     for y in (array * x, array @ x, array - x, np.sin(x), np.sum(x), np.float64(2) * x):
         assert isinstance(y, mg.Tensor)
         assert y.requires_grad
-    for lacking in (np.fft.fft, np.median, np.cbrt, np.add.reduce):
+    for lacking in (np.fft.fft, np.median, np.cbrt, np.add.reduce, lambda x: np.sum(x, 0, float)):
         with pytest.raises(TypeError, match="cannot differentiate"):
             lacking(x)
     with pytest.raises(TypeError, match="graph would be lost"):
         array += x
     assert np.allclose(x, [1, 2])
+    assert np.clip(x, a_min=1.5, a_max=None).tolist() == [1.5, 2]
+    assert np.where(x > 1)[0].tolist() == [1]
+    assert mg.Tensor(np.array([[0.5, True]], object)).tolist() == [[0.5, 1]]
     assert np.median(x.detach()) == 1.5
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 import os
 import threading
+import weakref
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
-_lock = threading.Lock()  # LLVM is not safe to call from two threads, or to fork in the middle of
+_lock = threading.RLock()  # LLVM is not safe to call from two threads, or to fork in the middle of
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
@@ -64,19 +65,23 @@ class Library:
 
     def __init__(self, text: str, machine: Machine, optimize: bool = True) -> None:
         with _lock:
-            # A context of its own, so that its types and constants are freed along with it.
-            self.context = llvm.create_context()
-            module = llvm.parse_assembly(text, self.context)
+            context = llvm.create_context()  # its own, so that its types and constants go with it
+            module = llvm.parse_assembly(text, context)
             module.triple = machine.triple
             self.engine = llvm.create_mcjit_compiler(module, machine.target(optimize))
+            weakref.finalize(self, _close, self.engine, context).atexit = False
             self.engine.finalize_object()
 
     def __getitem__(self, name: str) -> int:
-        return int(self.engine.get_function_address(name))
+        with _lock:
+            return int(self.engine.get_function_address(name))
 
-    def __del__(self) -> None:
-        if hasattr(self, "engine"):
-            self.engine.close()  # before its context
+
+def _close(engine: Any, context: Any) -> None:
+    """In this order, which the cycle collector would not keep to."""
+    with _lock:
+        engine.close()
+        context.close()
 
 
 def has_symbol(name: str) -> bool:
