@@ -121,13 +121,14 @@ def test_random_program(seed, backend, agree):
 def test_every_kernel_shared_among_threads(seed, agree, monkeypatch):
     """With no threshold in the way, small programs go through each path that large ones do."""
     pytest.importorskip("llvmlite")
-    from minigrad.compiler.native import cutting, runner
+    from minigrad.compiler.native import cutting, padding, runner
 
     small = {"WORTH_THREADS": 0, "WORTH_CUTTING": 0, "SLICE": 512, "REREAD": 256 * (1 + seed % 7)}
     for name, value in small.items():
         monkeypatch.setattr(cutting, name, value)
     for name in ("WORTH_WAKING", "WORTH_A_MEETING"):
         monkeypatch.setattr(runner, name, 0)
+    monkeypatch.setattr(padding, "CRITICAL", 64)
     mg.config.set_threads(1 + seed % 4)
     function, arrays = random_program(seed, "float64")
     agree(function, *arrays)

@@ -2,6 +2,7 @@
 
 - lower.py: each op becomes statements over strided views of buffers (views.py).
 - fuse.py: statements that can share a loop become one kernel.
+- padding.py: matrices whose rows would collide in the cache get a gap after each.
 - loops.py: a kernel without its addresses is a Loop, which all time steps share.
 - cutting.py: kernels are cut into parts, for the threads and for the cache.
 - schedule.py: the parts are put in phases, between which the threads meet.

@@ -20,6 +20,7 @@ from .arithmetic import LIBRARY
 from .fuse import fuse
 from .loops import Call, Loop
 from .lower import Lowering
+from .padding import pad
 from .views import View
 
 CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
@@ -41,7 +42,9 @@ def _missing() -> frozenset[str]:
 
 def plan(program: Program, threads: int) -> tuple[Lowering, list[list[Call]]]:
     lowered = Lowering(program, _missing())
-    calls = cutting.cut(fuse(lowered.statements), threads, lowered.arguments)
+    kernels = fuse(lowered.statements)
+    pad(kernels, lowered.state, dense=[*lowered.arguments, *lowered.results])
+    calls = cutting.cut(kernels, threads, lowered.arguments)
     return lowered, schedule.phases(calls, threads)
 
 
