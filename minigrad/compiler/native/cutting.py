@@ -35,7 +35,7 @@ def cut(kernels: list[Kernel], threads: int, arguments: list[View]) -> list[Call
     if cutter.slices > 1 and sum(call.loop.cycles for call in calls) >= WORTH_THREADS:
         repeats = Counter(call.loop for call in calls)
         for call in calls:
-            cutter.choose(call, large=call.loop.cycles * repeats[call.loop] >= WORTH_CUTTING)
+            cutter.choose(call, repeats[call.loop])
     return calls
 
 
@@ -83,6 +83,9 @@ class _Cutter:
         streamed = sum(x.footprint for x in inputs)
         along = [x.strides for x in inputs if x.strides[axis]]
         outermost = all(abs(strides[axis]) == max(map(abs, strides)) for strides in along)
+        outermost |= (
+            length >= 4096 and kernel.body[0].op == "multiply"
+        )  # no cache holds its columns
         result = root.target.footprint
         if (
             not outermost
@@ -121,15 +124,13 @@ class _Cutter:
         last = [s.changed(lambda x: x._replace(shape=source.shape)) for s in last]
         return [*stages, Kernel(source.shape, last[:1], last[1:])]
 
-    def choose(self, call: Call, large: bool) -> None:
+    def choose(self, call: Call, repeats: int) -> None:
         """Choose an axis. A small kernel is cut only to stay in step with the one that feeds it."""
+        large = call.loop.cycles * repeats >= WORTH_CUTTING
         for axis, cuts in [] if call.cuts else self.choices(call.loop):
             call.axis, call.cuts = axis, cuts
-            if self.slices > self.threads and self.is_batch(call.loop.shape, axis):
-                own, shared = _bytes(call.views, axis)  # each slice reads all that is shared
-                rowwise = self.follows_rows(call.views) or not any(call.loop.reduced)
-                if rowwise and shared <= max(2 * REREAD, own // self.slices):
-                    call.cuts = self.cuts(call.loop.shape, axis, self.slices)
+            if self.is_batch(call.loop.shape, axis) and self.suits_slices(call, repeats):
+                call.cuts = self.cuts(call.loop.shape, axis, self.slices)
             uses = list(zip(call.views, call.stored, ownerships(call), strict=True))
             in_step = any(own and self.owners.get(view.buffer) == own for view, _, own in uses)
             safe = not call.overlaps or all(own for _, stored, own in uses if stored)
@@ -138,6 +139,15 @@ class _Cutter:
             call.axis, call.cuts = None, ()
         uses = list(zip(call.views, call.stored, ownerships(call), strict=True))
         self.owners.update((view.buffer, own) for view, stored, own in uses if stored)
+
+    def suits_slices(self, call: Call, repeats: int) -> bool:
+        if self.slices == self.threads:
+            return False
+        own, shared = _bytes(call.views, 0)  # each slice reads all that is shared
+        if shared > max(2 * REREAD, own // self.slices) or (repeats > 4 and own < SLICE):
+            return False
+        straight = all(x.strides[0] in (0, max(x.strides)) for x in call.views)
+        return self.follows_rows(call.views) or (straight and not any(call.loop.reduced))
 
     def _choices(self, loop: Loop) -> list[tuple[int, Shape]]:
         """The axes that could be cut, with the cuts. The first that divides well is best."""
