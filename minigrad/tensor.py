@@ -304,6 +304,12 @@ class Tensor:
     def __index__(self) -> int:
         return self.numpy().__index__()
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool(ops.any(self == value))
+
     def __len__(self) -> int:
         return len(self._value)
 
@@ -394,6 +400,8 @@ class Tensor:
     def softmax(self, axis: Axis = -1) -> Tensor: return ops.softmax(self, axis)
     def log_softmax(self, axis: Axis = -1) -> Tensor: return ops.log_softmax(self, axis)
     def clip(self, min: Any = None, max: Any = None) -> Tensor: return ops.clip(self, min, max)
+    def round(self, decimals: int = 0) -> Tensor: return ops.round(self, decimals)
+    def copy(self) -> Tensor: return ops.identity(self)
     def dot(self, other: Operand) -> Tensor: return ops.dot(self, other)
     def astype(self, dtype: DTypeLike) -> Tensor: return ops.astype(self, dtype)
     def sum(self, *args: Any, **kwargs: Any) -> Tensor: return ops.sum(self, *args, **kwargs)

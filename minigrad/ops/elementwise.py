@@ -15,11 +15,11 @@ from ..tensor import Op, Operand, Rule, Tensor, lift
 __all__ = [
     "abs", "absolute", "add", "arccos", "arcsin", "arctan", "astype", "bitwise_and", "bitwise_or",
     "bitwise_xor", "ceil", "clip", "cos", "cosh", "divide", "equal", "exp", "expm1", "floor",
-    "floor_divide", "greater", "greater_equal", "identity", "invert", "isfinite", "isnan", "less",
-    "less_equal", "log", "log1p", "log2", "log10", "logical_and", "logical_not", "logical_or",
-    "maximum", "minimum", "mod", "multiply", "negative", "not_equal", "pow", "power", "reciprocal",
-    "remainder", "right_shift", "rint", "round", "sign", "sin", "sinh", "sqrt", "square",
-    "stop_gradient", "subtract", "tan", "tanh", "where",
+    "floor_divide", "greater", "greater_equal", "identity", "invert", "isfinite", "isinf", "isnan",
+    "less", "less_equal", "log", "log1p", "log2", "log10", "logical_and", "logical_not",
+    "logical_or", "maximum", "minimum", "mod", "multiply", "negative", "not_equal", "pow", "power",
+    "reciprocal", "remainder", "right_shift", "rint", "round", "sign", "sin", "sinh", "sqrt",
+    "square", "stop_gradient", "subtract", "tan", "tanh", "where",
 ]
 # fmt: on
 
@@ -155,9 +155,16 @@ invert = elementwise("invert", np.invert)
 right_shift = elementwise("right_shift", np.right_shift)
 
 
+def isinf(x: Operand) -> Tensor:
+    return equal(abs(x), math.inf)
+
+
 def round(x: Operand, decimals: int = 0) -> Tensor:
     """Round to the nearest multiple of `10 ** -decimals`, halves to the even one."""
-    return rint(multiply(x, 10.0**decimals)) / 10.0**decimals if decimals else rint(x)
+    x = operand(x)
+    if x.dtype.kind in "iu":
+        return x if decimals >= 0 else astype(round(astype(x, float), decimals), x.dtype)
+    return rint(x * 10.0**decimals) / 10.0**decimals if decimals else rint(x)
 
 
 # The same value again

@@ -142,7 +142,9 @@ def argsort(x: Operand, axis: int = -1) -> Tensor:
     return _argsort(x, axis=axis)
 
 
-def sort(x: Operand, axis: int = -1) -> Tensor:
+def sort(x: Operand, axis: int | None = -1) -> Tensor:
+    if axis is None:
+        x, axis = ravel(x), 0
     return take_along_axis(x, argsort(x, axis), axis)
 
 
@@ -160,6 +162,8 @@ def pad(
         return x
     if mode != "constant":
         raise ValueError(f"pad has constant, edge, reflect, symmetric and wrap, but no {mode!r}.")
+    if np.ndim(constant_values):
+        raise ValueError(f"pad takes one number as constant_values, but got {constant_values}.")
     inside = tuple(slice(a, a + n) for (a, _), n in zip(widths, x.shape, strict=True))
     shape = tuple(a + n + b for (a, b), n in zip(widths, x.shape, strict=True))
     padded = assemble([Piece(inside, x)], shape)

@@ -172,4 +172,6 @@ def outer(a: Operand, b: Operand) -> Tensor:
 
 
 def trace(x: Operand) -> Tensor:
-    return einsum("ii", x)
+    x = operand(x)
+    diagonal = np.arange(min(x.shape[:2]))
+    return sum(x[diagonal, diagonal], 0)

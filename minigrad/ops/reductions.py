@@ -110,6 +110,7 @@ def std(x: Operand, axis: Axis = None, keepdims: bool = False, ddof: float = 0) 
 def norm(x: Operand, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Tensor:
     """The Euclidean (for a matrix, Frobenius) norm, or the vector norm of order `ord`."""
     x = operand(x)
+    x = x if x.dtype.kind == "f" else astype(x, float)  # the squares of bytes would wrap around
     if ord in (None, "fro"):
         return _root(sum(square(x), axis, keepdims))
     if len(axes_of(x, axis)) != 1 or isinstance(ord, str) or ord <= 0:

@@ -125,3 +125,28 @@ def test_a_list_of_tensors_keeps_its_graph():
     a, b = mg.Variable(1.0), mg.Variable(2.0)
     (mg.sum([a, b * b]) + (mg.Tensor([1.0, 1]) * [a, 5.0]).sum()).backward()
     assert (a.grad, b.grad) == (2, 4)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float32"])
+@pytest.mark.parametrize(
+    "f",
+    [
+        np.linalg.norm,
+        np.trace,
+        np.isinf,
+        lambda x: np.trace(x[:1]),
+        lambda x: np.sort(x, None),
+        lambda x: x.round(-1),
+        lambda x: x.copy().round(),
+        lambda x: (round(x[0, 0]), 17 in x, 18 in x),
+    ],
+)
+def test_everyday_calls_match_numpy(f, dtype):
+    array = np.array([[200, 17, 94], [3, 120, 55]], dtype)
+    found, wanted = np.asarray(f(mg.Tensor(array))), np.asarray(f(array))
+    np.testing.assert_allclose(found, wanted, rtol=1e-6, strict=True)
+
+
+def test_pad_refuses_a_value_for_each_side():
+    with pytest.raises(ValueError, match="one number"):
+        mg.pad(mg.Tensor([[1.0, 2.0]]), ((1, 1), (0, 0)), constant_values=(1, 2))
