@@ -140,6 +140,9 @@ class Compiled:
     def __get__(self, owner: object, kind: type | None = None) -> Any:
         return self if owner is None else functools.partial(self, owner)  # as a method
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self.function, self.when, self.trusted)  # a copy compiles for itself
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self.when or mode.tape or (call := _Call(args, kwargs)).eager:
             return self._eagerly(*args, **kwargs)
@@ -263,16 +266,16 @@ class Compiled:
             return earlier, Assumptions(earlier.watched, None, only_by_assignment=True)
         for _ in range(2):  # the first trace may differ with good reason: it builds what is lazy
             assumptions = Assumptions(earlier.watched, (self.function, *call.objects))
-            later = once()
-            if later.fingerprint == earlier.fingerprint:
+            throws, later = assumptions.throws(), once()
+            if later.fingerprint == earlier.fingerprint and throws == assumptions.throws():
                 assumptions.forget_changed()
                 return later, assumptions
             earlier = later
         raise TraceError(
             "This function does something different each time it is traced, which a compiled "
             "program would freeze. Draw noise from minigrad.random and not np.random, keep "
-            "counters in Variables, make layers outside the function, or pass what changes as an "
-            "argument."
+            "counters and carried state in Variables, make layers outside the function, or pass "
+            "what changes as an argument."
         )
 
 

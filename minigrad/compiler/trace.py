@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import ops
+from .. import ops, tree
 from ..modes import Watched, setting
 from ..ops import reductions
 from ..tensor import Array, Op, Tensor, wrap
@@ -199,6 +199,17 @@ def _unchanged(op: Op, operands: list[Any], result: Array) -> Value | None:
     return None
 
 
+def _refuse_hidden(result: Any, tape: Tape) -> None:
+    """Only lists, tuples and dicts are filled anew by each run; an object would keep its values."""
+    for x in tree.leaves(result):
+        held = () if isinstance(x, (Tensor, Watched, type)) else tree.leaves(object.__getstate__(x))
+        if any(isinstance(y, Tensor) and not tape.is_outside(y) for y in held):
+            raise TraceError(
+                f"A compiled function cannot return Tensors inside a {type(x).__name__}. "
+                "Return them in a tuple, a named tuple, a list or a dict."
+            )
+
+
 def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -> Trace:
     """Trace `function(*tensors)`, with one Tensor for each of the arrays."""
     tape = Tape()
@@ -209,6 +220,7 @@ def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -
         with setting("tape", tape):
             result = function(*tape.arguments)
         written = {x: g for x, g in tape.grads.items() if tape.is_outside(x)}
+        _refuse_hidden(result, tape)
         returned: list[Tensor] = []
         form = form_of(result, returned)
         results = [tape.value_of(x) for x in (*returned, *written.values()) if x is not None]

@@ -1,5 +1,8 @@
 """What a compiled function follows, what it refuses, and when it compiles."""
 
+import copy
+import dataclasses
+import random
 import sys
 import types
 
@@ -245,3 +248,93 @@ def test_a_bare_softmax_keeps_its_logits_without_a_graph(compiled):
     model = mg.Sequential([mg.Input((2,)), mg.layers.Lambda(mg.softmax)])
     model.compile(loss="sparse_categorical_crossentropy", jit_compile=compiled)
     assert model.evaluate([[40.0, 0.0]], [1], verbose=0) == 40
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    gain: object = 1.0
+
+
+@pytest.mark.parametrize("kind", ["class", "default", "module", "slots", "namespace"])
+def test_named_attributes_are_followed_at_any_depth(kind):
+    settings = type("Settings", (), {"gain": 1.0})
+    inner = {
+        "class": settings,
+        "default": settings(),
+        "module": types.ModuleType("settings"),
+        "slots": Slotted(),
+        "namespace": types.SimpleNamespace(),
+    }[kind]
+    if kind != "default":
+        inner.gain = 1.0
+    outer = types.SimpleNamespace(inner=inner)
+    f = mg.jit(lambda x: x * outer.inner.gain)
+    assert f(X).tolist() == [1, 2]
+    inner.gain = 3.0
+    assert f(X).tolist() == [3, 6]
+
+
+def test_what_a_users_layer_names_is_followed():
+    gain = 1.0
+
+    class Scale(mg.Layer):
+        def call(self, x):
+            return x * gain
+
+    layer = Scale()
+    f = mg.jit(lambda x: layer(x))
+    assert f(X).tolist() == [1, 2]
+    gain = 3.0
+    assert f(X).tolist() == [3, 6]
+
+
+def test_a_setting_is_followed_beside_a_log():
+    state = {"gain": 1.0, "calls": 0}
+
+    @mg.jit
+    def f(x):
+        state["calls"] += 1
+        return x * state["gain"]
+
+    f(X)
+    state["gain"] = 3.0
+    assert f(X).tolist() == [3, 6]
+
+
+class Net:
+    def __init__(self):
+        self.w, self.part, self.history = mg.Variable(1.0), Slotted(), []
+        self.step = mg.jit(self.forward)
+
+    def forward(self, x):
+        return x * self.w * self.part.gain
+
+
+def test_a_plain_object_is_followed_only_where_it_is_read():
+    net = Net()
+    for _ in range(3):
+        net.history.append(net.step(X))
+    assert net.step.compilations == 1
+    net.part.gain = 3.0
+    assert net.step(X).tolist() == [3, 6]
+
+
+def test_a_copy_uses_its_own_weights():
+    net = Net()
+    net.step(X)
+    twin = copy.deepcopy(net)
+    twin.w.assign(3.0)
+    assert (net.step(X).tolist(), twin.step(X).tolist()) == ([1, 2], [3, 6])
+
+
+def test_a_coin_is_refused_even_if_it_falls_the_same_way_twice():
+    rng = np.random.default_rng(0)
+    for coin in (lambda: random.random(), lambda: np.random.rand(), lambda: rng.random()):
+        with pytest.raises(TypeError, match="different each time"):
+            mg.jit(lambda x, coin: x if coin() < 0.999 else -x)(X, coin)
+
+
+def test_tensors_returned_inside_an_object_are_refused():
+    for box in (Slotted, lambda y: types.SimpleNamespace(y=[y])):
+        with pytest.raises(TypeError, match="cannot return Tensors inside"):
+            mg.jit(lambda x, box: box(x * 2))(X, box)
