@@ -91,9 +91,10 @@ def _walk(
             if type(part) is Piece:
                 pieces.setdefault(x, []).append(part)
             else:
-                if careful and op.elementwise:
+                if careful:
                     # What was not selected adds nothing, even if its slope is infinite or NaN.
-                    part = ops.where((g == 0) & ~ops.isfinite(part), 0, part)
+                    unused = g == 0 if op.elementwise else ops.all(g == 0)
+                    part = ops.where(unused & ~ops.isfinite(part), 0, part)
                 value = x._value
                 if part.shape != value.shape or part.dtype is not value.dtype:
                     part = ops.astype(unbroadcast(part, value.shape), value.dtype)

@@ -126,3 +126,11 @@ def test_seeds():
     assert x.grad.tolist() == [2, 20]
     with pytest.raises(RuntimeError, match="no graph"):
         mg.Tensor(1.0).backward()
+
+
+@pytest.mark.parametrize("branch", [lambda x: mg.log(x) @ x, lambda x: mg.log(x).softmax()[0]])
+def test_an_unselected_branch_that_mixes_elements_adds_nothing(branch):
+    slope = mg.grad(lambda x: mg.where(x.min() > 0, branch(x), x.sum()))
+    with np.errstate(all="ignore"):
+        for f in (slope, mg.jit(slope)):
+            assert f(np.array([-1.0, 2.0])).tolist() == [1, 1]
