@@ -4,7 +4,9 @@ import functools
 import itertools
 import multiprocessing
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 import pytest
@@ -127,3 +129,43 @@ def test_a_forked_child_trains():
     child.start()
     assert results.get(timeout=60) == expected
     child.join()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_forked_in_the_middle_of_another_threads_run():
+    context, inside, forked = multiprocessing.get_context("fork"), Event(), Event()
+    results = context.Queue()
+
+    def pause(x):
+        if x == 1:
+            inside.set()
+            forked.wait(60)
+        return x
+
+    f = mg.jit(mg.primitive(pause, None).__call__)
+    f(np.array(0.0))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(f, np.array(1.0))
+        inside.wait(60)
+        context.Process(target=lambda: results.put(f(np.array(2.0)).item()), daemon=True).start()
+        forked.set()
+    assert results.get(timeout=60) == 2
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
+def test_ctrl_c_is_not_lost_on_its_way_through_an_op_that_runs_in_numpy():
+    x, steps = np.eye(400), mg.Variable(0.0)
+    f = mg.jit(lambda x: steps.assign_add((x @ x @ x @ x)[0].cumsum()[-1]))
+    f(x)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(10):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.005)
+                for _ in range(500):
+                    f(x)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert steps.item() + 1 == f(x).item()

@@ -19,7 +19,7 @@ from .machine import Library, Machine
 # whether that one failed.
 ROUND, PHASE, STEP, ACTIVE, SEATS, SEAT = 0, 1, 2, 3, 16, 16
 
-KERNEL = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64)
+CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32)  # a kernel in Python, which needs no arguments
 
 # Denormal numbers, which vanishing gradients become, are very slow. They count as zero in a run.
 _X86 = """

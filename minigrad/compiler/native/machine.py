@@ -86,4 +86,5 @@ def _close(engine: Any, context: Any) -> None:
 
 def has_symbol(name: str) -> bool:
     """Whether compiled code can call this function of the C library."""
-    return llvm.address_of_symbol(name) is not None
+    with _lock:
+        return llvm.address_of_symbol(name) is not None

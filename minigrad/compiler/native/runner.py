@@ -5,9 +5,11 @@ from __future__ import annotations
 import ctypes
 import functools
 import itertools
+import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from operator import is_
 from typing import Any
 
@@ -30,6 +32,18 @@ CYCLES_A_TRIAL = 4_000_000
 WORTH_WAKING = 300_000  # cycles in a run, for a helper to be there in time
 
 _driver = functools.cache(driver.Driver)
+_runners: weakref.WeakSet[NativeRunner] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """A run that another thread had under way will never end in the child."""
+    for runner in _runners:
+        if runner.lock.locked():
+            runner.lock, runner.abandoned = threading.Lock(), True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @functools.cache
@@ -88,7 +102,7 @@ class NativeRunner:
         )
         self.changing = list(program.updates)
         self.held: list[Array | None] = [None] * len(self.state)  # what the arena has a copy of
-        self.lock = threading.Lock()
+        self.lock, self.abandoned = threading.Lock(), False
         self.pace = helpers.Pace(trial_steps=1 + int(CYCLES_A_TRIAL / (self.cycles + 1)))
         self.errors: list[BaseException] = []
         self.tables = tables.Tables()
@@ -96,6 +110,7 @@ class NativeRunner:
         self.phases = self.compile(phases)
         self.one_step = self.tables.add([self.threads, self.board.ctypes.data, *self.phases, 0])
         self.many_steps = self.row_tables()
+        _runners.add(self)
 
     def array(self, x: View) -> Array:
         size = x.dtype.itemsize
@@ -128,9 +143,9 @@ class NativeRunner:
 
     def callback(self, call: Call) -> int:
         *sources, target = map(self.array, call.views)
-        kernel = driver.KERNEL(
-            functools.partial(_on_host, call.function, sources, target, self.errors)
-        )
+        runs = _on_host(call.function, sources, target, self.errors)
+        next(runs)
+        kernel = driver.CALLBACK(runs.__next__)
         self.tables.kept.append(kernel)
         return ctypes.cast(kernel, ctypes.c_void_p).value or 0
 
@@ -190,6 +205,8 @@ class NativeRunner:
             return done, [x[:done] for x in results], self.updates() if done else []
 
     def lead(self, plan: int, steps: int, state: list[Array]) -> int:
+        if self.abandoned:
+            return 0
         if not all(map(is_, state, self.held)):
             for place, array, held in zip(self.state, state, self.held, strict=True):
                 if array is not held:
@@ -228,19 +245,27 @@ def _on_host(
     sources: list[Array],
     target: Array,
     errors: list[BaseException],
-    *_: Any,
-) -> int:
-    """Run an op in NumPy. If it goes wrong the run fails, and the eager one after it says why."""
+) -> Iterator[bool]:
+    """Run an op in NumPy at each `next`, and yield whether it failed. The eager run says why.
+
+    No exception can pass through native code. A function would meet a waiting Ctrl-C on entry,
+    before its `try`; a generator wakes up inside it.
+    """
     assert function is not None
-    try:
-        with np.errstate(all="ignore"):
-            result = np.asarray(function(*sources))
-        if result.shape != target.shape or result.dtype != target.dtype:
-            return 1
-        target[...] = result
-    except Exception:
-        return 1
-    except BaseException as error:  # Ctrl-C, which cannot pass through native code
-        errors.append(error)
-        return 1
-    return 0
+    failed = False
+    while True:
+        try:
+            while True:
+                yield failed
+                with np.errstate(all="ignore"):
+                    result = np.asarray(function(*sources))
+                failed = result.shape != target.shape or result.dtype != target.dtype
+                if not failed:
+                    target[...] = result
+                del result
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            failed = True
+            if not isinstance(error, Exception):
+                errors.append(error)
