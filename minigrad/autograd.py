@@ -81,6 +81,7 @@ def _walk(
             continue
         out, inputs = (node, _as_forward_saw(node)) if on_tensors else (node._value, node.saved)
         arguments, params = (g, out, *inputs), node.params
+        unused = careful and (g == 0 if op.elementwise else ops.all(g == 0))
         for i, x in enumerate(node.inputs):
             if x not in wanted or (rule := op.rules[0 if op.variadic else i]) is None:
                 continue
@@ -93,8 +94,7 @@ def _walk(
             else:
                 if careful:
                     # What was not selected adds nothing, even if its slope is infinite or NaN.
-                    unused = g == 0 if op.elementwise else ops.all(g == 0)
-                    part = ops.where(unused & ~ops.isfinite(part), 0, part)
+                    part = ops.where(~ops.isfinite(part) & unused, 0, part)
                 value = x._value
                 if part.shape != value.shape or part.dtype is not value.dtype:
                     part = ops.astype(unbroadcast(part, value.shape), value.dtype)

@@ -32,4 +32,4 @@ def _read(part: str) -> Array:
     name = f"{part}-ubyte.gz"
     content = gzip.decompress(fetch(name, SHA256[part], f"fashion-mnist/{name}"))
     shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
-    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape).copy()
+    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape.tolist()).copy()

@@ -118,7 +118,7 @@ class Estimator:
             f"takes patterns of {', or of '.join(f'{low} and 1' for low in off)}, but got the "
             f"values {others[:5].tolist()}. Threshold the data first, as in X > 0.5.",
         )
-        return rows == 1  # type: ignore[no-any-return]
+        return np.asarray(rows == 1)
 
 
 class FixedWeights(Estimator):
@@ -145,7 +145,7 @@ class Classifier(Estimator):
 
     def predict(self, X: Any) -> Array:
         best = self._discriminants(self._rows(X)).argmax(1)
-        return self.classes_[best]  # type: ignore[no-any-return]
+        return np.asarray(self.classes_[best])
 
     def score(self, X: Any, y: Any) -> float:
         """The share of the rows that get the right label."""

@@ -56,12 +56,12 @@ class Maxnet(FixedWeights):
 
     def predict(self, X: Any) -> Array:
         """The position of the unit that is left on: the first, in a tie."""
-        return self.transform(X).argmax(-1)  # type: ignore[no-any-return]
+        return np.asarray(self.transform(X).argmax(-1))
 
 
 def _contested(a: Array) -> Array:
     """The rows in which a unit other than the leader is still on."""
-    return ((a > 0) & (a < a.max(1, keepdims=True))).any(1)  # type: ignore[no-any-return]
+    return np.asarray(((a > 0) & (a < a.max(1, keepdims=True))).any(1))
 
 
 @dataclass(eq=False)
@@ -105,7 +105,7 @@ class MexicanHat(FixedWeights):
 
     def predict(self, X: Any) -> Array:
         """The position of the strongest unit at the end."""
-        return self.transform(X).argmax(-1)  # type: ignore[no-any-return]
+        return np.asarray(self.transform(X).argmax(-1))
 
 
 @dataclass(eq=False)
@@ -133,7 +133,7 @@ class HammingNet(Classifier):
     def matches(self, X: Any) -> Array:
         """The first layer, (x·e + n) / 2: how many bits agree, `(rows, exemplars)`."""
         x = np.where(self._bits(self._rows(X)), 1.0, -1.0)
-        return (x @ self.exemplars_.T + x.shape[1]) / 2  # type: ignore[no-any-return]
+        return np.asarray((x @ self.exemplars_.T + x.shape[1]) / 2)
 
     def predict(self, X: Any) -> Array:
         maxnet = Maxnet(self.epsilon)

@@ -118,7 +118,7 @@ class Counterpropagation(Approximator):
 def spread_over(rows: Array, count: int, random: np.random.Generator) -> Array:
     """Starting prototypes: the mean if one is wanted, or rows that tend to lie far apart."""
     if count == 1:
-        return rows.mean(0, keepdims=True)  # type: ignore[no-any-return]
+        return np.asarray(rows.mean(0, keepdims=True))
     chosen, gaps = [], np.full(len(rows), np.inf)
     for _ in range(count):
         odds = gaps / gaps.sum() if 0 < gaps.sum() < np.inf else None
@@ -177,7 +177,7 @@ class ART1(Estimator):
         return self.fit(X).labels_
 
     def _bottom_up(self, t: Array) -> Array:
-        return self.L * t / (self.L - 1 + t.sum(-1, keepdims=True))  # type: ignore[no-any-return]
+        return np.asarray(self.L * t / (self.L - 1 + t.sum(-1, keepdims=True)))
 
     def _search(self, x: Array) -> tuple[int, list[int]]:
         """The cluster that resonates, or −1, and those that won before it but were reset."""

@@ -139,7 +139,7 @@ class Perceptron(SingleLayer):
 
     def predict(self, X: Any) -> Array:
         v = self.decision_function(X)
-        return self.classes_[self._fires(v).astype(int) if v.ndim == 1 else v.argmax(1)]  # type: ignore[no-any-return]
+        return np.asarray(self.classes_[self._fires(v).astype(int) if v.ndim == 1 else v.argmax(1)])
 
     def _fires(self, v: Array) -> Array:
         return v >= 0 if self.sign_zero == 1 else v > 0

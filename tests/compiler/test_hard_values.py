@@ -43,7 +43,8 @@ def test_special_numbers(dtype, agree):
     x, agree = np.array(HARD, dtype), functools.partial(agree, scale=1e-3)
     agree(lambda x: [getattr(mg, name)(x) for name in UNARY.split()], x)
     agree(lambda x: [getattr(mg, name)(x[:, None], x) for name in BINARY.split()], x)
-    agree(lambda x: [x**p for p in (0, 1, 2, 3, -1, -2, 0.5, 1.5, 7)], x)
+    agree(lambda x: [x**p for p in (0, 1, 2, 3, -1, -2, 1.5, 7)], x)
+    agree(lambda x: x**0.5, x[x != -np.inf])  # where NumPy's own versions differ
     pairs = np.array(list(itertools.product(HARD, repeat=2)), dtype)
     functions = (mg.sum, mg.max, mg.min, mg.argmax, mg.softmax, mg.log_softmax, mg.logsumexp)
     agree(lambda x: [f(x, 1) for f in functions] + [f(x.T, 0) for f in functions], pairs)

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from .machine import Library, Machine
 
-# The words of the board that the threads share. Each thread has a cache line of its own from
-# SEATS on, with the number of the last phase that was claimed, the last that was finished, and
-# whether that one failed.
-ROUND, PHASE, STEP, ACTIVE, SEATS, SEAT = 0, 1, 2, 3, 16, 16
+# The words of the board that the threads share. Word 0 counts the phases. From SEATS on, each thread
+# has a cache line with the number of the last phase that was claimed, that of the last that was
+# finished, and whether it failed.
+PHASE, STEP, ACTIVE, SEATS, SEAT = 1, 2, 3, 16, 16
 
 CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32)  # a kernel in Python, which needs no arguments
 

@@ -92,7 +92,8 @@ class Lowering:
         with np.errstate(over="ignore"):
             array = np.asarray(x).astype(dtype)
         if x in (0, 1, 2, 3, -1, -2, 0.5) or dtype == np.uint32:
-            return array[()]  # type: ignore[return-value]
+            scalar: Any = array[()]
+            return scalar  # type: ignore[no-any-return]
         if (key := (dtype, array.tobytes())) not in self.cache:
             self.cache[key] = self.constant(array)
         return self.cache[key]  # type: ignore[no-any-return]
