@@ -61,13 +61,14 @@ class Data(np.ndarray[Any, Any]):
     which the setter then assigns.
     """
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *args: Any, **kwargs: Any) -> Any:
+    def __array_ufunc__(self, *args: Any, **kwargs: Any) -> Any:
         def plain(x: Any) -> Any:
             return np.asarray(x) if isinstance(x, Data) else x
 
         if (out := kwargs.get("out")) is not None:
             kwargs["out"] = tuple(map(plain, out))
-        return getattr(ufunc, method)(*map(plain, args), **kwargs)
+        ufunc, method, *inputs = args
+        return getattr(ufunc, method)(*map(plain, inputs), **kwargs)
 
     def _in_place(name: str) -> Any:  # type: ignore[misc]
         def method(self: Data, other: Any) -> Any:

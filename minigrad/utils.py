@@ -44,7 +44,7 @@ def to_categorical(x: Operand, num_classes: int | None = None) -> Array:
     one_hot = labels[..., None] == np.arange(classes)
     if (wrong := labels[~one_hot.any(-1)]).size:
         raise ValueError(f"A label is a whole number from 0 to {classes - 1}, but got {wrong[0]}.")
-    return one_hot.astype(config.floatx())  # type: ignore[no-any-return]
+    return np.asarray(one_hot, config.floatx())
 
 
 def pad_sequences(

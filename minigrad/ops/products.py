@@ -83,7 +83,8 @@ def _contract(a: Array, b: Array, spec: tuple[str, str, str]) -> Array:
         matrices = arranged(a, left, stack, rows, inner)
     product = matrices @ arranged(b, right, stack, inner, columns)
     order = stack + rows + columns
-    return product.reshape([size[i] for i in order]).transpose([order.index(i) for i in out])
+    whole: Array = product.reshape([size[i] for i in order])
+    return whole.transpose([order.index(i) for i in out])
 
 
 # Each letter of `spec` stands in at least two of its three parts, so a rule just swaps two parts.

@@ -170,3 +170,18 @@ def test_ctrl_c_is_not_lost_on_its_way_through_an_op_that_runs_in_numpy():
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
     assert steps.item() + 1 == f(x).item()
+
+
+@pytest.mark.parametrize("helpful", [False, True])
+def test_help_is_called_only_while_it_is_quicker(helpful):
+    pytest.importorskip("llvmlite")
+    from minigrad.compiler.native.helpers import Pace
+
+    pace = Pace(trial_steps=10)
+    for quicker in (helpful, not helpful):  # the machine changes
+        done = {True: 0, False: 0}
+        for _ in range(200):
+            helped, steps = pace.choose(100)
+            pace.note(helped, steps, steps * (1.0 if helped == quicker else 3.0))
+            done[helped] += steps
+        assert done[quicker] > 10 * done[not quicker] > 0

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from .machine import Library, Machine
 
-# The words of the board that the threads share. Word 0 counts the phases. From SEATS on, each thread
-# has a cache line with the number of the last phase that was claimed, that of the last that was
-# finished, and whether it failed.
+# The words of the board that the threads share. Word 0 counts the phases. From SEATS on, each
+# thread has a cache line with the number of the last phase that was claimed, that of the last that
+# was finished, and whether it failed.
 PHASE, STEP, ACTIVE, SEATS, SEAT = 1, 2, 3, 16, 16
 
 CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32)  # a kernel in Python, which needs no arguments

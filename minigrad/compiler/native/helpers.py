@@ -46,9 +46,11 @@ class Pace:
 
     def choose(self, steps: int) -> tuple[bool, int]:
         """Whether to have help, and for how many of these steps."""
-        best = self.seconds[True] <= self.seconds[False] or not self.seconds[False]
-        trial = min(steps, self.trial_steps)
-        if self.saved > trial * (self.seconds[not best] or self.seconds[best]):
+        # A way that has no time yet counts as the quicker, so each is tried at the start.
+        best, trial = self.seconds[True] <= self.seconds[False], min(steps, self.trial_steps)
+        if not self.seconds[best]:
+            return best, trial
+        if self.saved > trial * self.seconds[not best]:
             self.saved = 0
             return not best, trial
         return best, steps

@@ -80,6 +80,8 @@ def _overwritable(call: Call, new: Buffer, dying: list[Buffer]) -> Buffer | None
     sizes = tuple(n for n, stride in zip(target.shape, target.strides, strict=True) if stride)
     if others or tuple(filter(None, target.strides)) != dense_strides(sizes):
         return None
+    if not sizes or sizes[-1] % 16:  # a load would overlap the row before's store, and wait for it
+        return None
     inside = {
         step.detail for step in call.loop.code[: call.loop.split] if step.op in ("load", "store")
     }
