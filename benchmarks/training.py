@@ -26,7 +26,8 @@ def chart(ratios: dict[str, float], path: str) -> None:
     axes.bar_label(axes.barh(list(ratios), ratios.values(), color="#0072b2"), fmt=" %.1f×")
     axes.axvline(1, color="#1f2933", linestyle="--", linewidth=1)
     axes.set(xlabel="times as fast as the fastest of PyTorch, JAX and Keras (dashed: level)")
-    axes.margins(x=0.08)
+    axes.set(xscale="log", xlim=(0.8, 1.6 * max(ratios.values())))
+    axes.xaxis.set_major_formatter("{x:g}×")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     axes.figure.savefig(path, dpi=110)
@@ -36,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", default=list(workloads.WORKLOADS))
     parser.add_argument("--chart", help="a file to draw the ratios in")
+    parser.add_argument("--rounds", type=int, default=3, help="of minigrad and the two best peers")
     options = parser.parse_args()
     libraries = ["minigrad", "minigrad:1", "numpy", *timing.PEERS]
     timing.header(
@@ -45,6 +47,10 @@ def main() -> None:
     ratios = {}
     for name in options.names:
         t = {library: timing.elsewhere(step_seconds, library, name) for library in libraries}
+        # A virtual machine's speed comes and goes, so the closest rivals take turns again.
+        rivals = ["minigrad", *sorted(timing.PEERS, key=t.__getitem__)[:2]]
+        for library in rivals * (options.rounds - 1):
+            t[library] = min(t[library], timing.elsewhere(step_seconds, library, name))
         ratios[name] = t[timing.fastest(t)] / t["minigrad"]
         torch, flops = min(t["torch:1"], t["torch:2"]), workloads.find(name).flops()
         times = [t["minigrad"], t["minigrad:1"], t["numpy"], torch, t["jax"], t["keras"]]
