@@ -30,6 +30,11 @@ class Value:
         return math.prod(self.shape)
 
 
+def compact(array: Array) -> Array:
+    """A constant without its repeats: each axis that was broadcast has size 1 again."""
+    return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
+
+
 def tiles(scatter: Value) -> bool:
     """Whether the pieces of a scatter fill it exactly, so that nothing needs adding or zeroing."""
     if sum(piece.size for piece in scatter.inputs) != scatter.size:

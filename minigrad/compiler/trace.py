@@ -17,7 +17,7 @@ from .. import ops, tree
 from ..modes import Watched, setting
 from ..ops import reductions
 from ..tensor import Array, Op, Tensor, wrap
-from .program import Program, Value
+from .program import Program, Value, compact
 from .results import form_of
 
 
@@ -75,7 +75,7 @@ class Tape:
         return handle
 
     def constant(self, array: Array) -> Value:
-        stored = array[tuple(slice(None) if n else slice(1) for n in array.strides)]
+        stored = compact(array)
         key = (array.shape, stored.shape, array.dtype, stored.tobytes())
         if key not in self.known:
             self.known[key] = self.new(array, constant=array)

@@ -185,13 +185,18 @@ def _windows(x: Array, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
     return np.moveaxis(view[tuple(steps)], len(size) + 1, -1)
 
 
+def side_by_side(size: Sizes, strides: Sizes, dilation: Sizes) -> bool:
+    """Whether each window begins where the last one ends."""
+    return size == strides and set(dilation) == {1}
+
+
 def _overlap_add(g: Array, shape: Sizes, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
     whole = np.zeros(shape, g.dtype)
     for cell in itertools.product(*map(range, size)):
         axes = zip(cell, dilation, strides, g.shape[1:], strict=False)
         place = [slice(i * d, i * d + n * s, s) for i, d, s, n in axes]
         part = g[along(len(size) + 1, cell[0]) + cell[1:]]
-        if size == strides and set(dilation) == {1}:  # side by side, so there is nothing to add to
+        if side_by_side(size, strides, dilation):  # so there is nothing to add to
             whole[:, *place] = part
         else:
             whole[:, *place] += part

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.indexing import window_view
+from ...ops.indexing import side_by_side, window_view
 from ...ops.shapes import along
 from ...tensor import Array
-from ..program import Program, Value, tiles
+from ..program import Program, Value, compact, tiles
 from ..trace import builtin_ops
 from .arithmetic import operand_types
 from .views import REDUCTIONS, Buffer, Shape, Statement, View, dense_strides, fresh
@@ -80,9 +80,7 @@ class Lowering:
         return self.views[x]
 
     def constant(self, array: Array) -> View:
-        stored = np.array(
-            array[tuple(slice(None) if n else slice(1) for n in array.strides)], order="C"
-        )
+        stored = np.array(compact(array), order="C")
         view = fresh(stored.shape, stored.dtype, lasting=True)
         view.buffer.constant = stored
         return view.select(range(array.ndim), array.shape)
@@ -270,7 +268,7 @@ class Lowering:
         return self.emit("add", target, target, self.cast(source, target.dtype))
 
     def lower_overlap_add(self, step: Value, g: View, shape: Shape, **how: Shape) -> View:
-        apart = how["size"] == how["strides"] and set(how["dilation"]) == {1}
+        apart = side_by_side(**how)
         out = (
             fresh(shape, step.dtype)
             if apart and math.prod(g.shape) == step.size
