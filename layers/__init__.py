@@ -1,11 +1,16 @@
 """Keras-like layers, imported as `minigrad.layers`."""
 
-from . import checks as checks
 from .attention import Attention as Attention
 from .attention import MultiHeadAttention as MultiHeadAttention
-from .base import Layer as Layer
-from .base import enclosing_call as enclosing_call
-from .base import parameters as parameters
+from .base import checks as checks
+from .base.layer import Layer as Layer
+from .base.layer import calling as calling
+from .base.layer import parameters as parameters
+from .base.tensors import as_tensor as as_tensor
+from .base.tensors import map_shapes as map_shapes
+from .base.tensors import mask_of as mask_of
+from .base.tensors import masked as masked
+from .base.tensors import shape_of as shape_of
 from .cells import GRUCell as GRUCell
 from .cells import LSTMCell as LSTMCell
 from .cells import SimpleRNNCell as SimpleRNNCell
@@ -28,9 +33,6 @@ from .elementwise import Rescaling as Rescaling
 from .elementwise import Softmax as Softmax
 from .elementwise import SpatialDropout1D as SpatialDropout1D
 from .elementwise import SpatialDropout2D as SpatialDropout2D
-from .inputs import Input as Input
-from .inputs import InputLayer as InputLayer
-from .inputs import Operation as Operation
 from .merging import Add as Add
 from .merging import Average as Average
 from .merging import Concatenate as Concatenate
@@ -47,15 +49,9 @@ from .merging import maximum as maximum
 from .merging import minimum as minimum
 from .merging import multiply as multiply
 from .merging import subtract as subtract
-from .names import forget_names as forget_names
 from .normalization import BatchNormalization as BatchNormalization
 from .normalization import LayerNormalization as LayerNormalization
 from .normalization import Normalization as Normalization
-from .notes import annotate as annotate
-from .notes import as_tensor as as_tensor
-from .notes import map_shapes as map_shapes
-from .notes import mask_of as mask_of
-from .notes import shape_of as shape_of
 from .pooling import AveragePooling1D as AveragePooling1D
 from .pooling import AveragePooling2D as AveragePooling2D
 from .pooling import GlobalAveragePooling1D as GlobalAveragePooling1D
@@ -79,10 +75,13 @@ from .reshaping import UpSampling2D as UpSampling2D
 from .reshaping import ZeroPadding1D as ZeroPadding1D
 from .reshaping import ZeroPadding2D as ZeroPadding2D
 from .som import SOM as SOM
-from .symbolic import Node as Node
-from .symbolic import Symbolic as Symbolic
-from .symbolic import rehearsal as rehearsal
-from .symbolic import symbols as symbols
+from .som import competition as competition
+from .wiring.inputs import Input as Input
+from .wiring.inputs import InputLayer as InputLayer
+from .wiring.inputs import Operation as Operation
+from .wiring.symbolic import Node as Node
+from .wiring.symbolic import Symbolic as Symbolic
+from .wiring.symbolic import symbols as symbols
 from .wrappers import Bidirectional as Bidirectional
 from .wrappers import TimeDistributed as TimeDistributed
 

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import initializers, ops, tree
-from minigrad.tensor import Tensor
+from minigrad import initializers, ops
+from minigrad.engine import Tensor, tree
 
-from . import checks
-from .base import Layer, parameters
-from .checks import Shape
+from .base import checks
+from .base.checks import Shape
+from .base.layer import Layer, parameters
+from .base.tensors import as_tensor, mask_of
 from .core import Affine
 from .elementwise import Dropout, masked_softmax
-from .notes import as_tensor, mask_of
 
 
 class Projection(Affine):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from minigrad import activations, constraints, initializers, ops, random, regularizers
-from minigrad.tensor import Tensor
+from minigrad.engine import Tensor
 
-from . import checks
-from .checks import Shape
+from .base import checks
+from .base.checks import Shape
 from .core import Affine, add_configured_weight
 
 Step = tuple[Tensor, list[Tensor]]

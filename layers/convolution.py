@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import ops
-from minigrad.ops.indexing import overlap_add
-from minigrad.tensor import Tensor
+from minigrad.engine import Tensor
+from minigrad.ops.sliding import overlap_add
 
-from . import checks
-from .base import Layer
-from .checks import Shape
+from .base import checks
+from .base.checks import Shape
+from .base.layer import Layer
 from .core import Affine, check_softmax
 
 SEQUENCE = ("batch", "steps", "channels")

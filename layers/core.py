@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from minigrad import activations, constraints, initializers, ops, regularizers
-from minigrad.modes import untraced
-from minigrad.tensor import Tensor, Variable
+from minigrad.engine import Tensor, Variable, untraced
 
-from . import checks
-from .base import Layer
-from .checks import Shape
-from .notes import as_tensor
+from .base import checks
+from .base.checks import Shape
+from .base.layer import Layer
+from .base.tensors import as_tensor
 
 
 class Affine(Layer):

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from minigrad import activations, ops, random
+from minigrad.engine import Axis, Tensor, numbers
 from minigrad.ops.reductions import axes_of
-from minigrad.tensor import Axis, Tensor, numbers
 
-from . import checks
-from .base import Layer
-from .checks import Shape
+from .base import checks
+from .base.checks import Shape
+from .base.layer import Layer
+from .base.tensors import aligned, mask_of
 from .convolution import IMAGE, SEQUENCE
 from .core import check_softmax
-from .notes import aligned, mask_of
 
 
 class Elementwise(Layer):

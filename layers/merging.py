@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
-from minigrad.tensor import Op, Tensor
+from minigrad.engine import Op, Tensor
 
-from . import checks
-from .base import Layer
-from .notes import aligned, as_tensor
+from .base import checks
+from .base.layer import Layer
+from .base.tensors import aligned, as_tensor
 
 
 class Merge(Layer):

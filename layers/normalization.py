@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import config, constraints, initializers, ops, regularizers, tree
-from minigrad.modes import no_grad
-from minigrad.tensor import Tensor, numbers
+from minigrad import config, constraints, initializers, ops, regularizers
+from minigrad.engine import Tensor, no_grad, numbers, tree
 
-from . import checks
-from .base import Layer
-from .checks import Shape
+from .base import checks
+from .base.checks import Shape
+from .base.layer import Layer
+from .base.tensors import aligned
 from .core import add_configured_weight
-from .notes import aligned
 
 
 class AlongAxes(Layer):

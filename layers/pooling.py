@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
-from minigrad.tensor import Tensor
+from minigrad.engine import Tensor
 
-from . import checks
-from .base import Layer
+from .base import checks
+from .base.layer import Layer
+from .base.tensors import aligned
 from .convolution import IMAGE, SEQUENCE, padded, padding_for
-from .notes import aligned
 
 
 class Pooling(Layer):

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from minigrad import ops, tree
-from minigrad.configurable import argument_names
-from minigrad.modes import scope
-from minigrad.tensor import Tensor, Variable
+from minigrad import ops
+from minigrad.common.configurable import argument_names
+from minigrad.engine import Tensor, Variable, scope, tree
 
-from . import checks
-from .base import Layer, parameters
+from .base import checks
+from .base.checks import Shape
+from .base.layer import Layer, parameters
+from .base.tensors import aligned, as_tensor, shape_of
 from .cells import Cell, GRUCell, LSTMCell, SimpleRNNCell, SimplifiedGRUCell
-from .checks import Shape
-from .notes import aligned, as_tensor, shape_of
 
 
 class RNN(Layer):
@@ -37,7 +36,7 @@ class RNN(Layer):
     """
 
     expects: tuple[str, ...] = ("batch", "steps", "...", "features")
-    unwatched = (*Layer.unwatched, "states")
+    mentions = (*Layer.mentions, "states")  # which are not weights
 
     def __init__(
         self,
@@ -132,9 +131,11 @@ class RNN(Layer):
                     states = [ops.stop_gradient(state) for state in states]
                     held = ops.stop_gradient(held) if isinstance(held, Tensor) else held
                 x = sequences[:, t].named("x")
+                x.role = "input"
                 output, new_states = self._step(x, states, options)
                 if mask is not None:
                     real = mask[:, t].reshape(batch, 1).named("mask")
+                    real.role = "mask"
                     output, new_states = _skip_padding(real, output, held, new_states, states)
                     held = 0.0 if self.zero_output_for_mask else output
                 states = new_states
@@ -159,6 +160,7 @@ class RNN(Layer):
             if state.serial <= x.serial:  # handed on unchanged
                 state = new_states[i] = ops.identity(state)
             state.name = state.name or (f"s{i}" if i else "h")
+            state.role = "state"
         return result[0], new_states
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
@@ -181,6 +183,7 @@ def _skip_padding(
     for new, old in zip(new_states, states, strict=True):
         kept.append(ops.where(aligned(real, new), new, old))
         kept[-1].name, new.name = new.name, None
+        kept[-1].role, new.role = "state", None
         output = kept[-1] if output is new else output
     return ops.where(aligned(real, output), output, held), kept
 

@@ -6,13 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from minigrad import ops, tree
-from minigrad.tensor import Tensor
+from minigrad import ops
+from minigrad.engine import Tensor, tree
 
-from . import checks
-from .base import Layer
+from .base import checks
+from .base.layer import Layer
 from .convolution import IMAGE, SEQUENCE
-from .notes import reshape
 
 
 class Flatten(Layer):
@@ -21,7 +20,7 @@ class Flatten(Layer):
     expects = ("batch", "...")
 
     def call(self, inputs: Tensor) -> Tensor:
-        return reshape(inputs, (len(inputs), math.prod(inputs.shape[1:])))
+        return ops.reshape(inputs, (len(inputs), math.prod(inputs.shape[1:])))
 
 
 class Reshape(Layer):
@@ -46,7 +45,7 @@ class Reshape(Layer):
                 f"{self} cannot give the shape {self.target_shape} to samples of shape "
                 f"{inputs.shape[1:]}, which have {size} values. The target leaves the batch out."
             )
-        return reshape(inputs, (len(inputs), *shape))
+        return ops.reshape(inputs, (len(inputs), *shape))
 
 
 class Permute(Layer):

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from minigrad import ops, tree
-from minigrad.tensor import Tensor
+from minigrad import ops
+from minigrad.engine import Tensor, tree
 
-from . import checks
-from .base import Layer
-from .checks import Shape
-from .notes import annotate, mask_of, reshape
+from .base import checks
+from .base.checks import Shape
+from .base.layer import Layer
+from .base.tensors import mask_of, masked
 from .recurrent import RNN
 
 MERGES: dict[str | None, Callable[[Tensor, Tensor], tuple[Tensor, ...]]] = {
@@ -117,12 +117,12 @@ class TimeDistributed(Layer):
         batch, steps = inputs.shape[:2]
         rows = inputs.reshape(batch * steps, *inputs.shape[2:])
         if mask is not None and mask.ndim > 2:
-            annotate(rows, mask=mask.reshape(batch * steps, *mask.shape[2:]))
+            masked(rows, mask=mask.reshape(batch * steps, *mask.shape[2:]))
 
         def unfold(y: Tensor) -> Tensor:
-            sequence = reshape(y, (batch, steps, *y.shape[1:]))
+            sequence = ops.reshape(y, (batch, steps, *y.shape[1:]))
             if (inner := mask_of(y)) is not None:
-                annotate(sequence, mask=inner.reshape(batch, steps, *inner.shape[1:]))
+                masked(sequence, mask=inner.reshape(batch, steps, *inner.shape[1:]))
             return sequence
 
         return tree.map(unfold, self.layer(rows))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 import os
+import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -12,20 +14,21 @@ __version__ = "0.1.0"
 if not os.path.isdir(os.path.join(__path__[0], "layers")):
     __path__.append(os.path.dirname(__path__[0]))
 
-from .tensor import Tensor as Tensor  # isort: skip
-from .tensor import Variable as Variable  # isort: skip
 from . import config as config
+from . import engine as engine
 from . import ops as ops
 from . import random as random
-from .derivatives import grad as grad
-from .derivatives import gradcheck as gradcheck
-from .derivatives import hessian as hessian
-from .derivatives import jacobian as jacobian
-from .derivatives import jvp as jvp
-from .derivatives import primitive as primitive
-from .derivatives import value_and_grad as value_and_grad
-from .modes import no_grad as no_grad
-from .modes import scope as scope
+from .engine import Tensor as Tensor
+from .engine import Variable as Variable
+from .engine import no_grad as no_grad
+from .engine import scope as scope
+from .engine.derivatives import grad as grad
+from .engine.derivatives import hessian as hessian
+from .engine.derivatives import jacobian as jacobian
+from .engine.derivatives import jvp as jvp
+from .engine.derivatives import value_and_grad as value_and_grad
+from .engine.gradcheck import gradcheck as gradcheck
+from .engine.primitive import primitive as primitive
 from .ops import *
 
 # Everything above the engine loads on first use, which keeps `import minigrad` quick.
@@ -34,18 +37,41 @@ _MODULES = (
     *("losses", "metrics", "models", "optimizers", "plots", "preprocessing", "regularizers"),
     *("saving", "utils"),
 )
-_NAMES = {
-    "jit": "compiler",
-    "Input": "layers",
-    "Layer": "layers",
-    "Model": "models",
-    "Sequential": "models",
-    "draw": "drawing",
-    "draw_bptt": "drawing",
-    "draw_step": "drawing",
-    "explain": "drawing",
-    "time_gradients": "drawing",
+# Second addresses, most of them Keras' own. For each module: the names that it offers, by the
+# module that defines them.
+_ADDRESSES = {
+    "minigrad": {
+        "compiler.jit": "jit",
+        "drawing": "draw draw_bptt draw_step explain time_gradients",
+        "layers": "Input Layer",
+        "models": "Model Sequential",
+    },
+    "minigrad.saving": {
+        "models.saving": "load_model save_model load_weights save_weights "
+        "serialize_keras_object deserialize_keras_object",
+    },
+    "minigrad.utils": {
+        "drawing": "plot_model",
+        "saving": "register_keras_serializable custom_object_scope get_custom_objects",
+    },
 }
+
+
+def _lazy(module: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a module, which imports each of its second addresses on first use."""
+
+    def find(name: str) -> Any:
+        if module == __name__ and name in _MODULES:
+            return importlib.import_module(f"{__name__}.{name}")
+        for home, names in _ADDRESSES[module].items():
+            if name in names.split():
+                found = getattr(importlib.import_module(f"{__name__}.{home}"), name)
+                setattr(sys.modules[module], name, found)
+                return found
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+    return find
+
 
 if TYPE_CHECKING:
     from . import activations as activations
@@ -64,25 +90,18 @@ if TYPE_CHECKING:
     from . import regularizers as regularizers
     from . import saving as saving
     from . import utils as utils
-    from .compiler import jit as jit
+    from .compiler.jit import jit as jit
     from .drawing import draw as draw
     from .drawing import draw_bptt as draw_bptt
     from .drawing import draw_step as draw_step
     from .drawing import time_gradients as time_gradients
-    from .drawing.explain import explain as explain
+    from .drawing.views.explain import explain as explain
     from .layers import Input as Input
     from .layers import Layer as Layer
     from .models import Model as Model
     from .models import Sequential as Sequential
 else:
-
-    def __getattr__(name: str) -> Any:
-        if name in _MODULES:
-            return importlib.import_module(f"{__name__}.{name}")
-        if name in _NAMES:
-            globals()[name] = getattr(importlib.import_module(f"{__name__}.{_NAMES[name]}"), name)
-            return globals()[name]
-        raise AttributeError(f"module 'minigrad' has no attribute {name!r}")
+    __getattr__ = _lazy(__name__)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES, *_NAMES})
+        return sorted({*globals(), *_MODULES, *" ".join(_ADDRESSES[__name__].values()).split()})

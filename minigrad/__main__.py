@@ -1,6 +1,6 @@
 """`python -m minigrad`, which is the `minigrad` command."""
 
-from .cli import main
+from minigrad.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from . import ops
-from .configurable import lookup
-from .ops.elementwise import operand
-from .ops.keras import deferrable
-from .tensor import Axis, Operand, Tensor
+from minigrad import ops
+from minigrad.common.lookup import lookup
+from minigrad.engine import Axis, Operand, Tensor, operand
+from minigrad.ops.deferral import deferrable
 
 Activation = Callable[..., Tensor]
 BY_NAME: dict[str, Activation] = {}
@@ -135,7 +134,8 @@ def hard_tanh(x: Operand) -> Tensor:
 def get(identifier: Any) -> Activation:
     """The function for a name, a function itself, or `linear` for None."""
     for name, activation in BY_NAME.items():
-        if identifier is getattr(ops, name, activation):  # minigrad.softmax means "softmax"
+        # minigrad.softmax means "softmax", but the two gelus have different defaults.
+        if identifier is getattr(ops, name, activation) and activation is not gelu:
             return activation
     found: Activation = linear if identifier is None else lookup(identifier, "activation", BY_NAME)
     return found

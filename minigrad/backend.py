@@ -1,6 +1,6 @@
 """The settings that Keras scripts look for under `backend`."""
 
-from .config import epsilon, floatx, set_floatx
-from .utils import clear_session
+from minigrad.config import epsilon, floatx, set_floatx
+from minigrad.utils import clear_session
 
 __all__ = ["clear_session", "epsilon", "floatx", "set_floatx"]

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from . import config, ops
-from .configurable import Configurable, lookup
-from .tensor import Axis, Operand, Tensor
+from minigrad import config, ops
+from minigrad.common.configurable import Configurable
+from minigrad.common.lookup import lookup
+from minigrad.engine import Axis, Operand, Tensor
 
 
 class Constraint(Configurable):

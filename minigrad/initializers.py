@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import config, random
-from .configurable import Configurable, lookup
-from .modes import untraced
-from .tensor import Array
+from minigrad import config, random
+from minigrad.common.configurable import Configurable
+from minigrad.common.lookup import lookup
+from minigrad.engine import Array, untraced
 
 Shape = tuple[int, ...]
 

@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import config, ops
-from .modes import untraced
-from .tensor import Op, Operand, Tensor, Variable
+from minigrad import config, ops
+from minigrad.engine import Op, Operand, Tensor, Variable, untraced
 
 Shape = int | Sequence[int]
 
@@ -120,11 +119,13 @@ def gumbel(shape: Shape, seed: Seed = None) -> Tensor:
     return -ops.log(-ops.log(ops.maximum(uniform(shape, seed=seed), 2.0**-25)))
 
 
-def categorical(logits: Operand, num_samples: int = 1, seed: Seed = None) -> Tensor:
+def categorical(
+    logits: Operand, num_samples: int = 1, dtype: DTypeLike = "int32", seed: Seed = None
+) -> Tensor:
     """Classes drawn by softmax(logits): `(..., classes)` to `(..., num_samples)`."""
     scores = ops.expand_dims(logits, -2)
     shape = (*scores.shape[:-2], num_samples, scores.shape[-1])
-    return ops.argmax(gumbel(shape, seed) + scores, -1)
+    return ops.argmax(gumbel(shape, seed) + scores, -1).astype(dtype)
 
 
 def dropout(

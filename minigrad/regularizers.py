@@ -7,9 +7,10 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
-from . import ops
-from .configurable import Configurable, lookup
-from .tensor import Operand, Tensor
+from minigrad import ops
+from minigrad.common.configurable import Configurable
+from minigrad.common.lookup import lookup
+from minigrad.engine import Operand, Tensor
 
 
 class Regularizer(Configurable):

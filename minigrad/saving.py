@@ -1,77 +1,10 @@
-"""The names by which a saved model may ask for a user's own classes and functions.
+"""Registering your own classes and functions, and Keras' second address for `load_model`."""
 
-A file holds names, never code. The formats themselves are in `models/saving/`.
-"""
+from minigrad import _lazy
+from minigrad.common.registry import custom_object_scope as custom_object_scope
+from minigrad.common.registry import get_custom_objects as get_custom_objects
+from minigrad.common.registry import get_registered_name as get_registered_name
+from minigrad.common.registry import get_registered_object as get_registered_object
+from minigrad.common.registry import register_keras_serializable as register_keras_serializable
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from operator import attrgetter
-from typing import Any, TypeVar
-
-import minigrad
-
-Registered = TypeVar("Registered", bound=Callable[..., Any])
-
-_FORWARDED = (
-    *("load_model", "save_model", "load_weights", "save_weights"),
-    *("serialize_keras_object", "deserialize_keras_object"),
-)
-_registry: dict[str, Any] = {}
-_in_scope: ContextVar[Mapping[str, Any] | None] = ContextVar("custom_objects", default=None)
-
-
-def register_keras_serializable(
-    package: str = "Custom", name: str | None = None
-) -> Callable[[Registered], Registered]:
-    """A decorator that lets saved models use a class or function, without `custom_objects`.
-
-    >>> @mg.saving.register_keras_serializable("Course")
-    ... def bipolar(x):
-    ...     return 2 * mg.sigmoid(x) - 1
-    >>> mg.saving.get_registered_name(bipolar)
-    'Course>bipolar'
-    """
-    if not isinstance(package, str):
-        raise TypeError("The decorator needs brackets: @register_keras_serializable().")
-
-    def register(thing: Registered) -> Registered:
-        _registry[f"{package}>{name or thing.__name__}"] = thing
-        return thing
-
-    return register
-
-
-def get_registered_name(thing: Any) -> str:
-    """The name under which a class or function is saved."""
-    names = (name for name, known in _registry.items() if known is thing)
-    return next(names, getattr(thing, "__name__", "<lambda>"))
-
-
-def get_custom_objects() -> dict[str, Any]:
-    """Everything that is registered, by name. Adding to this dict registers too."""
-    return _registry
-
-
-def get_registered_object(name: str) -> Any:
-    """What a name stands for in the enclosing scopes, or else in the registry, or else None."""
-    return (_in_scope.get() or {}).get(name, _registry.get(name))
-
-
-@contextmanager
-def custom_object_scope(custom_objects: Mapping[str, Any] | None) -> Iterator[None]:
-    """Let the models that are loaded in this block use these names."""
-    token = _in_scope.set({**(_in_scope.get() or {}), **(custom_objects or {})})
-    try:
-        yield
-    finally:
-        _in_scope.reset(token)
-
-
-def __getattr__(name: str) -> Any:
-    """Keras' scripts look here for these as well, which `minigrad` loads on first use."""
-    if name in _FORWARDED:
-        return attrgetter(f"models.saving.{name}")(minigrad)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = _lazy(__name__)

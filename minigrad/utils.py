@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import importlib
 import random as python_random
 from collections.abc import Iterable
 from collections.abc import Sequence as Items
@@ -12,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import config, random
-from .tensor import Array, Operand, numbers
+from minigrad import _lazy, config, random
+from minigrad.common.names import forget_names
+from minigrad.engine import Array, Operand, numbers
 
 
 def set_random_seed(seed: int) -> None:
@@ -27,7 +27,7 @@ def set_random_seed(seed: int) -> None:
 
 def clear_session(free_memory: bool = True) -> None:
     """Number layers' default names from the start again, and collect dropped models."""
-    importlib.import_module("minigrad.layers").forget_names()
+    forget_names()
     if free_memory:
         gc.collect()
 
@@ -98,16 +98,4 @@ class PyDataset:
 
 Sequence = PyDataset
 
-# Keras keeps these here too. They load on first use.
-_ELSEWHERE = {
-    "plot_model": "drawing",
-    "register_keras_serializable": "saving",
-    "custom_object_scope": "saving",
-    "get_custom_objects": "saving",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _ELSEWHERE:
-        raise AttributeError(f"module 'minigrad.utils' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"minigrad.{_ELSEWHERE[name]}"), name)
+__getattr__ = _lazy(__name__)

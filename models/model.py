@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from minigrad import ops, tree
-from minigrad.configurable import suggestion
+from minigrad import ops
+from minigrad.common.lookup import suggestion
+from minigrad.engine import tree
 from minigrad.layers import (
     RNN,
     Input,
@@ -17,17 +18,17 @@ from minigrad.layers import (
     Layer,
     Node,
     Symbolic,
-    annotate,
-    enclosing_call,
+    calling,
     mask_of,
+    masked,
     parameters,
     shape_of,
     symbols,
 )
 
-from . import graph, matching
 from .summary import summary
-from .training import Trainer
+from .training.trainer import Trainer
+from .wiring import graph, matching
 
 
 class Model(Trainer):
@@ -41,7 +42,7 @@ class Model(Trainer):
     A wired model has flat lists `inputs` and `outputs`, and `nodes`: its calls in order.
     """
 
-    unwatched = (*Layer.unwatched, *Trainer.unwatched, "nodes", "inputs", "outputs", "_ends")
+    unwatched = (*Trainer.unwatched, "nodes", "inputs", "outputs", "_ends")
     any_length = False  # whether data may differ in size from the Inputs
     nodes: list[Node]
     inputs: list[Symbolic]
@@ -91,7 +92,7 @@ class Model(Trainer):
 
     def build(self, input_shape: Any) -> None:
         """Make the weights of a subclass's layers, by a trial run on this shape."""
-        if type(self).build is Model.build and enclosing_call.get() is None:
+        if type(self).build is Model.build and calling.enclosing is None:
             self.built = True
             try:
                 Layer.compute_output_shape(self, input_shape)
@@ -115,7 +116,7 @@ class Model(Trainer):
         values = tree.leaves(inputs)
         for i, given in enumerate([] if mask is None else tree.leaves(mask)):
             if given is not None and given is not mask_of(values[i]):
-                values[i] = annotate(ops.identity(values[i]), mask=given)
+                values[i] = masked(ops.identity(values[i]), mask=given)
         starts = dict(zip(tree.leaves(self._ends[0]), values, strict=True))
         return graph.run(self.nodes, starts, self._ends[1])
 

@@ -11,8 +11,8 @@ from minigrad.layers import (
     Layer,
     Symbolic,
     as_tensor,
+    calling,
     checks,
-    enclosing_call,
     parameters,
 )
 
@@ -99,7 +99,7 @@ class Sequential(Model):
         if not self._stack or input_shape is None:
             raise ValueError(f"{self} needs some layers, and an input shape with its batch axis.")
         batch, *sample = input_shape
-        if enclosing_call.get() is not None and not any(
+        if calling.enclosing is not None and not any(
             getattr(x, "stateful", False) for x in self.walk()
         ):
             batch = None  # the size of the first batch says nothing about later ones

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 SOURCES = [p for folder in ("minigrad", "layers", "models") for p in (ROOT / folder).rglob("*.py")]
-ENGINE = {"tensor", "ops", "autograd", "modes", "interop", "tree", "config"}
+ENGINE = {"engine", "ops", "config"}
 MAY_LOOK_UPWARD = {"__init__", "__main__", "cli", "demo"}
 
 

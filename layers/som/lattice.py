@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minigrad.tensor import Array
+from minigrad.engine import Array
 
 TOPOLOGIES = ("rectangular", "hexagonal", "line")
 

@@ -11,14 +11,14 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import ops
-from minigrad.competition import METRICS, direction, distance, distances, kohonen
+from minigrad.common.progress import Progress
+from minigrad.engine import Array, Tensor
 from minigrad.initializers import RandomUniform
-from minigrad.progress import Progress
 from minigrad.random import SeedGenerator
 from minigrad.steps import Steps
-from minigrad.tensor import Array, Tensor
 
-from .. import checks
+from ..base import checks
+from .competition import METRICS, direction, distance, distances, kohonen
 from .lattice import NEIGHBORHOODS, TOPOLOGIES, Lattice
 from .readings import Map
 from .training import SCHEDULES, STARTS, batch_step, filled, shrink, some_rows
@@ -44,7 +44,7 @@ class SOM(Map):
 
     expects = ("...", "features")
     supports_masking = takes_nan = True
-    unwatched = (*Map.unwatched, "_placeholder", "history", "steps_")
+    mentions = (*Map.mentions, "_placeholder", "history", "steps_")
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.tensor import Array
+from minigrad.engine import Array
 
 MAX_PLANES = 36
 MAX_POINTS = 5000

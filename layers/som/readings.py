@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.competition import blocks, distance, distances, winners
-from minigrad.labels import as_labels, encode
-from minigrad.tensor import Array, Variable, numbers
+from minigrad.common.labels import as_labels, encode
+from minigrad.engine import Array, Variable, numbers
 
-from .. import checks
-from ..base import Layer
+from ..base import checks
+from ..base.layer import Layer
 from . import plots
+from .competition import blocks, distance, distances, winners
 from .lattice import Lattice
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minigrad.competition import blocks, kohonen, winners
-from minigrad.tensor import Array
+from minigrad.engine import Array
 
+from .competition import blocks, kohonen, winners
 from .lattice import Lattice
 
 # From `first` to `last`, as t goes from 0 to 1.

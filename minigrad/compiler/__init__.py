@@ -1,5 +1,1 @@
 """Trace a function into a flat program, then print it as NumPy or compile it to machine code."""
-
-from .function import Compiled, jit
-
-__all__ = ["Compiled", "jit"]

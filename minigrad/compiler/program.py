@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tensor import Array, Op
+from minigrad.engine import Array, Op
 
 
 @dataclass(eq=False, slots=True)

@@ -6,35 +6,24 @@ and whatever the function assigned is put back at the end: a trace changes nothi
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .. import ops, tree
-from ..modes import Watched, setting
-from ..ops import reductions
-from ..tensor import Array, Op, Tensor, wrap
+from minigrad import ops
+from minigrad.common.watched import Watched
+from minigrad.engine import Array, Op, Tensor, mode, tree, wrap
+from minigrad.engine.tracing import Listener
+from minigrad.ops import reductions
+
+from .jit.results import form_of
 from .program import Program, Value, compact
-from .results import form_of
 
 
 class TraceError(TypeError):
     """The function does something that a compiled program could not repeat."""
-
-
-@functools.cache
-def builtin_ops() -> dict[Op, tuple[str, str]]:
-    """Our own ops, which are pure functions, with the module and the name that each goes by."""
-    modules = [m for m in vars(ops).values() if type(m) is type(ops)]
-    return {
-        op: (module.__name__, name)
-        for module in modules
-        for name, x in vars(module).items()
-        if isinstance(op := getattr(x, "op", x), Op)
-    }
 
 
 @dataclass
@@ -51,16 +40,15 @@ class Trace:
     fingerprint: list[Any]  # equal for two traces that do the same
 
 
-class Tape:
+class Tracer(Listener):
     def __init__(self) -> None:
+        super().__init__()
         self.values: list[Value] = []
         self.known: dict[Any, Value] = {}  # by what they compute
         self.made: dict[int, tuple[Value, Array]] = {}  # by id, which holds while the array is kept
         self.outside: dict[Tensor, tuple[Value, Array]] = {}
         self.arguments: dict[Tensor, Value] = {}
-        self.before: dict[Tensor, Array] = {}
         self.local: set[Tensor] = set()
-        self.grads: dict[Tensor, Tensor | None] = {}
         self.grads_read: dict[Tensor, Value | None] = {}
         self.watched: dict[int, Watched] = {}
 
@@ -95,24 +83,25 @@ class Tape:
             self.outside[tensor] = self.new(array, name=name), array
         return self.outside[tensor][0]
 
-    # What the engine reports; see `modes.Tape`.
+    # What the engine reports; see `engine/tracing.py`.
 
-    def record(self, op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Array:
+    def run(
+        self, op: Op, inputs: tuple[Any, ...], values: list[Any], params: dict[str, Any]
+    ) -> Array:
         if op.composite:
-            with setting("grad", False):
+            with mode.setting(grad=False):
                 result: Tensor = op.forward(*inputs, **params)
             return self.bind(self.value_of(result), result._value)
-        arrays, operands = [], []
+        operands = []
         key: list[Any] = [op, repr(params) if params else None]
-        pure = constant = op in builtin_ops()
+        pure = constant = op.is_builtin
         for x in inputs:
-            arrays.append(x._value if isinstance(x, Tensor) else x)
             if isinstance(x, (Tensor, np.generic)):
                 x = self.value_of(x) if isinstance(x, Tensor) else self.constant(np.asarray(x))
                 constant = constant and x.constant is not None
             operands.append(x)
             key.append(x.number if isinstance(x, Value) else repr(x))
-        array = np.asarray(op.forward(*arrays, **params))
+        array = np.asarray(op.forward(*values, **params))
         if constant:
             return self.bind(self.constant(array), array)
         signature = tuple(key) if pure else (op.name, len(self.values), *key[1:])
@@ -134,14 +123,14 @@ class Tape:
                 "Make it a Variable, or return the new value."
             )
         self.value_of(tensor)
-        self.before.setdefault(tensor, tensor._value)
+        super().assign(tensor, source)
 
     def branch(self, tensor: Tensor) -> None:
         value = self.value_of(tensor.astype(bool))
         if value.constant is None:
             truth = bool(tensor._value)
             # Every guard says that all of some array has one truth. `not any(x)` says so of x.
-            while value.op is ops.invert or (value.op is reductions.max.op and not truth):
+            while value.op is ops.invert or (value.op is reductions.max_op and not truth):
                 value, truth = value.inputs[0], truth != (value.op is ops.invert)
             if (key := ("guard", value.number, truth)) not in self.known:
                 self.known[key] = self.new(np.array(truth), op=ops.identity, inputs=(value,))
@@ -165,9 +154,6 @@ class Tape:
         value = self.grads_read[tensor] = self.grads_read.get(tensor) or self.new(array)
         return wrap(self.bind(value, array))
 
-    def set_grad(self, tensor: Tensor, grad: Tensor | None) -> None:
-        self.grads[tensor] = grad
-
     def watch(self, owner: Watched) -> None:
         self.watched[id(owner)] = owner
 
@@ -175,7 +161,7 @@ class Tape:
         """Whether this Tensor was there before the trace began."""
         if tensor in self.local or tensor in self.arguments:
             return False
-        if tensor not in self.before:
+        if tensor not in self.undo.values:
             self.value_of(tensor)
         return tensor in self.outside
 
@@ -186,7 +172,7 @@ def _unchanged(op: Op, operands: list[Any], result: Array) -> Value | None:
     if op is ops.identity or op is ops.stop_gradient:
         return first if isinstance(first, Value) else None
     neutral = {"add": 0, "multiply": 1, "power": 1, "divide": 1, "subtract": 0}.get(op.name)
-    if neutral is None or op not in builtin_ops():
+    if neutral is None or not op.is_builtin:
         return None
     for x, other in (operands, operands[::-1]) if op.name in ("add", "multiply") else (operands,):
         if isinstance(other, Value):
@@ -199,7 +185,7 @@ def _unchanged(op: Op, operands: list[Any], result: Array) -> Value | None:
     return None
 
 
-def _refuse_hidden(result: Any, tape: Tape) -> None:
+def _refuse_hidden(result: Any, tape: Tracer) -> None:
     """Only lists, tuples and dicts are filled anew by each run; an object would keep its values."""
     for x in tree.leaves(result):
         held = () if isinstance(x, (Tensor, Watched, type)) else tree.leaves(object.__getstate__(x))
@@ -212,23 +198,19 @@ def _refuse_hidden(result: Any, tape: Tape) -> None:
 
 def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -> Trace:
     """Trace `function(*tensors)`, with one Tensor for each of the arrays."""
-    tape = Tape()
+    tape = Tracer()
     for array, name in zip(arrays, names, strict=True):
         value = tape.new(array, name=name)
         tape.arguments[wrap(tape.bind(value, array))] = value
-    try:
-        with setting("tape", tape):
-            result = function(*tape.arguments)
+    with tape.listen():
+        result = function(*tape.arguments)
         written = {x: g for x, g in tape.grads.items() if tape.is_outside(x)}
         _refuse_hidden(result, tape)
         returned: list[Tensor] = []
         form = form_of(result, returned)
         results = [tape.value_of(x) for x in (*returned, *written.values()) if x is not None]
         state = list(tape.outside)
-        updates = {i: tape.value_of(x) for i, x in enumerate(state) if x in tape.before}
-    finally:
-        for tensor, array in tape.before.items():
-            tensor._value = array
+        updates = {i: tape.value_of(x) for i, x in enumerate(state) if x in tape.undo.values}
 
     program = Program(
         arguments=list(tape.arguments.values()),

@@ -8,7 +8,7 @@ import os
 import urllib.request
 from pathlib import Path
 
-from ..atomic import replacing
+from minigrad.common.atomic import replacing
 
 ORIGIN = "https://storage.googleapis.com/tensorflow/tf-keras-datasets"
 MAX_BYTES = 2**26  # the largest of the files has 26 MB

@@ -6,7 +6,8 @@ import gzip
 
 import numpy as np
 
-from ..tensor import Array
+from minigrad.engine import Array
+
 from .download import fetch
 
 SHA256 = {

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import config, random
-from ..configurable import lookup
-from ..tensor import Array, Operand
+from minigrad import config, random
+from minigrad.common.lookup import lookup
+from minigrad.engine import Array, Operand
 
 GATES: dict[str, Callable[[Array], Operand]] = {
     "and": lambda x: x.all(1),

@@ -7,7 +7,8 @@ import os
 
 import numpy as np
 
-from ..tensor import Array
+from minigrad.engine import Array
+
 from .download import fetch
 
 SHA256 = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from minigrad.configurable import lookup
+from minigrad.common.lookup import lookup
 
 from . import functions, loss
 from .functions import *

@@ -7,17 +7,9 @@ import math
 import numpy as np
 
 from minigrad import config, ops
-from minigrad.tensor import Operand, Tensor
+from minigrad.engine import Operand, Tensor
 
-from .targets import (
-    class_numbers,
-    floats,
-    logits_behind,
-    mask_of,
-    outside_unit_range,
-    pair,
-    refuse,
-)
+from .targets import class_numbers, floats, logits_behind, mask_of, outside_unit_range, pair, refuse
 
 # fmt: off
 __all__ = [
@@ -168,7 +160,7 @@ def sparse_categorical_crossentropy(
     losses = -ops.where(chosen, log_p, 0).sum(-1)
     if ignore_class is not None:
         losses = ops.where(mask, losses, 0)
-        losses.notes = {"mask": mask}
+        losses.mask = mask
     return losses
 
 

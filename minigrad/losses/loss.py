@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad import ops
-from minigrad.configurable import Configurable, snake_case
-from minigrad.modes import scope
-from minigrad.tensor import Operand, Tensor
+from minigrad.common.configurable import Configurable
+from minigrad.common.lookup import snake_case
+from minigrad.engine import Operand, Tensor, scope
 
 from . import functions
 from .targets import aligned, floats, mask_of, ratio, weigh

@@ -5,13 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad import config, ops
-from minigrad.modes import untraced
-from minigrad.tensor import Operand, Tensor
+from minigrad.engine import Operand, Tensor, operand, untraced
 
 
 def floats(x: Operand, dtype: np.dtype[np.generic] | str | None = None) -> Tensor:
     """`x` as a Tensor of `dtype`, which by default is its own if it holds floats."""
-    x = ops.elementwise.operand(x)
+    x = operand(x)
     x = x if isinstance(x, Tensor) else Tensor(x)
     return x.astype(dtype or (x.dtype if x.dtype.kind == "f" else config.floatx()))  # type: ignore[no-any-return]
 
@@ -24,21 +23,13 @@ def cast(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
     return floats(y_true, y_pred.dtype), y_pred
 
 
-def column(y_pred: Tensor) -> Tensor:
-    """`y_pred` with a last axis of size 1. If a sigmoid made it, the logits are still known."""
-    kind, logits = logits_behind(y_pred)
-    result = y_pred[..., None]
-    result.notes = {"logits": (kind, logits[..., None])} if kind == "sigmoid" else None
-    return result
-
-
 def aligned(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
     """The same, with `(n,)` lined up with `(n, 1)`, which would otherwise broadcast to `(n, n)`."""
     y_true, y_pred = cast(y_true, y_pred)
     if y_pred.shape == (*y_true.shape, 1):
         return y_true.reshape(y_pred.shape), y_pred
     if y_true.shape == (*y_pred.shape, 1):
-        return y_true, column(y_pred)
+        return y_true, y_pred[..., None]
     return y_true, y_pred
 
 
@@ -82,12 +73,12 @@ def _mismatch(y_true: Tensor, y_pred: Tensor, expected: tuple[int, ...], remedy:
 
 def mask_of(y_pred: Operand) -> Tensor | None:
     """Which steps of a prediction are real and not padding, if a layer has said."""
-    return (y_pred.notes or {}).get("mask") if isinstance(y_pred, Tensor) else None
+    return y_pred.mask if isinstance(y_pred, Tensor) else None
 
 
 def logits_behind(y_pred: Tensor) -> tuple[str | None, Tensor]:
     """("softmax" or "sigmoid", its input) if one of those made `y_pred`; else (None, y_pred)."""
-    return (y_pred.notes or {}).get("logits", (None, y_pred))  # type: ignore[no-any-return]
+    return (y_pred.logits.kind, y_pred.logits.value) if y_pred.logits else (None, y_pred)
 
 
 def spread(weights: Tensor, values: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from minigrad.configurable import lookup
+from minigrad.common.lookup import lookup
 from minigrad.losses import functions
 from minigrad.losses.functions import *
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad import losses, ops
-from minigrad.configurable import snake_case
+from minigrad.common.lookup import snake_case
+from minigrad.engine import Operand, Tensor
 from minigrad.losses.targets import class_numbers, floats, pair
-from minigrad.tensor import Operand, Tensor
 
 from .metric import MeanMetricWrapper
 

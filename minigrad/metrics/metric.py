@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from minigrad import initializers, ops
-from minigrad.configurable import Configurable, snake_case
+from minigrad.common.configurable import Configurable
+from minigrad.common.lookup import snake_case
+from minigrad.engine import Operand, Tensor, Variable, untraced
 from minigrad.losses.targets import aligned, floats, mask_of, ratio, weigh
-from minigrad.modes import untraced
-from minigrad.tensor import Operand, Tensor, Variable
 
 __all__ = ["Mean", "MeanMetricWrapper", "Metric", "Sum"]
 

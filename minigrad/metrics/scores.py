@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import config, ops
+from minigrad.engine import Operand, Tensor
 from minigrad.losses.targets import mask_of, outside_unit_range, pair, ratio, refuse, weigh
-from minigrad.tensor import Operand, Tensor
 
 from .metric import Metric
 

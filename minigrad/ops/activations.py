@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..tensor import Array, Axis, Op, Operand, Tensor
+from minigrad.engine import Array, Axis, Op, Operand, Tensor, operand
+
+from .deferral import deferrable
 from .elementwise import (
     abs,
     elementwise,
@@ -19,12 +21,12 @@ from .elementwise import (
     log1p,
     maximum,
     minimum,
-    operand,
     sign,
     tanh,
     where,
 )
-from .reductions import Reduction, axes_of, max, sum
+from .logits import remembering
+from .reductions import axes_of, max, reduce, reduction, sum
 from .shapes import squeeze
 
 # fmt: off
@@ -43,54 +45,62 @@ def _sigmoid(x: Array) -> Any:
 _sigmoid_op = elementwise("sigmoid", _sigmoid, lambda g, y, x: g * (y * (1 - y)))
 
 
-def _from_logits(op: Op, logits: Tensor, **params: Any) -> Tensor:
-    """Probabilities that remember their logits, where a cross-entropy cannot saturate."""
-    probabilities = op(logits, **params)
-    if isinstance(probabilities, Tensor):
-        probabilities.notes = {"logits": (op.name, logits)}
-    return probabilities
-
-
+@deferrable
 def sigmoid(x: Operand) -> Tensor:
     """1 / (1 + exp(−x))."""
-    return _from_logits(_sigmoid_op, operand(x))
+    x = operand(x)
+    return remembering("sigmoid", x, _sigmoid_op(x))
 
 
 relu = elementwise(
     "relu", lambda x: maximum(x, 0), lambda g, y, x: where(y > 0, g, 0), composite=True
 )
+relu.__doc__ = "relu(x): max(x, 0). Its slope at 0 is 0."
 softplus = elementwise(
     "softplus",
     lambda x: maximum(x, 0) + log1p(exp(-abs(x))),
     lambda g, y, x: g * sigmoid(x),
     composite=True,
 )
+softplus.__doc__ = "softplus(x): log(1 + exp(x)), a smooth relu."
 
 
+@deferrable
 def log_sigmoid(x: Operand) -> Tensor:
+    """log(sigmoid(x)), accurate for very negative x too."""
     return -softplus(-operand(x))
 
 
+@deferrable
 def leaky_relu(x: Operand, negative_slope: float = 0.2) -> Tensor:
+    """x where it is at least 0, and `negative_slope` · x below that."""
     x = operand(x)
     return where(x >= 0, x, negative_slope * x)
 
 
+@deferrable
 def elu(x: Operand, alpha: float = 1.0) -> Tensor:
+    """x where it is positive, and `alpha` · (exp(x) − 1) below that."""
     x = operand(x)
     return where(x > 0, x, alpha * expm1(where(x > 0, 0, x)))
 
 
+@deferrable
 def silu(x: Operand) -> Tensor:
+    """x · sigmoid(x), which is also called swish."""
     return operand(x) * sigmoid(x)
 
 
-def gelu(inputs: Operand, approximate: bool = False) -> Tensor:
-    """x · Φ(x), where Φ is the normal distribution function, or its tanh approximation."""
-    x = operand(inputs)
+@deferrable
+def gelu(x: Operand, approximate: bool = True) -> Tensor:
+    """x · Φ(x), where Φ is the normal distribution function; by default its tanh approximation.
+
+    As in Keras, the activation "gelu" has the other default: it is exact.
+    """
+    z = operand(x)
     if approximate:
-        return 0.5 * x * (1 + tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
-    return 0.5 * x * (1 + erf(x * math.sqrt(0.5)))
+        return 0.5 * z * (1 + tanh(math.sqrt(2 / math.pi) * (z + 0.044715 * z**3)))
+    return 0.5 * z * (1 + erf(z * math.sqrt(0.5)))
 
 
 @functools.cache
@@ -116,6 +126,7 @@ def _erf(x: Any) -> Any:
 erf = elementwise(
     "erf", _erf, lambda g, y, x: g * (2 / math.sqrt(math.pi) * exp(-(x**2))), composite=True
 )
+erf.__doc__ = "erf(x): the error function, an S-shaped curve from −1 to 1."
 
 # Softmax and its kin take the largest value off first, so that exp cannot overflow.
 
@@ -138,7 +149,9 @@ def _log_softmax(x: Any, axis: tuple[int, ...]) -> Any:
     return shifted - log(sum(exp(shifted), axis, keepdims=True))
 
 
-logsumexp = Reduction("logsumexp", _logsumexp, lambda g, y, x, axis: g * exp(x - y), composite=True)
+_logsumexp_op = reduction(
+    "logsumexp", _logsumexp, lambda g, y, x, axis: g * exp(x - y), composite=True
+)
 _softmax_op = Op(
     "softmax",
     _softmax,
@@ -153,6 +166,13 @@ _log_softmax_op = Op(
 )
 
 
+@deferrable
+def logsumexp(x: Operand, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """log(Σ exp(x)) along `axis`, without overflow."""
+    return reduce(_logsumexp_op, x, axis, keepdims)
+
+
+@deferrable
 def softmax(x: Operand, axis: Axis = -1) -> Tensor:
     """Probabilities in proportion to exp(x).
 
@@ -161,10 +181,12 @@ def softmax(x: Operand, axis: Axis = -1) -> Tensor:
     """
     x = operand(x)
     if (axes := axes_of(x, axis)) == (x.ndim - 1,):
-        return _from_logits(_softmax_op, x, axis=axes)
+        return remembering("softmax", x, _softmax_op(x, axis=axes))
     return _softmax_op(x, axis=axes)
 
 
+@deferrable
 def log_softmax(x: Operand, axis: Axis = -1) -> Tensor:
+    """log(softmax(x)) along `axis`, accurate even where a probability rounds to 0."""
     x = operand(x)
     return _log_softmax_op(x, axis=axes_of(x, axis))

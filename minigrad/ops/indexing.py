@@ -2,56 +2,29 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..tensor import Array, Op, Operand, Tensor
-from .elementwise import operand, where
+from minigrad.engine import Array, Op, Operand, Tensor, operand
+from minigrad.engine.sparse import Index, Piece, assemble
+
+from .deferral import deferrable
+from .elementwise import where
+from .logits import Rearrangement
 from .shapes import along, ravel
 
 # fmt: off
 __all__ = [
-    "argsort", "getitem", "pad", "sort", "take", "take_along_axis", "windows",
+    "argsort", "getitem", "pad", "sort", "take", "take_along_axis",
 ]
 # fmt: on
 
-Index = tuple[Any, ...]
-
-# Slices
-
-
-class Piece(NamedTuple):
-    """A gradient that is zero everywhere but at `index`.
-
-    The pieces for one tensor meet in a single `scatter`. If each were padded with zeros instead,
-    `x[:, t]` in a loop over time would make the backward pass quadratic.
-    """
-
-    where: Index
-    value: Any
-
-
-def _scatter(*pieces: Array, indices: Sequence[Index], shape: tuple[int, ...]) -> Array:
-    whole = np.zeros(shape, pieces[0].dtype)
-    for index, piece in zip(indices, pieces, strict=True):
-        whole[index] += piece
-    return whole
-
-
-slice_ = Op("slice", lambda x, index: x[index], (lambda g, y, x, index: Piece(index, g),))
-scatter = Op(
-    "scatter", _scatter, (lambda g, y, pieces, i, indices, shape: g[indices[i]],), variadic=True
+slice_ = Rearrangement(
+    "slice", lambda x, index: x[index], (lambda g, y, x, index: Piece(index, g),)
 )
-
-
-def assemble(pieces: Sequence[Piece], shape: tuple[int, ...]) -> Tensor:
-    indices, values = zip(*pieces, strict=True)
-    return scatter(*values, indices=indices, shape=shape)
-
 
 # Arrays of positions. They are inputs of the op, and ARRAY marks their places in the index.
 
@@ -69,7 +42,7 @@ def _add_at(g: Array, *arrays: Array, index: Index, shape: tuple[int, ...]) -> A
     return whole
 
 
-gather = Op(
+gather = Rearrangement(
     "gather",
     lambda x, *arrays, index: x[fill(index, arrays)],
     (lambda g, y, inputs, i, index: add_at(g, *inputs[1:], index=index, shape=inputs[0].shape),),
@@ -84,6 +57,7 @@ add_at: Op = Op(
 _nonzero = Op("nonzero", lambda mask: np.array(np.nonzero(mask)))
 
 
+@deferrable
 def getitem(x: Operand, index: Any) -> Tensor:
     """`x[index]`, with NumPy's rules for slices, arrays of positions and boolean masks."""
     template: list[Any] = []
@@ -121,33 +95,45 @@ def _positions(x: Tensor, items: Index, item: Tensor) -> list[Tensor]:
     return list(positions)
 
 
+@deferrable
 def take(x: Operand, indices: Operand, axis: int | None = None) -> Tensor:
     """The entries at `indices` along one axis: the rows of a table, for `axis=0`."""
     x = ravel(x) if axis is None else operand(x)
     return getitem(x, along(normalize_axis_index(axis or 0, x.ndim), indices))
 
 
-def take_along_axis(x: Operand, indices: Operand, axis: int = -1) -> Tensor:
-    """For each row along `axis`, the entries at that row's own indices."""
-    x = operand(x)
+@deferrable
+def take_along_axis(x: Operand, indices: Operand, axis: int | None = -1) -> Tensor:
+    """For each row along `axis`, the entries at that row's own indices. None flattens `x` first."""
+    x, indices = ravel(x) if axis is None else operand(x), operand(indices)
+    if indices.ndim != x.ndim:
+        raise ValueError(
+            f"take_along_axis needs as many axes in the indices {indices.shape} as in x {x.shape}. "
+            "Add one with indices[:, None], or pass axis=None for positions in the flattened x."
+        )
     index: list[Any] = list(np.indices(x.shape, sparse=True))
-    index[axis] = indices
+    index[axis or 0] = indices
     return getitem(x, tuple(index))
 
 
 _argsort = Op("argsort", lambda x, axis: np.argsort(x, axis, kind="stable"))
 
 
+@deferrable
 def argsort(x: Operand, axis: int = -1) -> Tensor:
+    """The positions that would sort `x` along `axis`. Equal values keep their order."""
     return _argsort(x, axis=axis)
 
 
+@deferrable
 def sort(x: Operand, axis: int | None = -1) -> Tensor:
+    """`x` in rising order along `axis`; None flattens it first."""
     if axis is None:
         x, axis = ravel(x), 0
     return take_along_axis(x, argsort(x, axis), axis)
 
 
+@deferrable
 def pad(
     array: Operand, pad_width: Any, mode: str = "constant", constant_values: float = 0
 ) -> Tensor:
@@ -171,56 +157,3 @@ def pad(
         return padded
     ones = np.ones([n if a or b else 1 for (a, b), n in zip(widths, x.shape, strict=True)], bool)
     return where(np.pad(ones, widths), padded, x.dtype.type(constant_values))
-
-
-# Sliding windows, on which both convolution and pooling stand
-
-Sizes = tuple[int, ...]
-
-
-def _windows(x: Array, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
-    spans = tuple(d * (n - 1) + 1 for n, d in zip(size, dilation, strict=True))
-    view = np.lib.stride_tricks.sliding_window_view(x, spans, tuple(range(1, len(size) + 1)))
-    steps = [slice(None, None, n) for n in (1, *strides, 1, *dilation)]
-    return np.moveaxis(view[tuple(steps)], len(size) + 1, -1)
-
-
-def side_by_side(size: Sizes, strides: Sizes, dilation: Sizes) -> bool:
-    """Whether each window begins where the last one ends."""
-    return size == strides and set(dilation) == {1}
-
-
-def _overlap_add(g: Array, shape: Sizes, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
-    whole = np.zeros(shape, g.dtype)
-    for cell in itertools.product(*map(range, size)):
-        axes = zip(cell, dilation, strides, g.shape[1:], strict=False)
-        place = [slice(i * d, i * d + n * s, s) for i, d, s, n in axes]
-        part = g[along(len(size) + 1, cell[0]) + cell[1:]]
-        if side_by_side(size, strides, dilation):  # so there is nothing to add to
-            whole[:, *place] = part
-        else:
-            whole[:, *place] += part
-    return whole
-
-
-window_view = Op(
-    "windows", _windows, (lambda g, y, x, **how: overlap_add(g, shape=x.shape, **how),)
-)
-overlap_add: Op = Op(
-    "overlap_add", _overlap_add, (lambda g, y, x, shape, **how: window_view(g, **how),)
-)
-
-
-def windows(
-    x: Operand, size: Sizes, strides: Sizes | None = None, dilation: Sizes | None = None
-) -> Tensor:
-    """Every window of `x`: `(batch, *space, channels)` to `(batch, *places, *size, channels)`.
-
-    >>> mg.windows(mg.Tensor([[[1], [2], [3]]]), size=(2,)).numpy()[0, :, :, 0]
-    array([[1, 2],
-           [2, 3]])
-    """
-    ones = (1,) * len(size)
-    return window_view(
-        x, size=tuple(size), strides=tuple(strides or ones), dilation=tuple(dilation or ones)
-    )

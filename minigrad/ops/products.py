@@ -1,22 +1,22 @@
-"""Matrix products, and `einsum`, their generalisation to any axes."""
+"""Products of matrices and vectors."""
 
 from __future__ import annotations
 
 import math
-import string
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..tensor import Array, Op, Operand, Tensor
-from .elementwise import operand
+from minigrad.engine import Array, Op, Operand, Tensor, operand
+
+from .contraction import tensordot
+from .deferral import deferrable
 from .reductions import sum
-from .shapes import broadcast_to, ravel, reshape, transpose
+from .shapes import ravel, reshape
 
 # fmt: off
 __all__ = [
-    "dot", "einsum", "matmul", "outer", "tensordot", "trace",
+    "dot", "matmul", "outer", "trace",
 ]
 # fmt: on
 
@@ -52,6 +52,7 @@ def _to_right(g: Any, y: Any, a: Any, b: Any) -> Any:
 matmul_op: Op = Op("matmul", _product, (_to_left, _to_right))
 
 
+@deferrable
 def matmul(a: Operand, b: Operand) -> Tensor:
     """`a @ b`, for matrices, vectors and stacks of matrices."""
     a, b = operand(a), operand(b)
@@ -65,114 +66,24 @@ def matmul(a: Operand, b: Operand) -> Tensor:
     return matmul_op(a[None], b)[..., 0, :] if a.ndim == 1 else matmul_op(a, b[:, None])[..., 0]
 
 
-def _contract(a: Array, b: Array, spec: tuple[str, str, str]) -> Array:
-    """Any two-operand einsum is one stacked matrix product, once its axes are sorted by role."""
-    left, right, out = spec
-    size = dict(zip(left + right, a.shape + b.shape, strict=True))
-    stack = [i for i in out if i in left and i in right]
-    rows, columns = [i for i in out if i not in right], [i for i in out if i not in left]
-    inner = [i for i in left if i not in out]
-
-    def arranged(x: Array, letters: str, *groups: list[str]) -> Array:
-        x = x.transpose([letters.index(i) for group in groups for i in group])
-        return x.reshape([math.prod(size[i] for i in group) for group in groups])
-
-    if inner and rows and left.index(inner[0]) < left.index(rows[0]):  # copy in a's own order
-        matrices = arranged(a, left, stack, inner, rows).mT
-    else:
-        matrices = arranged(a, left, stack, rows, inner)
-    product = matrices @ arranged(b, right, stack, inner, columns)
-    order = stack + rows + columns
-    whole: Array = product.reshape([size[i] for i in order])
-    return whole.transpose([order.index(i) for i in out])
-
-
-# Each letter of `spec` stands in at least two of its three parts, so a rule just swaps two parts.
-contract: Op = Op(
-    "contract",
-    _contract,
-    (
-        lambda g, y, a, b, spec: contract(g, b, spec=(spec[2], spec[1], spec[0])),
-        lambda g, y, a, b, spec: contract(a, g, spec=(spec[0], spec[2], spec[1])),
-    ),
-)
-
-
-def einsum(subscripts: str, *operands: Operand) -> Tensor:
-    """Multiply, and sum over each letter that is not after the arrow.
-
-    >>> a = mg.Tensor([[1.0, 2.0], [3.0, 4.0]])
-    >>> mg.einsum("ij,jk->ik", a, a).numpy()
-    array([[ 7., 10.],
-           [15., 22.]])
-    """
-    tensors = [operand(x) for x in operands]
-    terms, out = _spell_out(subscripts, tensors)
-    size: dict[str, int] = {}
-    for term, x in zip(terms, tensors, strict=True):
-        for letter, n in zip(term, x.shape, strict=True):
-            size[letter] = (
-                np.broadcast_shapes(size[letter], n)[0] if size.get(letter, n) != n else n
-            )
-
-    result, held = None, ""
-    for i, (term, x) in enumerate(zip(terms, tensors, strict=True)):
-        x = broadcast_to(x, [size[letter] for letter in term])
-        if len(letters := "".join(dict.fromkeys(term))) < len(term):  # "ii" is a diagonal
-            grids = np.indices([size[letter] for letter in letters], sparse=True)
-            x = x[tuple(grids[letters.index(letter)] for letter in term)]
-        later = out + "".join(terms[i + 1 :])
-        if alone := [k for k, letter in enumerate(letters) if letter not in held + later]:
-            x, letters = sum(x, alone), "".join(c for c in letters if c in held + later)
-        if result is not None:
-            both = "".join(c for c in dict.fromkeys(later) if c in held + letters)
-            x, letters = contract(result, x, spec=(held, letters, both)), both
-        result, held = x, letters
-    return x if held == out else transpose(x, [held.index(letter) for letter in out])
-
-
-def _spell_out(subscripts: str, tensors: Sequence[Tensor]) -> tuple[list[str], str]:
-    """The letters of each operand and of the result, with `...` and a missing arrow filled in."""
-    inputs, arrow, out = subscripts.replace(" ", "").partition("->")
-    terms = inputs.split(",")
-    if not arrow:
-        out = "..." + "".join(sorted(c for c in inputs if c.isalpha() and inputs.count(c) == 1))
-    spare = "".join(c for c in string.ascii_letters if c not in subscripts)
-    dots = [x.ndim - len(t) + 3 if "..." in t else 0 for t, x in zip(terms, tensors, strict=False)]
-    most = max(dots, default=0)
-    full = [t.replace("...", spare[most - n : most]) for t, n in zip(terms, dots, strict=False)]
-    out = out.replace("...", spare[:most])
-    fits = len(terms) == len(tensors) and [len(t) for t in full] == [x.ndim for x in tensors]
-    if not fits or len(set(out)) < len(out) or not set(out) <= set("".join(full)):
-        raise ValueError(f"einsum {subscripts!r} does not fit shapes {[x.shape for x in tensors]}.")
-    return full, out
-
-
-def tensordot(a: Operand, b: Operand, axes: Any = 2) -> Tensor:
-    """Sum over the last `axes` axes of `a` and the first of `b`, or over two lists of axes."""
-    a, b = operand(a), operand(b)
-    pairs = (range(-axes, 0), range(axes)) if isinstance(axes, int) else map(np.atleast_1d, axes)
-    left, right = string.ascii_lowercase[: a.ndim], list(string.ascii_uppercase[: b.ndim])
-    for i, j in zip(*pairs, strict=True):
-        if a.shape[i] != b.shape[j]:
-            raise ValueError(f"Axis {i} of shape {a.shape} does not match axis {j} of {b.shape}.")
-        right[j] = left[i]
-    out = [c for c in left if c not in right] + [c for c in right if c not in left]
-    return contract(a, b, spec=(left, "".join(right), "".join(out)))
-
-
+@deferrable
 def dot(a: Operand, b: Operand) -> Tensor:
+    """NumPy's `dot`: the inner product of two vectors, or the product of two matrices."""
     a, b = operand(a), operand(b)
     if not a.ndim or not b.ndim:
         return a * b  # type: ignore[no-any-return]
     return matmul(a, b) if b.ndim <= 2 else tensordot(a, b, (-1, -2))
 
 
+@deferrable
 def outer(a: Operand, b: Operand) -> Tensor:
+    """Each element of `a` times each of `b`: `(m,)` and `(n,)` give `(m, n)`."""
     return reshape(a, (-1, 1)) * ravel(b)
 
 
+@deferrable
 def trace(x: Operand) -> Tensor:
+    """The sum along the diagonal of the first two axes."""
     x = operand(x)
     diagonal = np.arange(min(x.shape[:2]))
     return sum(x[diagonal, diagonal], 0)

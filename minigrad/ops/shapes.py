@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
-from numpy.typing import DTypeLike
 
-from ..tensor import Array, Axis, Op, Operand, Tensor
-from .elementwise import operand
+from minigrad.engine import Array, Axis, Operand, Tensor, operand
+
+from .deferral import deferrable
+from .logits import Rearrangement
 
 # fmt: off
 __all__ = [
-    "broadcast_to", "concatenate", "expand_dims", "flip", "hstack", "moveaxis", "ones_like",
-    "ravel", "repeat", "reshape", "split", "squeeze", "stack", "swapaxes", "tile", "transpose",
-    "unstack", "vstack", "zeros_like",
+    "broadcast_to", "concatenate", "expand_dims", "flip", "hstack", "moveaxis", "ravel", "repeat",
+    "reshape", "split", "squeeze", "stack", "swapaxes", "tile", "transpose", "unstack", "vstack",
 ]
 # fmt: on
 
@@ -30,22 +30,22 @@ def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:
     return np.broadcast_to(x, shape)
 
 
-_reshape = Op(
+_reshape = Rearrangement(
     "reshape", lambda x, shape: x.reshape(shape), (lambda g, y, x, shape: reshape(g, x.shape),)
 )
-transpose_op = Op(
+transpose_op = Rearrangement(
     "transpose",
     lambda x, axes: x.transpose(axes),
     (lambda g, y, x, axes: transpose(g, [axes.index(i) for i in range(len(axes))]),),
 )
-_broadcast_to = Op("broadcast_to", _broadcast, (lambda g, y, x, shape: g,))
-stack_op = Op(
+_broadcast_to = Rearrangement("broadcast_to", _broadcast, (lambda g, y, x, shape: g,))
+stack_op = Rearrangement(
     "stack",
     lambda *parts, axis: np.stack(parts, axis),
     (lambda g, y, parts, i, axis: g[along(axis, i)],),
     variadic=True,
 )
-_concatenate = Op(
+_concatenate = Rearrangement(
     "concatenate",
     lambda *parts, axis, edges: np.concatenate(parts, axis),
     (lambda g, y, parts, i, axis, edges: g[along(axis, slice(edges[i], edges[i + 1]))],),
@@ -63,15 +63,21 @@ def _sizes(shape: Any) -> tuple[int, ...]:
     return tuple(map(int, shape)) if many else (int(shape),)
 
 
+@deferrable
 def reshape(x: Operand, shape: Shape) -> Tensor:
+    """The same elements in another shape. One size may be −1, which stands for the rest."""
     return _reshape(operand(x), shape=_sizes(shape))
 
 
+@deferrable
 def ravel(x: Operand) -> Tensor:
+    """All the elements along one axis, row after row."""
     return reshape(x, -1)
 
 
+@deferrable
 def expand_dims(x: Operand, axis: int | Sequence[int]) -> Tensor:
+    """`x` with a new axis of size 1 at each position in `axis`."""
     x, axes = operand(x), _sizes(axis)
     shape = list(x.shape)
     for i in sorted(normalize_axis_tuple(axes, x.ndim + len(axes))):
@@ -79,27 +85,35 @@ def expand_dims(x: Operand, axis: int | Sequence[int]) -> Tensor:
     return reshape(x, shape)
 
 
+@deferrable
 def squeeze(x: Operand, axis: Axis = None) -> Tensor:
+    """`x` without its axes of size 1, or without just those in `axis`."""
     x = operand(x)
     return reshape(
         x, np.broadcast_to(0, x.shape).squeeze(None if axis is None else _sizes(axis)).shape
     )
 
 
+@deferrable
 def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tensor:
+    """`x` with its axes in the order of `axes`, or else reversed."""
     x = operand(x)
     order = range(x.ndim)[::-1] if axes is None else normalize_axis_tuple(tuple(axes), x.ndim)
     return transpose_op(x, axes=tuple(order))
 
 
+@deferrable
 def swapaxes(x: Operand, axis1: int, axis2: int) -> Tensor:
+    """`x` with two of its axes exchanged."""
     x = operand(x)
     axes = list(range(x.ndim))
     axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
     return transpose_op(x, axes=tuple(axes))
 
 
+@deferrable
 def moveaxis(x: Operand, source: Shape, destination: Shape) -> Tensor:
+    """`x` with the axes in `source` moved to `destination`; the others keep their order."""
     x = operand(x)
     moved, places = (normalize_axis_tuple(_sizes(a), x.ndim) for a in (source, destination))
     axes = [i for i in range(x.ndim) if i not in moved]
@@ -108,17 +122,21 @@ def moveaxis(x: Operand, source: Shape, destination: Shape) -> Tensor:
     return transpose(x, axes)
 
 
+@deferrable
 def broadcast_to(x: Operand, shape: Shape) -> Tensor:
+    """`x` repeated to fill `shape`, along its axes of size 1 and along new ones in front."""
     x, shape = operand(x), _sizes(shape)
     return x if x.shape == shape else _broadcast_to(x, shape=shape)
 
 
+@deferrable
 def stack(arrays: Sequence[Operand], axis: int = 0) -> Tensor:
     """Join tensors of one shape along a new axis."""
     parts = [operand(x) for x in arrays]
     return stack_op(*parts, axis=normalize_axis_index(axis, parts[0].ndim + 1) if parts else 0)
 
 
+@deferrable
 def concatenate(arrays: Sequence[Operand], axis: int | None = 0) -> Tensor:
     """Join tensors along an axis that they have."""
     parts = [ravel(x) if axis is None else operand(x) for x in arrays]
@@ -127,15 +145,20 @@ def concatenate(arrays: Sequence[Operand], axis: int | None = 0) -> Tensor:
     return _concatenate(*parts, axis=axis, edges=tuple(edges))
 
 
+@deferrable
 def hstack(arrays: Sequence[Operand]) -> Tensor:
+    """Join side by side: along axis 1, or end to end for vectors."""
     parts = [x if x.ndim else ravel(x) for x in map(operand, arrays)]
     return concatenate(parts, int(parts[0].ndim > 1))
 
 
+@deferrable
 def vstack(arrays: Sequence[Operand]) -> Tensor:
+    """Join one below the other, along axis 0. A vector counts as one row."""
     return concatenate([x if x.ndim > 1 else reshape(x, (1, -1)) for x in map(operand, arrays)])
 
 
+@deferrable
 def split(x: Operand, indices_or_sections: Shape, axis: int = 0) -> list[Tensor]:
     """Cut into that many equal parts, or before each of those positions."""
     x = operand(x)
@@ -148,18 +171,27 @@ def split(x: Operand, indices_or_sections: Shape, axis: int = 0) -> list[Tensor]
     return [x[along(axis, slice(a, b))] for a, b in itertools.pairwise([0, *cuts, length])]
 
 
-def unstack(x: Operand, axis: int = 0) -> list[Tensor]:
+@deferrable
+def unstack(x: Operand, num: int | None = None, axis: int = 0) -> list[Tensor]:
+    """The slices of `x` along `axis`, as a list. `num`, if given, must be their number."""
     x = operand(x)
     axis = normalize_axis_index(axis, x.ndim)
+    if num not in (None, x.shape[axis]):
+        raise ValueError(
+            f"unstack got {num=}, but axis {axis} of {x.shape}. Did you mean axis={num}?"
+        )
     return [x[along(axis, i)] for i in range(x.shape[axis])]
 
 
+@deferrable
 def flip(m: Operand, axis: Axis = None) -> Tensor:
+    """Reverse the order along `axis`, or along all axes."""
     x = operand(m)
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
     return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))]
 
 
+@deferrable
 def repeat(a: Operand, repeats: Shape, axis: int | None = None) -> Tensor:
     """Repeat each element: [a, b] twice is [a, a, b, b]."""
     x = ravel(a) if axis is None else operand(a)
@@ -176,6 +208,7 @@ def repeat(a: Operand, repeats: Shape, axis: int | None = None) -> Tensor:
     return reshape(copies, (*before, length * n, *after))
 
 
+@deferrable
 def tile(x: Operand, reps: Shape) -> Tensor:
     """Repeat the whole: [a, b] twice is [a, b, a, b]."""
     x, counts = operand(x), _sizes(reps)
@@ -184,13 +217,3 @@ def tile(x: Operand, reps: Shape) -> Tensor:
     spaced = reshape(x, [n for size in shape for n in (1, size)])
     copies = broadcast_to(spaced, [n for pair in pairs for n in pair])
     return reshape(copies, [count * size for count, size in pairs])
-
-
-def zeros_like(x: Operand, dtype: DTypeLike | None = None) -> Tensor:
-    x = operand(x)
-    return Tensor(np.zeros(x.shape, dtype or x.dtype))
-
-
-def ones_like(x: Operand, dtype: DTypeLike | None = None) -> Tensor:
-    x = operand(x)
-    return Tensor(np.ones(x.shape, dtype or x.dtype))

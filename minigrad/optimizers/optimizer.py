@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import autograd, ops
-from minigrad.configurable import Configurable, snake_case
+from minigrad import ops
+from minigrad.common.configurable import Configurable
+from minigrad.common.lookup import snake_case
+from minigrad.engine import Operand, Tensor, Variable, no_grad, untraced
+from minigrad.engine.backward import require_graph
+from minigrad.engine.derivatives import gradients
 from minigrad.losses.targets import floats
-from minigrad.modes import no_grad, untraced
-from minigrad.tensor import Operand, Tensor, Variable
 
 from .schedules import LearningRateSchedule
 
@@ -113,9 +115,9 @@ class Optimizer(Configurable):
     def minimize(self, loss: Tensor, variables: Iterable[Tensor]) -> None:
         """Make one update from the gradients of `loss`. No `.grad` is read or written."""
         variables = list(dict.fromkeys(variables))
-        autograd.require_graph(loss)
+        require_graph(loss)
         require_finite(loss)
-        self.apply(autograd.gradients(loss, variables), variables)
+        self.apply(gradients(loss, variables), variables)
 
     def apply_gradients(self, grads_and_vars: Iterable[tuple[Operand, Tensor]]) -> None:
         """Make one update from `(gradient, variable)` pairs."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import ops
-from minigrad.tensor import Tensor, Variable
+from minigrad.engine import Tensor, Variable
 
 from .optimizer import Optimizer
 from .schedules import LearningRateSchedule

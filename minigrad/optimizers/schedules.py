@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minigrad import ops
-from minigrad.configurable import Configurable
+from minigrad.common.configurable import Configurable
+from minigrad.engine import Operand, Tensor
 from minigrad.losses.targets import floats
-from minigrad.tensor import Operand, Tensor
 
 
 class LearningRateSchedule(Configurable):

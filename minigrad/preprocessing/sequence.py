@@ -1,3 +1,3 @@
 """Getting sequences to one length."""
 
-from ..utils import pad_sequences as pad_sequences
+from minigrad.utils import pad_sequences as pad_sequences

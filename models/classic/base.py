@@ -14,9 +14,9 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import random
-from minigrad.labels import as_array, as_labels, encode
+from minigrad.common.labels import as_array, as_labels, encode
+from minigrad.engine import Array, numbers
 from minigrad.steps import Steps
-from minigrad.tensor import Array, numbers
 
 
 class ConvergenceWarning(UserWarning):

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import ops
-from minigrad.competition import winners
-from minigrad.tensor import Array
+from minigrad.engine import Array
+from minigrad.layers import competition
 
 from .base import Classifier
 from .perceptron import SingleLayer
@@ -34,7 +34,7 @@ class MinimumDistanceClassifier(SingleLayer):
         return self
 
     def predict(self, X: Any) -> Array:
-        nearest = winners(self._rows(X), self.prototypes_)
+        nearest = competition.winners(self._rows(X), self.prototypes_)
         return self.classes_[nearest]
 
 

@@ -8,10 +8,9 @@ from typing import Any, Self, cast
 import numpy as np
 
 from minigrad import ops
-from minigrad.autograd import gradients
-from minigrad.compiler import Compiled
-from minigrad.modes import setting
-from minigrad.tensor import Array, Tensor, Variable
+from minigrad.compiler.jit import Compiled
+from minigrad.engine import Array, Tensor, Variable, mode
+from minigrad.engine.derivatives import gradients
 
 from .base import Approximator, generator
 from .neurons import net_input
@@ -52,7 +51,7 @@ class DeltaRule(SingleLayer):
             return y, 0.5 * ops.square(d - y).sum() / len(x)
 
         def step(x: Any, d: Any) -> tuple[Tensor, Tensor]:
-            with setting("grad", True):
+            with mode.setting(grad=True):
                 y, error = forward(x, d)
             dw, db = cast(list[Tensor], gradients(error, [w, b]))
             w.assign_sub(rate * dw)

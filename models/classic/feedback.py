@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import ops
-from minigrad.derivatives import grad
+from minigrad.engine import Array
+from minigrad.engine.derivatives import grad
 from minigrad.steps import Steps
-from minigrad.tensor import Array
 
 from .base import ConvergenceWarning, Estimator, generator
 from .neurons import firing_probability, net_input

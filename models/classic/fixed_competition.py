@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from minigrad.engine import Array
 from minigrad.steps import Steps
-from minigrad.tensor import Array
 
 from .base import Classifier, ConvergenceWarning, FixedWeights, best_of_each_class
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from minigrad.competition import distances, kohonen, winner, winners
-from minigrad.labels import as_labels
-from minigrad.tensor import Array
+from minigrad.common.labels import as_labels
+from minigrad.engine import Array
+from minigrad.layers import competition
 
 from .base import Approximator, Classifier, Estimator, best_of_each_class, generator
 
@@ -53,9 +53,9 @@ class LVQ(Classifier):
         for epoch in range(self.max_epochs):
             rate = self.learning_rate * (1 - epoch / self.max_epochs)
             for i in random.permutation(len(X)) if self.shuffle else range(len(X)):
-                j = winner(X[i], w, self.distance)
+                j = competition.winner(X[i], w, self.distance)
                 signed = rate if self.codes_[j] == codes[i] else -rate
-                w[j] = kohonen(w[j], X[i], signed)
+                w[j] = competition.kohonen(w[j], X[i], signed)
                 label = self.classes_[codes[i]]
                 self.steps_.record(
                     epoch=epoch + 1, x=X[i], label=label, winner=j, rate=signed, w=w[j]
@@ -63,7 +63,9 @@ class LVQ(Classifier):
         return self
 
     def _discriminants(self, rows: Array) -> Array:
-        return best_of_each_class(-distances(rows, self.prototypes_, self.distance), self.codes_)
+        return best_of_each_class(
+            -competition.distances(rows, self.prototypes_, self.distance), self.codes_
+        )
 
 
 @dataclass(eq=False)
@@ -98,21 +100,23 @@ class Counterpropagation(Approximator):
             prototypes_init = spread_over(X, self.units, random)
         w = self._initial("prototypes_init", prototypes_init, (self.units, X.shape[1]))
         if outputs_init is None:
-            outputs_init = D[winners(w, X, self.distance)]  # the target of the nearest row
+            outputs_init = D[
+                competition.winners(w, X, self.distance)
+            ]  # the target of the nearest row
         u = self._initial("outputs_init", outputs_init, (self.units, D.shape[1]))
         self.prototypes_, self.outputs_ = w, u
 
         for epoch in range(self.max_epochs):
             decay = 1 - epoch / self.max_epochs
             for i in random.permutation(len(X)) if self.shuffle else range(len(X)):
-                j = winner(X[i], w, self.distance)
-                w[j] = kohonen(w[j], X[i], self.learning_rate * decay)
-                u[j] = kohonen(u[j], D[i], self.output_rate * decay)
+                j = competition.winner(X[i], w, self.distance)
+                w[j] = competition.kohonen(w[j], X[i], self.learning_rate * decay)
+                u[j] = competition.kohonen(u[j], D[i], self.output_rate * decay)
                 self.steps_.record(epoch=epoch + 1, x=X[i], d=D[i], winner=j, w=w[j], u=u[j])
         return self
 
     def _discriminants(self, rows: Array) -> Array:
-        return self.outputs_[winners(rows, self.prototypes_, self.distance)]
+        return self.outputs_[competition.winners(rows, self.prototypes_, self.distance)]
 
 
 def spread_over(rows: Array, count: int, random: np.random.Generator) -> Array:
@@ -185,7 +189,7 @@ class ART1(Estimator):
             return -1, []
         shared = self.templates_ @ x
         resonates = (shared / x.sum() >= self.vigilance) & (shared > 0)
-        scores = distances(x[None], self._bottom_up(self.templates_), "dot")[0]
+        scores = competition.distances(x[None], self._bottom_up(self.templates_), "dot")[0]
         order = scores.round(12).argsort(kind="stable").tolist()  # rounded, so that ties are ties
         tried = next((k for k, j in enumerate(order) if resonates[j]), None)
         return -1 if tried is None else order[tried], order[:tried]

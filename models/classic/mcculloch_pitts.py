@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from minigrad.engine import Array
 from minigrad.steps import Steps
-from minigrad.tensor import Array
 
 from .base import Classifier, Estimator
 

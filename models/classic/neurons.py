@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import ops
+from minigrad.engine import Array
 from minigrad.steps import Steps
-from minigrad.tensor import Array
 
 from .base import FixedWeights, generator
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from minigrad.tensor import Array
+from minigrad.engine import Array
 
 from .base import Classifier, ConvergenceWarning, generator
 from .neurons import net_input

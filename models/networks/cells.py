@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from minigrad.configurable import suggestion
+from minigrad.common.lookup import suggestion
 from minigrad.layers import GRU, LSTM, RNN, SimpleRNN, SimplifiedGRU
 
 CELLS = {"rnn": SimpleRNN, "gru": GRU, "simplified_gru": SimplifiedGRU, "lstm": LSTM}

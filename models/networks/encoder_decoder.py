@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
+from minigrad.engine import Array, no_grad
 from minigrad.layers import Dense, Embedding, Input, checks
-from minigrad.modes import no_grad
-from minigrad.tensor import Array
 from minigrad.utils import pad_sequences
 
 from ..functional import Functional

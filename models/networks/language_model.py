@@ -10,11 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from minigrad import ops, random, tree
-from minigrad.compiler import Compiled
+from minigrad import ops, random
+from minigrad.compiler.jit import Compiled
+from minigrad.engine import Array, Tensor, Variable, no_grad, tree
 from minigrad.layers import Dense, Embedding, Input, checks
-from minigrad.modes import no_grad
-from minigrad.tensor import Array, Tensor, Variable
 
 from ..sequential import Sequential
 from .cells import recurrent_layer
@@ -42,7 +41,7 @@ class LanguageModel(Sequential):
     'or not to be'
     """
 
-    unwatched = (*Sequential.unwatched, "vocabulary", "_ids", "_writer")
+    mentions = (*Sequential.mentions, "vocabulary", "_ids", "_writer")
 
     def __init__(
         self,
@@ -192,4 +191,4 @@ class _Writer:
 
 def _logits(probabilities: Any) -> Any:
     """What the softmax was taken of, which stays exact where a probability rounds to 0."""
-    return probabilities.notes["logits"][1]
+    return probabilities.logits.value

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import layers
-from minigrad.tensor import Tensor
+from minigrad.engine import Tensor
 
 from ..functional import Functional
 

@@ -15,8 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import __version__, budget
-from minigrad.atomic import replacing
+from minigrad import __version__
+from minigrad.common import budget
+from minigrad.common.atomic import replacing
 from minigrad.saving import custom_object_scope
 
 from ..model import Model
@@ -87,7 +88,8 @@ def load_model(
         groups = hdf5.read(members.pop(WEIGHTS))
         ours = EXTRAS in members
         reader = Reader(None if ours else json.loads(members[METADATA])["keras_version"], compile)
-        with budget.of(sum(a.size for arrays in groups.values() for a in arrays), safe_mode):
+        saved = sum(a.size for arrays in groups.values() for a in arrays)
+        with budget.loading.setting(budget=budget.Budget(saved, safe_mode)):
             if not isinstance(model := reader.read(json.loads(members[CONFIG])), Model):
                 raise ValueError(f"its {CONFIG} does not describe a model")
             state.restore_layers(model, extras)

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from minigrad.tensor import Array
+from minigrad.engine import Array
 
 MAX_ENTRIES = 200_000
 MAX_DEPTH = 200

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import budget, tree
+from minigrad.common.budget import loading
+from minigrad.engine import tree
 from minigrad.layers import InputLayer, Lambda, Layer
 
 # These make an array as large as their arguments say.
@@ -18,17 +19,17 @@ def check_layer(layer: Layer) -> None:
     check_batch(layer.batch_shape if isinstance(layer, InputLayer) else layer.batch_input_shape)
     if isinstance(layer, Lambda):
         check_call(getattr(layer.function, "__name__", ""), layer.arguments)
-    if left := budget.current.get():  # a cell's first state may be made before its weights
+    if left := loading.budget:  # a cell's first state may be made before its weights
         sizes = tree.leaves(getattr(layer, "state_size", 0))
         left.take_array(left.rows * sum(n or 0 for n in sizes))
 
 
 def check_batch(shape: Any) -> None:
-    if shape and (left := budget.current.get()):
+    if shape and (left := loading.budget):
         left.take_batch(shape[0] or 0)
 
 
 def check_call(function: str, arguments: Any) -> None:
-    if function in SIZED and (left := budget.current.get()):
+    if function in SIZED and (left := loading.budget):
         numbers = [x for x in tree.leaves(arguments) if isinstance(x, int | float | np.ndarray)]
         left.take_array(math.prod(max(int(np.sum(x)), 1) for x in numbers))

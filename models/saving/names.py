@@ -12,8 +12,8 @@ from types import FunctionType
 from typing import Any
 
 import minigrad as mg
-from minigrad import saving
-from minigrad.configurable import Configurable
+from minigrad.common import registry
+from minigrad.common.configurable import Configurable
 
 # fmt: off
 MODULES = (
@@ -58,7 +58,7 @@ def name_of(thing: Any) -> tuple[str | None, str]:
     """The module and the name under which Keras has it. A user's own thing has no module."""
     module, name = _places().get(id(thing), (None, None))
     if name is None:
-        return None, saving.get_registered_name(thing)
+        return None, registry.get_registered_name(thing)
     if module == "losses" and not isinstance(thing, type):
         return "builtins", name  # Keras keeps some among its metrics; this makes it search both
     return "keras" if name == "Sequential" else f"keras.{module}", name
@@ -67,7 +67,7 @@ def name_of(thing: Any) -> tuple[str | None, str]:
 def find(module: str | None, name: str, registered_name: str | None) -> Any:
     """The class or function that an entry of a file names."""
     for key in (registered_name, name, name.rpartition(">")[2]) if registered_name else ():
-        if (found := saving.get_registered_object(key)) is not None:
+        if (found := registry.get_registered_object(key)) is not None:
             return found
     root = (module or "").partition(".")[0]
     if root == "keras":  # also as deep as keras.src.backend.torch.optimizers.torch_adam

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from minigrad.configurable import snake_case
+from minigrad.common.lookup import snake_case
 from minigrad.layers import Operation
 
 Call = tuple[list[Any], dict[str, Any]]

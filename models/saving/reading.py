@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import saving, tree
-from minigrad.configurable import argument_names
+from minigrad.common import registry
+from minigrad.common.configurable import argument_names
+from minigrad.engine import numbers, tree
 from minigrad.layers import InputLayer, Layer, Operation, parameters
-from minigrad.tensor import numbers
 
-from .. import graph
 from ..model import Model
+from ..wiring import graph
 from . import limits, operations
 from .names import find
 from .writing import Entry, is_functional
@@ -185,7 +185,7 @@ def deserialize_keras_object(config: Any, custom_objects: dict[str, Any] | None 
     >>> mg.saving.deserialize_keras_object(entry).units
     4
     """
-    with saving.custom_object_scope(custom_objects):
+    with registry.custom_object_scope(custom_objects):
         thing = (reader := Reader()).read(config)
         reader.finish(thing)
         return thing

@@ -6,15 +6,15 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
-from minigrad import tree
-from minigrad.configurable import snake_case
+from minigrad.common.lookup import snake_case
+from minigrad.common.parts import attributes, holds
+from minigrad.engine import Array, Variable
 from minigrad.layers import RNN, Layer
 from minigrad.metrics import Metric
 from minigrad.optimizers import Optimizer
 from minigrad.random import SeedGenerator
-from minigrad.tensor import Array, Variable
 
 from ..model import Model
 from .reading import build
@@ -46,11 +46,7 @@ def holders(model: Model) -> Iterator[tuple[str, Holder]]:
 
 
 def _parts(layer: Layer) -> list[tuple[str, Any]]:
-    parts = {
-        name: value
-        for name, value in vars(layer).items()
-        if name not in layer.unwatched and any(isinstance(x, Holder) for x in tree.leaves(value))
-    }
+    parts = {name: x for name, x in attributes(layer).items() if holds(get_args(Holder), x)}
     if isinstance(layer, Model):
         parts["layers"] = layer.layers
     return sorted(parts.items(), key=lambda part: (part[0].startswith("_"), part[0]))

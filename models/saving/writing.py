@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import tree
+from minigrad.engine import Tensor, tree
 from minigrad.layers import (
     InputLayer,
     Layer,
@@ -20,12 +20,11 @@ from minigrad.layers import (
     parameters,
 )
 from minigrad.metrics import Metric
-from minigrad.tensor import Tensor
 
-from .. import graph
 from ..functional import Functional
 from ..model import Model
 from ..sequential import Sequential
+from ..wiring import graph
 from . import operations
 from .names import name_of
 

@@ -9,8 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import minigrad as mg
-from minigrad import demo
-from minigrad.cli import main
+from minigrad.cli import demo, main
 
 TEXT = "the <quick> brown fox & the lazy dög.\n" * 5
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import tree
-from minigrad.compiler import variant
+from minigrad.compiler.jit import variant
+from minigrad.engine import tree
 
 
 @pytest.fixture(params=["numpy", "native"])

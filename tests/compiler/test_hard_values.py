@@ -175,7 +175,7 @@ def test_ctrl_c_is_not_lost_on_its_way_through_an_op_that_runs_in_numpy():
 @pytest.mark.parametrize("helpful", [False, True])
 def test_help_is_called_only_while_it_is_quicker(helpful):
     pytest.importorskip("llvmlite")
-    from minigrad.compiler.native.helpers import Pace
+    from minigrad.compiler.backends.llvm.helpers import Pace
 
     pace = Pace(trial_steps=10)
     for quicker in (helpful, not helpful):  # the machine changes

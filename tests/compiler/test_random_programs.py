@@ -121,7 +121,8 @@ def test_random_program(seed, backend, agree):
 def test_every_kernel_shared_among_threads(seed, agree, monkeypatch):
     """With no threshold in the way, small programs go through each path that large ones do."""
     pytest.importorskip("llvmlite")
-    from minigrad.compiler.native import cutting, padding, runner
+    from minigrad.compiler.backends.llvm import runner
+    from minigrad.compiler.kernels import cutting, padding
 
     small = {"WORTH_THREADS": 0, "WORTH_CUTTING": 0, "SLICE": 512, "REREAD": 256 * (1 + seed % 7)}
     for name, value in small.items():
@@ -138,7 +139,7 @@ def test_every_kernel_shared_among_threads(seed, agree, monkeypatch):
 @pytest.mark.parametrize("seed", range(2000, 2000 + PROGRAMS // 4))
 def test_smaller_instruction_sets(seed, cpu, agree, monkeypatch):
     pytest.importorskip("llvmlite")
-    from minigrad.compiler.native import machine
+    from minigrad.compiler.backends.llvm import machine
 
     host = machine.host()
     if "+avx2" not in host.features:
@@ -159,7 +160,7 @@ def test_smaller_instruction_sets(seed, cpu, agree, monkeypatch):
 )
 def test_code_compiles_for_other_platforms(triple, magic):
     llvm = pytest.importorskip("llvmlite.binding")
-    from minigrad.compiler.native import driver, machine, runner
+    from minigrad.compiler.backends.llvm import driver, machine, runner
     from minigrad.compiler.trace import trace
 
     llvm.initialize_all_targets()

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.compiler import Compiled, function, variant
-from minigrad.modes import Watched
+from minigrad.common.watched import Watched
+from minigrad.compiler.jit import Compiled, function, variant
 
 pytestmark = pytest.mark.usefixtures("backend")
 X = np.array([1.0, 2.0])
@@ -201,7 +201,7 @@ def test_short_jobs_stay_eager_and_caches_are_bounded():
 
 def test_a_back_end_that_cannot_start_gives_one_notice(backend, monkeypatch):
     if backend == "native":
-        monkeypatch.setitem(sys.modules, "minigrad.compiler.native", None)
+        monkeypatch.setitem(sys.modules, "minigrad.compiler.backends.llvm", None)
         variant.native_runner.cache_clear()
         try:
             with pytest.warns(RuntimeWarning, match="cannot start") as notices:

@@ -119,7 +119,7 @@ def test_set_weights_changes_all_or_nothing():
 
 
 def test_automatic_names_avoid_those_already_chosen():
-    layers.forget_names()
+    mg.utils.clear_session()
     layers.Dense(1, name="dense_1")
     assert [layers.Dense(1).name for _ in range(2)] == ["dense", "dense_2"]
     assert [layers.SimpleRNN(1).name, layers.Conv2D(1, 1).name] == ["simple_rnn", "conv2d"]

@@ -102,10 +102,12 @@ def test_spatial_dropout_and_noise():
 def test_logits_ride_along_with_probabilities():
     x = np.ones((2, 3, 4))
     y = layers.TimeDistributed(layers.Dense(5, "softmax"))(x)
-    kind, logits = layers.Activation("linear")(y).notes["logits"]
-    assert kind == "softmax"
-    np.testing.assert_allclose(mg.softmax(logits), y, 1e-6)
-    assert not layers.Flatten()(y).notes and not layers.Softmax(axis=1)(x).notes
+    logits = layers.Activation("linear")(y).logits
+    assert logits.kind == "softmax"
+    np.testing.assert_allclose(mg.softmax(logits.value), y, 1e-6)
+    flat = layers.Flatten()(y)
+    np.testing.assert_allclose(mg.exp(flat.logits.value), flat, 1e-5)
+    assert not layers.Softmax(axis=1)(x).logits
 
 
 def test_softmax_over_steps_gives_padding_nothing():

@@ -3,7 +3,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers
-from minigrad.autograd import topological
+from minigrad.engine.backward import topological
 
 KINDS = [layers.SimpleRNN, layers.GRU, layers.SimplifiedGRU, layers.LSTM]
 X = np.random.default_rng(0).normal(size=(2, 6, 3)).astype("float32")

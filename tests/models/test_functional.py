@@ -6,6 +6,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers, models, ops
+from minigrad.engine import tree
 
 X = np.random.default_rng(0).normal(size=(4, 3)).astype("float32")
 CLONES = [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
@@ -123,7 +124,7 @@ def test_a_clone_has_the_same_wiring_and_new_weights(clone):
         twin = clone(model)
         assert not np.allclose(twin.weights[0], model.weights[0])
         twin.set_weights(model.get_weights())
-        np.testing.assert_array_equal(mg.tree.leaves(twin(X)), mg.tree.leaves(model(X)))
+        np.testing.assert_array_equal(tree.leaves(twin(X)), tree.leaves(model(X)))
 
 
 def test_a_subclass_may_call_its_own_layer_outputs():

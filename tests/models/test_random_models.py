@@ -7,7 +7,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers, optimizers, regularizers
-from minigrad.compiler import Compiled
+from minigrad.compiler.jit import Compiled
 
 ROWS, BATCH, STEPS = 8, 4, 4
 

@@ -1,0 +1,169 @@
+"""Checks on a layer's arguments and inputs, with errors that say how to mend them."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.common.configurable import Configurable, argument_names
+from minigrad.common.lookup import suggestion
+from minigrad.ops.deferral import Placeholder
+
+if TYPE_CHECKING:
+    from .layer import Layer
+
+Shape = tuple[Any, ...]  # sizes, and None for an axis whose size is not known yet
+
+# Options of Keras' layers that we have at one setting only. None, too, is always accepted.
+# fmt: off
+ONE_SETTING = {
+    "data_format": "channels_last", "groups": 1, "interpolation": "nearest", "autocast": True,
+    "lora_rank": None, "lora_alpha": None, "quantization_config": None, "use_cudnn": "auto",
+    "renorm": False, "renorm_clipping": None, "renorm_momentum": 0.99, "synchronized": False,
+    "rms_scaling": False, "sparse": False, "ragged": False, "optional": False,
+    "flash_attention": False, "sliding_window": None, "use_gate": False, "output_padding": None,
+}
+# fmt: on
+
+
+def leftovers(layer: Layer, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+    """Refuse the arguments that no constructor took."""
+    kind = type(layer).__name__
+    if args:
+        raise TypeError(
+            f"{kind} got too many arguments. A layer is made first and then called: {kind}()(x)."
+        )
+    for name, value in options.items():
+        if name not in ONE_SETTING:
+            known = argument_names(type(getattr(layer, "cell", layer)))
+            known += argument_names(type(layer))
+            raise TypeError(f"{kind} has no argument {name!r}. {suggestion(name, set(known))}")
+        if value not in (None, ONE_SETTING[name]) and (name, value) != ("use_cudnn", False):
+            raise ValueError(
+                f"{kind} does not support {name}={value!r}, only {name}={ONE_SETTING[name]!r}."
+            )
+
+
+def _refuse(layer: Layer, name: str, wanted: str, value: Any) -> ValueError:
+    return ValueError(f"{type(layer).__name__} needs {name} to be {wanted}, not {value!r:.80}.")
+
+
+def _is_whole(value: Any, least: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def count(layer: Layer, name: str, value: Any, least: int = 1) -> int:
+    if not _is_whole(value, least):
+        raise _refuse(layer, name, f"a whole number from {least} up", value)
+    return int(value)
+
+
+def sizes(layer: Layer, name: str, value: Any, rank: int, least: int = 1) -> tuple[int, ...]:
+    """One size for each of `rank` axes, from a single number or a tuple."""
+    values = tuple(value) if isinstance(value, (tuple, list)) else (value,) * rank
+    if len(values) != rank or not all(_is_whole(n, least) for n in values):
+        raise _refuse(layer, name, f"a whole number from {least} up, or a tuple of {rank}", value)
+    return tuple(map(int, values))
+
+
+def shape(layer: Layer, name: str, value: Any, unknown: int | None = None) -> Shape:
+    sequence = isinstance(value, (tuple, list))
+    if not sequence or not all(n == unknown or _is_whole(n, 0) for n in value):
+        raise _refuse(layer, name, f"a tuple of sizes, such as (784,) or ({unknown}, 8)", value)
+    return tuple(n if n is None else int(n) for n in value)
+
+
+def amount(layer: Layer, name: str, value: Any, most: float = math.inf) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) <= most:
+        raise _refuse(layer, name, f"a number from 0 to {most}", value)
+    return float(value)
+
+
+def rate(layer: Layer, name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise _refuse(layer, name, "a fraction, at least 0 and below 1", value)
+    return float(value)
+
+
+def choice(layer: Layer, name: str, value: Any, choices: Collection[Any]) -> Any:
+    chosen = value.lower() if isinstance(value, str) else value
+    if chosen not in tuple(choices):
+        raise _refuse(layer, name, f"one of {', '.join(map(repr, choices))}", value)
+    return chosen
+
+
+def dtype(layer: Layer, value: Any, choices: Collection[str]) -> str:
+    with contextlib.suppress(TypeError):
+        value = np.dtype(value).name
+    return str(choice(layer, "dtype", value, choices))
+
+
+def axis(layer: Layer, index: int, shape: Shape) -> int:
+    """An axis of `shape`, counted from the front."""
+    if not isinstance(index, Integral) or not -len(shape) <= index < len(shape):
+        raise ValueError(f"{layer} works on axis {index}, which shape {shape} does not have.")
+    return index % len(shape)
+
+
+def input_shape(layer: Layer, shape: Shape) -> None:
+    """Hold a shape against the axes that the layer expects and the sizes that it was built for."""
+    names = [name for name in layer.expects if name != "..."]
+    if len(shape) < len(names) or (len(shape) > len(names) and "..." not in layer.expects):
+        if len(shape) > len(names):
+            remedy = "Remove the extra axis, or Reshape. An Input's shape leaves the batch out."
+        elif "steps" in names and len(shape) == 2:
+            remedy = (
+                "For one number a step add an axis with x[..., None], and for one sequence with "
+                "x[None]. Token ids need an Embedding first, and a recurrent layer before this "
+                "one needs return_sequences=True."
+            )
+        else:
+            remedy = (
+                f"If the {names[-1]} axis is missing, add it with x[..., None] (and to the "
+                "Input's shape); if this is a single sample, add the batch axis with x[None]."
+            )
+        raise ValueError(
+            f"{layer} expects inputs of shape ({', '.join(layer.expects)}), but got {shape}. "
+            + remedy
+        )
+    for index, size in layer.fixed_sizes.items():
+        if shape[axis(layer, index, shape)] not in (size, None):
+            what = layer.expects[-1] if index == -1 and names else f"values on axis {index}"
+            raise ValueError(
+                f"{layer} was built for {size} {what}, but got {shape[index]}, in shape {shape}. "
+                "Give it data like the data that it was built on, or make a new layer."
+            )
+
+
+def one_input(layer: Layer, x: Any) -> None:
+    listed = isinstance(x, (list, tuple)) and x
+    # A list of arrays is rows of data, but a list of a layer's results is several tensors.
+    if isinstance(x, dict) or (
+        listed and (isinstance(x[0], Placeholder) or getattr(x[0], "scope", ()))
+    ):
+        raise TypeError(
+            f"{layer} takes one tensor, but got {len(x)}. Pick one, or join them with Concatenate."
+        )
+    if isinstance(x, Configurable):
+        raise TypeError(f"{layer} was called on {x}, not on a tensor. Call that layer first.")
+
+
+def declared_shape(layer: Layer, options: dict[str, Any]) -> Shape | None:
+    """Take out the arguments by which a Sequential's first layer stands in for an Input."""
+    batch, given = options.pop("batch_size", None), options.pop("input_shape", None)
+    if "input_dim" in options:
+        steps = (options.pop("input_length", None),) if "steps" in layer.expects else ()
+        given = (*steps, options.pop("input_dim"))
+    if "batch_input_shape" in options:
+        return shape(layer, "batch_input_shape", options.pop("batch_input_shape"))
+    return None if given is None else (batch, *shape(layer, "input_shape", given))
+
+
+def mask(layer: Layer, given: Any, wanted: Shape) -> None:
+    if given is not None and (got := getattr(given, "shape", "several masks")) != wanted:
+        raise ValueError(f"{layer} needs a mask of shape {wanted}, but got {got}.")

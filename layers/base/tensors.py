@@ -1,0 +1,74 @@
+"""Tensors as layers hand them on: in the layer's type, and with a mask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from minigrad import ops
+from minigrad.engine import Tensor, lift, tree
+from minigrad.ops.deferral import Placeholder
+
+
+def mask_of(x: Any) -> Tensor | None:
+    """True at the real steps of `x` and False at its padding; None if all of it is real."""
+    return x.mask if isinstance(x, Tensor) else None
+
+
+def masked(x: Tensor, mask: Tensor | None) -> Tensor:
+    """Put a mask on a new Tensor."""
+    x.mask = mask
+    return x
+
+
+def aligned(mask: Tensor, x: Tensor) -> Tensor:
+    """The mask with axes added at its end, so that it broadcasts against `x`."""
+    extra = x.ndim - mask.ndim
+    return mask.reshape(mask.shape + (1,) * extra) if extra else mask
+
+
+def as_tensor(x: Any, dtype: DTypeLike | None, floats_only: bool = False) -> Any:
+    """Data as a Tensor of this type (None: its own), with its graph and its mask."""
+    if isinstance(x, Placeholder):
+        return x
+    x = lift(x)
+    if dtype is None or (floats_only and np.result_type(getattr(x, "dtype", x)).kind != "f"):
+        return x if isinstance(x, Tensor) else Tensor(x)
+    if not isinstance(x, Tensor):
+        return Tensor(x, dtype=dtype)
+    return x if x.dtype == dtype else masked(x.astype(dtype), x.mask)
+
+
+def as_mask(mask: Any) -> Any:
+    """A mask as a boolean Tensor, or the same for each in a list of masks."""
+    if all(isinstance(x, Number) for x in tree.leaves(mask)):
+        return Tensor(mask, dtype=bool)
+    return tree.map(lambda m: m if m is None else as_tensor(m, bool), mask)
+
+
+def with_masks(outputs: Any, masks: Any, inputs: Any) -> Any:
+    """Put the masks on the first outputs, unless those already have their own."""
+    results = tree.leaves(outputs)
+    for i, (y, mask) in enumerate(zip(results, tree.leaves(masks), strict=False)):
+        if mask is not None and isinstance(y, Tensor) and mask_of(y) is None:
+            if any(y is x for x in tree.leaves(inputs)):  # the caller's tensor stays as it is
+                y = ops.identity(y)
+            results[i] = masked(y, mask=as_tensor(mask, bool))
+    return tree.pack(outputs, results)
+
+
+def shape_of(nest: Any) -> Any:
+    return tree.map(lambda x: getattr(x, "shape", None), nest)
+
+
+def map_shapes(function: Callable[[tuple[Any, ...]], Any], shapes: Any) -> Any:
+    """`tree.map` for a nest whose leaves are shapes, and so tuples themselves."""
+    if isinstance(shapes, dict):
+        return {key: map_shapes(function, shape) for key, shape in shapes.items()}
+    if any(isinstance(shape, (list, tuple, dict)) for shape in shapes):
+        return [map_shapes(function, shape) for shape in shapes]
+    return function(tuple(shapes))

@@ -1,0 +1,153 @@
+"""The elementwise ops, on vectors, with NumPy's rules for types and for NaN."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from minigrad.compiler.program import Value
+
+from . import series
+from .builder import Builder, Vector, constant
+
+# fmt: off
+# The instruction for floats, signed integers, unsigned integers and booleans.
+_BINARY = {
+    "add": ("fadd", "add", "add", "or"), "subtract": ("fsub", "sub", "sub", None),
+    "multiply": ("fmul", "mul", "mul", "and"), "divide": ("fdiv", None, None, None),
+    "bitwise_and": (None, "and", "and", "and"), "bitwise_or": (None, "or", "or", "or"),
+    "bitwise_xor": (None, "xor", "xor", "xor"),
+    "logical_and": (None, None, None, "and"), "logical_or": (None, None, None, "or"),
+}
+_COMPARISONS = {
+    "equal": ("oeq", "eq", "eq", "eq"), "not_equal": ("une", "ne", "ne", "ne"),
+    "less": ("olt", "slt", "ult", "ult"), "less_equal": ("ole", "sle", "ule", "ule"),
+    "greater": ("ogt", "sgt", "ugt", "ugt"), "greater_equal": ("oge", "sge", "uge", "uge"),
+}
+# These become calls to the C library, where the processor has no instruction for them.
+LIBRARY = {
+    "power": "pow", "sin": "sin", "cos": "cos", "floor": "floor", "ceil": "ceil", "rint": "rint",
+}
+# fmt: on
+_SERIES = ("exp", "expm1", "log", "log1p", "tanh", "sigmoid")
+_KINDS = {  # of the operands that each op has code for
+    **{
+        op: "".join(k for k, i in zip("fiub", row, strict=True) if i) for op, row in _BINARY.items()
+    },
+    **dict.fromkeys([*_COMPARISONS, "maximum", "minimum", "isnan", "isfinite"], "fiub"),
+    **dict.fromkeys([*_SERIES, *LIBRARY, "sqrt"], "f"),
+    **{"negative": "fiu", "abs": "fi", "sign": "fi", "invert": "iub", "logical_not": "b"},
+    "right_shift": "u",
+}
+
+
+def cost(op: str) -> int:
+    """About how many instructions an op takes."""
+    return 20 if op in _SERIES or op in LIBRARY else 6 if op in ("divide", "sqrt") else 1
+
+
+def operand_types(step: Value) -> tuple[np.dtype[Any], ...] | None:
+    """The types to cast an op's inputs to, or None if there is no native code for it."""
+    assert step.op is not None
+    if step.op.name == "astype":
+        return (step.inputs[0].dtype,)
+    if step.op.name == "where":
+        return np.dtype(bool), step.dtype, step.dtype
+    given = [x.dtype if isinstance(x, Value) else type(x) for x in step.inputs]
+    if step.op.name.startswith("logical"):
+        types = (np.dtype(bool),) * len(given)
+    elif isinstance(step.op.forward, np.ufunc):
+        types = _resolve(step.op.forward, *[np.dtype(bool) if t is bool else t for t in given])
+    else:
+        types = (step.dtype,)
+    for x, dtype in zip(step.inputs, types, strict=False):
+        limits = np.iinfo(dtype.name) if dtype.kind in "iu" else None
+        if limits and isinstance(x, int) and not limits.min <= x <= limits.max:
+            return None  # such as `bytes < 300`, which NumPy answers without casting 300
+    usable = all(t.kind in _KINDS.get(step.op.name, "") and t.char != "e" for t in types)
+    return types if usable and len(set(types)) == 1 else None
+
+
+@functools.cache
+def _resolve(ufunc: np.ufunc, *types: Any) -> tuple[np.dtype[Any], ...]:
+    weak = [t if isinstance(t, np.dtype) else float if issubclass(t, float) else int for t in types]
+    return ufunc.resolve_dtypes((*weak, None))[:-1]
+
+
+def compare(b: Builder, op: str, x: Vector, y: Vector | float) -> Vector:
+    test = _COMPARISONS[op]["fiub".index(x.kind)]
+    return b.binary(f"{'fcmp' if x.kind == 'f' else 'icmp'} {test}", x, y, "?")
+
+
+def cast(b: Builder, x: Vector, dtype: str) -> Vector:
+    old, new = np.dtype(x.dtype), np.dtype(dtype)
+    if new.kind == "b":
+        return compare(b, "not_equal", x, 0)
+    if old.kind == "f" and new.kind == "f":
+        return b.convert("fpext" if dtype == "d" else "fptrunc", x, dtype)
+    if new.kind == "f":
+        return b.convert("sitofp" if old.kind == "i" else "uitofp", x, dtype)
+    if old.kind == "f":  # out of range, LLVM's result is undefined until it is frozen
+        whole = b.convert("fptosi", x, "i" if np.can_cast(new, np.int32) else "q")
+        return cast(b, b.vector(f"freeze {whole}", whole), dtype)
+    if old.kind != "b" and new.itemsize <= old.itemsize:
+        return (
+            x._replace(dtype=dtype, literal=None)
+            if new.itemsize == old.itemsize
+            else b.convert("trunc", x, dtype)
+        )
+    return b.convert("sext" if old.kind == "i" else "zext", x, dtype)
+
+
+def apply(b: Builder, op: str, dtype: str, x: Vector, *rest: Vector) -> Vector:
+    """Emit `op(x, *rest)`, whose result has type `dtype`."""
+    is_float, zero = x.kind == "f", constant(0, x.dtype, x.lanes)
+    if op in _BINARY:
+        return b.binary(str(_BINARY[op]["fiub".index(x.kind)]), x, rest[0])
+    if op in _COMPARISONS:
+        return compare(b, op, x, rest[0])
+    if op in _SERIES:
+        return getattr(series, op)(b, x)  # type: ignore[no-any-return]
+    match op:
+        case "copy":
+            return cast(b, x, dtype)
+        case "where":
+            return b.select(x, *rest)
+        case "maximum" | "minimum":
+            test = "greater" if op == "maximum" else "less"
+            result = b.select(compare(b, test, rest[0], x), rest[0], x)  # x, if either is NaN
+            known = not is_float or rest[0].literal is not None
+            return result if known else b.select(apply(b, "isnan", "?", rest[0]), rest[0], result)
+        case "negative":
+            return b.vector(f"fneg {x}", x) if is_float else b.binary("sub", zero, x)
+        case "abs" if is_float:
+            return b.intrinsic("fabs", x)
+        case "abs":
+            return b.select(compare(b, "less", x, 0), b.binary("sub", zero, x), x)
+        case "sign":
+            return b.select(
+                compare(b, "greater", x, 0), 1, b.select(compare(b, "less", x, 0), -1, x)
+            )
+        case "invert" | "logical_not":
+            return b.binary("xor", x, 1 if x.kind == "b" else -1)
+        case "right_shift":
+            fits = compare(b, "less", rest[0], 8 * np.dtype(x.dtype).itemsize)
+            return b.select(fits, b.binary("lshr", x, rest[0]), zero)
+        case "isnan":
+            return compare(b, "not_equal", x, x)
+        case "isfinite":
+            return (
+                compare(b, "less", b.intrinsic("fabs", x), np.inf)
+                if is_float
+                else constant(1, "?", x.lanes)
+            )
+        case "power" if rest[0].literal == 0.5:
+            return b.intrinsic("sqrt", x)
+        case "power" if (exponent := rest[0].literal) is not None:  # a small whole number
+            one = result = constant(1, x.dtype, x.lanes)
+            for _ in range(abs(int(exponent))):
+                result = b.binary("fmul", result, x)
+            return b.binary("fdiv", one, result) if exponent < 0 else result
+    return b.intrinsic(LIBRARY.get(op, op), x, *rest)

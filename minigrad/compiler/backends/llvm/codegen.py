@@ -1,0 +1,268 @@
+"""Write a Loop as an LLVM function. This one generator serves maps, reductions and products.
+
+A kernel is `i32 kernel(ptr operands, i64 step)`, and returns 1 if a check failed.
+"""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from minigrad.compiler.kernels.loops import Instruction, Loop
+from minigrad.compiler.kernels.tiling import tile
+from minigrad.compiler.kernels.views import REDUCTIONS, neutral
+
+from . import arithmetic
+from .builder import Builder, Vector, constant, scalar_type, sequence, suffix, vector_type
+from .machine import Machine
+
+Extents = dict[int, int]  # the size of the current tile, along the axes where it may exceed 1
+Point = tuple[Extents, int]  # a vector's place within the tile, and how many of its lanes count
+
+
+def function(name: str, loop: Loop, machine: Machine, declarations: set[str]) -> str:
+    body = "\n".join(_Writer(loop, machine, declarations).b.lines)
+    return f"define i32 @{name}(ptr %operands, i64 %step) nounwind {{\n{body}\n}}\n"
+
+
+class _Writer:
+    def __init__(self, loop: Loop, machine: Machine, declarations: set[str]) -> None:
+        self.loop, order, self.axis, self.lanes, self.steps = tile(loop, machine)
+        self.b = b = Builder(declarations)
+        self.split = self.loop.split
+        self.outer = [i for i in order if not self.loop.reduced[i]]
+        self.inner = [i for i in order if self.loop.reduced[i]]
+        self.root = last if (last := loop.code[self.split - 1]).op in REDUCTIONS else None
+        pointers = [
+            b.assign(f"load ptr, ptr {self.moved('%operands', 'q', i)}")
+            for i in range(len(loop.operands))
+        ]
+        # Single numbers are loaded once, before the loops.
+        self.hoisted = {
+            step.detail: self.load(step.detail, pointers, ({}, self.lanes), self.lanes)
+            for step in loop.code[: self.split]
+            if step.op == "load"
+            and self.loop.operands[step.detail][1:] == ((0,) * len(order), None)
+        }
+        checks = any(step.op == "check" for step in loop.code)
+        failed = self.nest(
+            self.outer, pointers, {}, [constant(0, "?", self.lanes)] * checks, self.whole_tile
+        )
+        status = "0"
+        if checks:
+            anywhere = b.call("i1", f"vector.reduce.or.{suffix('?', self.lanes)}", failed[0])
+            status = b.assign(f"zext i1 {anywhere} to i32")
+        b.lines.append(f"  ret i32 {status}")
+
+    def nest(
+        self,
+        axes: list[int],
+        pointers: list[str],
+        extents: Extents,
+        carried: list[Vector],
+        inside: Any,
+    ) -> list[Vector]:
+        """Loop over `axes` a tile at a time, with a smaller tile for each axis's remainder."""
+        if not axes:
+            return inside(pointers, extents, carried)  # type: ignore[no-any-return]
+        axis, step = axes[0], self.steps.get(axes[0], 1)
+        count, rest = divmod(self.loop.shape[axis], step)
+
+        def turn(i: str | int, carried: list[Vector], extent: int = step) -> list[Vector]:
+            strides = [x.strides[axis] * step for x in self.loop.operands]
+            offsets = {
+                n: i * n if isinstance(i, int) else n and self.b.assign(f"mul nsw i64 {i}, {n}")
+                for n in dict.fromkeys(strides)
+            }
+            moved = [
+                self.moved(pointer, x.dtype, offsets[n])
+                for pointer, x, n in zip(pointers, self.loop.operands, strides, strict=True)
+            ]
+            return self.nest(axes[1:], moved, {**extents, axis: extent}, carried, inside)
+
+        if count:
+            carried = self.b.repeat(count, carried, turn) if count > 1 else turn(0, carried)
+        return turn(count, carried, rest) if rest else carried
+
+    def points(self, extents: Extents) -> list[Point]:
+        """The vectors of a tile, row by row."""
+        rows = [i for i in extents if i != self.axis and extents[i] > 1]
+        length = extents.get(self.axis, 1)
+        return [
+            (
+                {**dict(zip(rows, row, strict=True)), self.axis: start},
+                min(self.lanes, length - start),
+            )
+            for row in itertools.product(*[range(extents[i]) for i in rows])
+            for start in range(0, length, self.lanes)
+        ]
+
+    def whole_tile(
+        self, pointers: list[str], extents: Extents, failed: list[Vector]
+    ) -> list[Vector]:
+        points = self.points(extents)
+        if self.root is None:
+            for point in points:
+                self.run(
+                    range(self.split), {}, pointers, point, self.lanes, {}, failed := list(failed)
+                )
+            return failed
+
+        start = constant(
+            neutral(self.root.op, np.dtype(self.root.dtype)), self.root.dtype, self.lanes
+        )
+        carried = self.nest(
+            self.inner, pointers, extents, [start] * len(points) + failed, self.reduce
+        )
+        for point, total in zip(points, carried, strict=False):
+            if self.loop.reduced[self.axis]:  # the lanes hold partial results: fold them in halves
+                while half := total.lanes // 2:
+                    total = self.combine(
+                        *[self.b.shuffle(total, range(k, k + half)) for k in (0, half)]
+                    )
+            after = range(self.split, len(self.loop.code))
+            self.run(after, {self.split - 1: total}, pointers, point, total.lanes, {}, [])
+        return carried[len(points) :]
+
+    def reduce(self, pointers: list[str], extents: Extents, carried: list[Vector]) -> list[Vector]:
+        """One turn of the innermost loop: add to each sum of the tile."""
+        assert self.root is not None
+        points, totals = self.points(extents), []
+        loads: dict[Any, Vector] = {}  # shared by the whole tile
+        failed = carried[len(points) :]
+        source = self.root.inputs[0]
+        product = self.loop.code[source]
+        fused = self.loop.is_product and product.dtype in "fd"
+        for point, total in zip(points, carried, strict=False):
+            values: dict[int, Vector] = {}
+            self.run(
+                range(self.split - 1 - fused), values, pointers, point, self.lanes, loads, failed
+            )
+            if fused:
+                new = self.b.intrinsic("fmuladd", *[values[i] for i in product.inputs], total)
+            else:
+                new = self.combine(total, values[source])
+            if self.loop.reduced[self.axis] and point[1] < self.lanes:
+                new = self.b.select(self.mask(point[1]), new, total)
+            totals.append(new)
+        return totals + failed
+
+    def combine(self, x: Vector, y: Vector) -> Vector:
+        assert self.root is not None
+        return arithmetic.apply(self.b, REDUCTIONS[self.root.op], x.dtype, x, y)
+
+    def run(
+        self,
+        numbers: range,
+        values: dict[int, Vector],
+        pointers: list[str],
+        point: Point,
+        lanes: int,
+        loads: dict[Any, Vector],
+        failed: list[Vector],
+    ) -> None:
+        """Emit some of the loop's instructions, for one vector."""
+        for i in numbers:
+            step: Instruction = self.loop.code[i]
+            inputs = [values[k] for k in step.inputs]
+            if step.op == "number":
+                values[i] = constant(
+                    np.frombuffer(step.detail, step.dtype).item(), step.dtype, lanes
+                )
+            elif step.op == "load" and i < self.split and step.detail in self.hoisted:
+                values[i] = self.hoisted[step.detail]
+            elif step.op == "load":
+                shift = self.loop.operands[step.detail].shift
+                key = [self.offset(k, point) for k in (step.detail, shift) if k is not None]
+                whole = (
+                    self.loop.operands[step.detail].strides[self.axis] in (0, 1) and shift is None
+                )
+                if (place := (step.detail, *key, whole or point[1])) not in loads:
+                    loads[place] = self.load(step.detail, pointers, point, lanes)
+                values[i] = loads[place]
+            elif step.op == "store":
+                self.store(step.detail, pointers, point, inputs[0])
+            elif step.op == "check":
+                counted = self.b.binary("and", inputs[0], self.mask(point[1]))
+                failed[0] = self.b.binary("or", failed[0], counted)
+            else:
+                values[i] = arithmetic.apply(self.b, step.op, step.dtype, *inputs)
+
+    # Memory. Booleans are bytes there.
+
+    def mask(self, count: int) -> Vector:
+        return sequence([i < count for i in range(self.lanes)], "?")
+
+    def moved(self, pointer: str, dtype: str, offset: str | int) -> str:
+        element = scalar_type(dtype.replace("?", "B"))
+        return (
+            self.b.assign(f"getelementptr {element}, ptr {pointer}, i64 {offset}")
+            if offset
+            else pointer
+        )
+
+    def offset(self, slot: int, point: Point) -> int:
+        return sum(self.loop.operands[slot].strides[axis] * i for axis, i in point[0].items())
+
+    def address(
+        self, slot: int, pointers: list[str], point: Point, lanes: int
+    ) -> tuple[str, int | None]:
+        """A pointer and the stride between lanes, or else a vector of pointers and None."""
+        b, x = self.b, self.loop.operands[slot]
+        pointer = self.moved(pointers[slot], x.dtype, self.offset(slot, point))
+        stride = x.strides[self.axis] if min(lanes, point[1]) > 1 else 0
+        shifts = None
+        if x.shift is not None and lanes > 1 and self.loop.operands[x.shift].strides[self.axis]:
+            shifts = self.load(x.shift, pointers, point, lanes)
+        elif x.shift is not None:
+            place = self.address(x.shift, pointers, point, 1)[0]
+            pointer = self.moved(pointer, x.dtype, b.assign(f"load i64, ptr {place}"))
+        if shifts is None:
+            return pointer, stride
+        offsets = b.binary(
+            "add", shifts._replace(dtype="q"), sequence([i * stride for i in range(lanes)], "q")
+        )
+        element = scalar_type(x.dtype.replace("?", "B"))
+        return b.assign(f"getelementptr {element}, ptr {pointer}, {offsets}"), None
+
+    def load(self, slot: int, pointers: list[str], point: Point, lanes: int) -> Vector:
+        b, dtype = self.b, self.loop.operands[slot].dtype
+        held = dtype.replace("?", "B")
+        kind, element = vector_type(held, lanes), scalar_type(held)
+        pointer, stride = self.address(slot, pointers, point, lanes)
+        if stride is None:
+            name = f"masked.gather.{suffix(held, lanes)}.v{lanes}p0"
+            arguments = (
+                f"<{lanes} x ptr> {pointer}",
+                "i32 1",
+                self.mask(point[1]),
+                constant(0, held, lanes),
+            )
+            result = Vector(b.call(kind, name, *arguments), held, lanes)
+        elif stride == 1:  # lanes past the end read whatever is there, and are never stored
+            result = Vector(b.assign(f"load {kind}, ptr {pointer}, align 1"), held, lanes)
+        else:
+            result = constant(0, held, lanes)
+            for i in range(point[1] if stride else 1):
+                one = b.assign(f"load {element}, ptr {self.moved(pointer, held, i * stride)}")
+                result = b.vector(f"insertelement {result}, {element} {one}, i32 {i}", result)
+            result = result if stride else b.shuffle(result, [0] * lanes)
+        return arithmetic.cast(b, result, "?") if dtype == "?" else result
+
+    def store(self, slot: int, pointers: list[str], point: Point, x: Vector) -> None:
+        b, count = self.b, min(x.lanes, point[1])
+        x = arithmetic.cast(b, x, "B") if x.dtype == "?" else x
+        pointer, stride = self.address(slot, pointers, point, x.lanes)
+        assert stride is not None
+        if stride != 1:
+            for i in range(count):
+                one = b.assign(f"extractelement {x}, i32 {i}")
+                place = self.moved(pointer, x.dtype, i * stride)
+                b.lines.append(f"  store {scalar_type(x.dtype)} {one}, ptr {place}")
+        elif count == x.lanes:
+            b.lines.append(f"  store {x}, ptr {pointer}, align 1")
+        else:
+            name = f"masked.store.{suffix(x.dtype, x.lanes)}.p0"
+            b.call("void", name, x, f"ptr {pointer}", "i32 1", self.mask(count))

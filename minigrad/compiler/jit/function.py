@@ -1,0 +1,297 @@
+"""A function that is traced and compiled once for each kind of arguments, when that pays."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import inspect
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from minigrad import config
+from minigrad.engine import Array, Tensor, Variable, mode, numbers, tree
+
+from ..backends.numpy_source import Printer
+from ..trace import Trace, TraceError, trace
+from . import costs
+from .assumptions import Assumptions
+from .results import JIT, as_arrays, as_tensors, mount, riders, without_graph
+from .variant import Variant
+
+MOST_SIGNATURES = 512  # that are counted
+MOST_COMPILED = 16  # programs that one function keeps; the oldest makes way
+MOST_VARIANTS = 4  # for one signature: other branches, other attributes
+PATIENCE = 8  # after this many compilations, the next ones have to earn their keep
+
+
+@dataclass
+class _Signature:
+    """What is known about the calls with one kind of arguments."""
+
+    variants: list[Variant] = field(default_factory=list)
+    eager_calls: int = 0
+    break_even: float | None = None  # the number of calls that repay compiling
+
+
+class _Call:
+    """The arguments of a call, parted into arrays that may vary and a key for all the rest."""
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.nest = args, kwargs
+        self.arrays: list[Array] = []
+        self.eager = False  # whether only an eager run can honour these arguments
+        described = [*map(self.describe, args), self.describe(kwargs) if kwargs else None]
+        self.key = (*described, *_settings())
+
+    def describe(self, x: Any) -> Any:
+        if type(x) is np.ndarray and x.dtype.kind in "biuf" and x.dtype.isnative:
+            self.arrays.append(x)
+            return x.shape, x.dtype
+        if _is_data(x):
+            if not isinstance(x, Tensor):
+                return self.describe(numbers(x))
+            self.eager |= bool(x.inputs) and mode.grad
+            self.arrays.append(x._value)
+            found = riders(x)
+            return (x.shape, x.dtype, self.describe(found)) if found else (x.shape, x.dtype)
+        if isinstance(x, dict):
+            return dict, *[(key, self.describe(item)) for key, item in x.items()]
+        if isinstance(x, (list, tuple)):
+            return type(x), *map(self.describe, x)
+        if x is None or isinstance(x, (int, float, str)):
+            return type(x), repr(x)
+        return id(x)  # safe while a variant, which holds on to its arguments, is there
+
+    def on(self, function: Callable[..., Any], *tensors: Tensor) -> Any:
+        """Call `function`, with `tensors` in the places of the arrays."""
+        supply = iter(tensors)
+
+        def stand_in(x: Any) -> Any:
+            if not _is_data(x):
+                return x
+            tensor = next(supply)
+            return mount(tensor, tree.map(stand_in, riders(x))) if isinstance(x, Tensor) else tensor
+
+        args, kwargs = tree.map(stand_in, self.nest)
+        return function(*args, **kwargs)
+
+    def names(self, function: Callable[..., Any]) -> list[str]:
+        """For each array, the name of the parameter that it came in."""
+        args, kwargs = self.nest
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        known = code.co_varnames[inspect.ismethod(function) : code.co_argcount] if code else ()
+        named = [*zip([*known, *["x"] * len(args)], args, strict=False), *kwargs.items()]
+        return [name for name, nest in named for _ in _Call((nest,), {}).arrays]
+
+    @property
+    def objects(self) -> list[Any]:
+        return [x for x in tree.leaves(self.nest) if not _is_data(x)]
+
+    @property
+    def has_leaves(self) -> bool:
+        """Whether the caller may mean to differentiate the result by one of the arguments."""
+        return any(type(x) is Tensor for x in self.objects)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Compiling makes so many objects that the cycle collector would double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _settings() -> tuple[Any, ...]:
+    return mode.grad, config.floatx(), config.chosen_threads
+
+
+def _is_data(x: Any) -> bool:
+    """Whether only the value of `x` matters. A weight is known by who it is."""
+    if isinstance(x, Tensor):
+        return x.op is not None or not (x.requires_grad or isinstance(x, Variable))
+    return isinstance(x, (np.ndarray, np.generic))
+
+
+class Compiled:
+    """`function`, compiled: at once (`when=True`), never (False), or once that pays ("auto").
+
+    A function that is `trusted` holds only minigrad's own code, and so is traced once, not twice.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], when: bool | str = True, trusted: bool = False
+    ) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self.function, self.when, self.trusted = function, when, trusted
+        self.signatures: dict[Any, _Signature] = {}
+        self.compiled: list[tuple[_Signature, Variant, object]] = []
+        self.compilations = 0
+        self.lock = threading.RLock()
+
+    def __get__(self, owner: object, kind: type | None = None) -> Any:
+        return self if owner is None else functools.partial(self, owner)  # as a method
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self.function, self.when, self.trusted)  # a copy compiles for itself
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.when or mode.tape.listening or (call := _Call(args, kwargs)).eager:
+            return self._eagerly(*args, **kwargs)
+        for variant in self._variants(call, planned=1):
+            if (results := variant.run(call.arrays)) is not None:
+                return as_tensors(variant.form, iter(results))
+        result = self._eagerly(*args, **kwargs)
+        return result if call.has_leaves else without_graph(result)
+
+    def replay(self, x: Array) -> Any:
+        """The result for one array, as arrays, if its program is ready and holds; or else None."""
+        signature = self.signatures.get(((x.shape, x.dtype), None, *_settings()))
+        for variant in signature.variants if signature and not mode.tape.listening else ():
+            if variant.applies() and (results := variant.run([x])) is not None:
+                return as_arrays(variant.form, iter(results))
+        return None
+
+    def over(
+        self, arrays: Sequence[Array], rows: Array, passes: int = 1
+    ) -> Iterator[tuple[int, Any]]:
+        """Call the function on `[a[r] for a in arrays]` for each `r` in `rows`, (steps, batch).
+
+        Yields `(steps, results)` after each run of steps, with each result stacked over them.
+        `passes` says how many calls like this one to expect.
+        """
+        start = 0
+        while start < len(rows):
+            batch = tuple(array[rows[start]] for array in arrays)
+            done = 0
+            if self.when and not mode.tape.listening:
+                for variant in self._variants(_Call(batch, {}), len(rows) * passes - start):
+                    done, results = variant.run_rows(arrays, rows[start:])
+                    if done:
+                        yield done, as_arrays(variant.form, iter(results))
+                        break
+            if not done:
+                yield 1, tree.map(lambda x: np.asarray(x)[None], self._eagerly(*batch))
+            start += done or 1
+
+    def source(self, *args: Any, **kwargs: Any) -> str:
+        """The program for these arguments, as NumPy source. Nothing is updated."""
+        name = getattr(self.function, "__name__", "program")
+        return Printer(self._trace(_Call(args, kwargs))[0].program, name).text
+
+    def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
+        def as_traced(x: Any) -> Any:
+            if isinstance(x, Tensor) and x.op is JIT:
+                x = mount(x.detach(), tree.map(as_traced, riders(x)))
+            return Tensor(x) if isinstance(x, (np.ndarray, np.generic)) else x
+
+        args, kwargs = tree.map(as_traced, (args, kwargs))
+        return self.function(*args, **kwargs)
+
+    def _variants(self, call: _Call, planned: int) -> Iterator[Variant]:
+        """The variants to try in turn: those that apply and then, if it is worth it, a new one."""
+        signature = self.signatures.get(call.key)
+        tried = 0
+        for variant in signature.variants if signature else ():
+            if variant.applies():
+                tried += 1
+                yield variant
+        # In our own code a guard fails on bad data only, which is no reason to trace again.
+        if not (tried and self.trusted) and tried < MOST_VARIANTS:
+            with self.lock:
+                new = self._compile(call, planned)
+            if new:
+                yield new
+
+    def _compile(self, call: _Call, planned: int) -> Variant | None:
+        signature = self.signatures.setdefault(call.key, _Signature())
+        if len(self.signatures) > MOST_SIGNATURES:
+            del self.signatures[next(k for k, s in self.signatures.items() if not s.variants)]
+        signature.eager_calls += 1
+        # Past calls count for less among many signatures, any of which may never come again.
+        calls = planned + signature.eager_calls / (1 if len(self.signatures) <= 4 else 4)
+        at_once = self.when is True and self.compilations < PATIENCE
+        if signature.break_even == np.inf:
+            return None
+        if not at_once and calls < (signature.break_even or costs.WORTH_A_TRACE):
+            return None
+        with _no_collection():
+            return self._build(call, signature, np.inf if at_once else calls)
+
+    def _build(self, call: _Call, signature: _Signature, calls: float) -> Variant | None:
+        try:
+            traced, assumptions = self._trace(call)
+        except TraceError:
+            if self.when is True and not self.trusted:
+                raise
+            signature.break_even = np.inf
+            return None
+        signature.break_even = costs.break_even(traced.program)
+        writes = traced.program.updates or traced.grads_written
+        if call.has_leaves and traced.has_graph and not writes:  # as in grad(jit(f))
+            signature.break_even, self.compilations = np.inf, self.compilations + 1
+            return None
+        if calls < signature.break_even:
+            return None
+
+        variant = Variant(traced, assumptions)
+        self.compilations += 1
+        signature.eager_calls = 0
+        signature.variants = [variant, *signature.variants[: MOST_VARIANTS - 1]]
+        self.compiled = [entry for entry in self.compiled if entry[1] in entry[0].variants]
+        self.compiled.append((signature, variant, call.objects))
+        if len(self.compiled) > MOST_COMPILED:
+            owner, oldest, _ = self.compiled.pop(0)
+            owner.variants = [v for v in owner.variants if v is not oldest]
+        return variant
+
+    def _trace(self, call: _Call) -> tuple[Trace, Assumptions]:
+        def once() -> Trace:
+            arrays = [np.array(array) for array in call.arrays]
+            return trace(
+                functools.partial(call.on, self.function), arrays, call.names(self.function)
+            )
+
+        earlier = once()
+        if self.trusted:
+            return earlier, Assumptions(earlier.watched, None, only_by_assignment=True)
+        for _ in range(2):  # the first trace may differ with good reason: it builds what is lazy
+            assumptions = Assumptions(earlier.watched, (self.function, *call.objects))
+            throws, later = assumptions.throws(), once()
+            if later.fingerprint == earlier.fingerprint and throws == assumptions.throws():
+                assumptions.forget_changed()
+                return later, assumptions
+            earlier = later
+        raise TraceError(
+            "This function does something different each time it is traced, which a compiled "
+            "program would freeze. Draw noise from minigrad.random and not np.random, keep "
+            "counters and carried state in Variables, make layers outside the function, or pass "
+            "what changes as an argument."
+        )
+
+
+def jit(function: Callable[..., Any]) -> Compiled:
+    """Compile a function of Tensors, with any gradients and weight updates that it makes.
+
+    The Python runs only to be traced, for each new shape of arguments. Later calls follow the
+    arguments, every Variable, the attributes of layers and optimizers, and what the function
+    names directly. Other Python state is frozen, and side effects such as `print` do not recur.
+
+    >>> w = mg.Variable(0.0)
+    >>> @mg.jit
+    ... def step(x):
+    ...     w.assign_sub(0.25 * mg.grad(lambda w: (w - x) ** 2)(w))
+    >>> for _ in range(3):
+    ...     step(np.array(8.0))
+    >>> w.item()
+    7.0
+    """
+    return Compiled(function)

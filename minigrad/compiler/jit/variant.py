@@ -1,0 +1,101 @@
+"""One compiled trace, tied to the Variables that it reads and writes."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import warnings
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad import config
+from minigrad.engine import Array
+
+from ..backends.numpy_source import NumPyRunner
+from ..passes.stacking import Stacking
+from ..trace import Trace
+from .assumptions import Assumptions
+
+if TYPE_CHECKING:
+    from ..backends.llvm import NativeRunner
+
+_value, _requires_grad = attrgetter("_value"), attrgetter("requires_grad")
+
+
+@functools.cache
+def native_runner() -> type[NativeRunner] | None:
+    """The native back end, if llvmlite is installed and works on this machine."""
+    try:
+        if importlib.util.find_spec("llvmlite") is None:
+            return None
+        from ..backends.llvm import NativeRunner
+
+        NativeRunner.start()
+    except Exception as error:
+        warnings.warn(
+            f"minigrad's native back end cannot start here ({error}), so NumPy does the work.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        return None
+    return NativeRunner
+
+
+class Variant:
+    def __init__(self, trace: Trace, assumptions: Assumptions) -> None:
+        native, program = native_runner(), trace.program
+        Stacking(program)
+        self.runner = native(program, config.threads()) if native else NumPyRunner(program)
+        self.assumptions = assumptions
+        self.state, self.form = trace.state, trace.form
+        self.grads_read, self.grads_written = trace.grads_read, trace.grads_written
+        self.trainable = list(map(_requires_grad, self.state))
+        self.updated = [self.state[i] for i in trace.program.updates]
+
+    def applies(self) -> bool:
+        return (
+            list(map(_requires_grad, self.state)) == self.trainable
+            and self.assumptions.hold()
+            and (
+                not self.grads_read
+                or all((x._grad is not None) == had for x, had in self.grads_read.items())
+            )
+        )
+
+    def run(self, arguments: list[Array]) -> list[Array] | None:
+        """Run once and assign the updates. None means that a guard failed and nothing changed."""
+        state = list(map(_value, self.state))
+        if self.grads_read:  # copied, since a `.grad` may be edited in place
+            state += [np.array(x._grad) for x, had in self.grads_read.items() if had]
+        if (outcome := self.runner.run(arguments, state)) is None:
+            return None
+        results, updates = outcome
+        if updates:
+            self.commit(updates)
+        if self.grads_written:
+            for tensor, has_grad in reversed(self.grads_written.items()):
+                tensor._grad, tensor._owns_grad = results.pop() if has_grad else None, False
+        return results
+
+    def run_rows(self, arrays: Sequence[Array], rows: Array) -> tuple[int, list[Array]]:
+        """Run on the first few of `rows`. Returns how many were done, and their stacked results."""
+        if isinstance(self.runner, NumPyRunner) or self.grads_read or self.grads_written:
+            results = self.run([array[rows[0]] for array in arrays])
+            return (0, []) if results is None else (1, [x[None] for x in results])
+        done, results, updates = self.runner.run_rows(arrays, rows, list(map(_value, self.state)))
+        if done:
+            self.commit(updates)
+        return done, results
+
+    def commit(self, updates: list[Array]) -> None:
+        pairs = list(zip(self.updated, updates, strict=True))
+        try:
+            for tensor, array in pairs:
+                tensor._value = array
+        except KeyboardInterrupt:  # never leave half of a step's updates
+            for tensor, array in pairs:
+                tensor._value = array
+            raise

@@ -1,0 +1,1 @@
+"""Planning a program as loops over memory, for any processor."""

@@ -1,0 +1,150 @@
+"""A kernel with the names taken out. Time steps that differ only in addresses share one Loop."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..backends.llvm.arithmetic import cost
+from .fuse import Kernel
+from .views import REDUCTIONS, Buffer, Shape, Statement, View
+
+
+class Instruction(NamedTuple):
+    """`op` on the results of earlier instructions. A load or a store names an operand too."""
+
+    op: str
+    dtype: str
+    inputs: tuple[int, ...] = ()
+    detail: Any = None  # the operand's number, or the bytes of a "number"
+
+
+class Operand(NamedTuple):
+    dtype: str
+    strides: Shape
+    shift: int | None  # the operand whose values are added to this one's addresses
+
+
+class Loop(NamedTuple):
+    shape: Shape
+    reduced: tuple[bool, ...]
+    operands: tuple[Operand, ...]
+    code: tuple[Instruction, ...]
+
+    @property
+    def split(self) -> int:
+        """How many instructions are inside the reduction, itself included."""
+        ends = (i + 1 for i, step in enumerate(self.code) if step.op in REDUCTIONS)
+        return next(ends, len(self.code))
+
+    @property
+    def is_product(self) -> bool:
+        return [step.op for step in self.code[: self.split]] == ["load", "load", "multiply", "sum"]
+
+    @property
+    def cycles(self) -> float:
+        """A rough count of the processor's cycles."""
+        kept = [n for n, reduced in zip(self.shape, self.reduced, strict=True) if not reduced]
+        vectors = math.prod(self.shape) / min(
+            16, max((kept if self.is_product else self.shape)[-1:] or [1])
+        )
+        each = (
+            0.6 if self.is_product else sum(cost(step.op) for step in self.code[: self.split]) / 2
+        )
+        return 20 + vectors * each
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """A Loop, or a NumPy function, with the views to run it on."""
+
+    loop: Loop
+    views: list[View]
+    stored: list[bool]  # for each view, whether it is written
+    overlaps: bool = False
+    commits: bool = False
+    checks: bool = False
+    function: Callable[..., Any] | None = None
+    partial: Buffer | None = None
+    axis: int | None = None  # along which it is cut into parts
+    cuts: Shape = ()  # from 0 to the length of that axis
+
+
+def encode(kernels: list[Kernel]) -> list[Call]:
+    """A result is stored only if it lasts or another kernel reads it."""
+    reads = [{x.buffer for s in kernel.statements for x in s.reads()} for kernel in kernels]
+    readers = Counter(buffer for buffers in reads for buffer in buffers)
+    return [
+        _encode(kernel, lambda b: b.lasting or readers[b] > (b in own))  # noqa: B023
+        for kernel, own in zip(kernels, reads, strict=True)
+    ]
+
+
+def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
+    statements = kernel.statements
+    if (first := statements[0]).op == "host":
+        views = [*first.reads(), *filter(None, [first.target])]
+        stored = [x is first.target for x in views]
+        loop = Loop((), (), (), ())
+        return Call(loop, views, stored, function=first.function)
+
+    slots: dict[View, int] = {}
+    code: list[Instruction] = []
+    held: dict[Any, int] = {}  # the instruction that has each view's current value
+    pending: dict[View, int] = {}
+
+    def slot(view: View) -> int:
+        if view.shift:
+            slot(view.shift)
+        return slots.setdefault(view, len(slots))
+
+    def add(op: str, dtype: str, inputs: tuple[int, ...] = (), detail: Any = None) -> int:
+        code.append(Instruction(op, dtype, inputs, detail))
+        return len(code) - 1
+
+    def value(x: Any) -> int:
+        if type(x) is not View:
+            return add("number", x.dtype.char, detail=x.tobytes())
+        if x not in held:
+            held[x] = add("load", x.dtype.char, detail=slot(x))
+        return held[x]
+
+    def store() -> None:  # after every load, so that a target may share memory with a source
+        for view, result in pending.items():
+            add("store", view.dtype.char, (result,), slot(view))
+        pending.clear()
+
+    def run(s: Statement) -> None:
+        inputs = tuple(map(value, s.sources))
+        if s.op in REDUCTIONS:
+            store()
+            held.clear()
+        if s.target is None:
+            add(s.op, "?", inputs)
+            return
+        same = s.op == "copy" and code[inputs[0]].dtype == s.target.dtype.char
+        held[s.target] = inputs[0] if same else add(s.op, s.target.dtype.char, inputs)
+        if needed(s.target.buffer):
+            pending[s.target] = held[s.target]
+
+    for s in statements:
+        run(s)
+    store()
+    operands = tuple(
+        [Operand(x.dtype.char, x.strides, slots[x.shift] if x.shift else None) for x in slots]
+    )
+    written = {step.detail for step in code if step.op == "store"}
+    call = Call(
+        Loop(kernel.shape, kernel.reduced, operands, tuple(code)),
+        list(slots),
+        stored=[i in written for i in range(len(slots))],
+        overlaps=any(s.overlaps for s in statements),
+        commits=any(s.commit for s in statements),
+        checks=any(s.op == "check" for s in statements),
+    )
+    if kernel.partial:
+        call.partial, call.axis, call.cuts = kernel.partial
+    return call

@@ -1,0 +1,350 @@
+"""From ops to statements over strided views.
+
+Slices, transposes, reshapes and windows cost nothing: they are new views of the same buffer.
+A matrix product, a convolution and an einsum are all one thing: a multiply, and then a sum.
+"""
+
+from __future__ import annotations
+
+import math
+import string
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from minigrad.engine import Array
+from minigrad.ops.shapes import along
+from minigrad.ops.sliding import side_by_side, window_view
+
+from ..backends.llvm.arithmetic import operand_types
+from ..program import Program, Value, compact, tiles
+from .views import REDUCTIONS, Buffer, Shape, Statement, View, dense_strides, fresh
+
+BOOL, INDEX = np.dtype(bool), np.dtype(np.int64)
+Source = View | np.generic
+
+
+class Lowering:
+    """The statements of a program, and the views through which data goes in and out."""
+
+    def __init__(self, program: Program, missing: frozenset[str]) -> None:
+        self.missing = missing  # ops that this machine has no code for
+        self.statements: list[Statement] = []
+        self.cache: dict[Any, Any] = {}
+        self.pieces: dict[View, list[tuple[Any, View]]] = {}  # of what is made by joining
+        inputs = [*program.arguments, *program.state]
+        self.views = {x: fresh(x.shape, x.dtype, lasting=True) for x in inputs}
+        self.arguments = [self.views[x] for x in program.arguments]
+        self.state = [self.views[x] for x in program.state]
+        for step in program.steps:
+            self.views[step] = self.lower(step)
+
+        self.results = [fresh(x.shape, x.dtype, lasting=True) for x in program.results]
+        for target, x in zip(self.results, program.results, strict=True):
+            self.place(target, self.view(x))
+        updates = sorted(program.updates.items(), key=lambda update: update[1].number)
+        # By way of a copy, in case one piece of state takes another's value. Fusion removes it.
+        copies = [(self.state[i], self.copy(self.view(x))) for i, x in updates if x.size]
+        for target, source in copies:
+            self.emit("copy", target, source).commit = True
+        self.statements.sort(key=attrgetter("position"))
+        self.drop_unread()
+
+    def lower(self, step: Value) -> View:
+        assert step.op is not None
+        if step.expected is not None:
+            return self.guard(step.inputs[0], step.expected)
+        values = [step, *[x for x in step.inputs if isinstance(x, Value)]]
+        if step.op.is_builtin and all(
+            x.dtype.char not in "egLQ" and 0 not in x.shape for x in values
+        ):
+            name = step.op.name
+            if step.op.elementwise:
+                return self.elementwise(step) or self.host(step)
+            if name in REDUCTIONS:
+                return self.reduction(step)
+            if name in ("reshape", "transpose", "broadcast_to", "slice", "windows"):
+                return self.rearrangement(step)
+            if method := getattr(self, f"lower_{name}", None):
+                return method(step, *map(self.view, step.inputs), **step.params)  # type: ignore[no-any-return]
+        return self.host(step)
+
+    # Building blocks
+
+    def view(self, x: Value) -> View:
+        if x not in self.views:
+            assert x.constant is not None
+            self.views[x] = self.constant(x.constant)
+        return self.views[x]
+
+    def constant(self, array: Array) -> View:
+        stored = np.array(compact(array), order="C")
+        view = fresh(stored.shape, stored.dtype, lasting=True)
+        view.buffer.constant = stored
+        return view.select(range(array.ndim), array.shape)
+
+    def number(self, x: float, dtype: np.dtype[Any]) -> Source:
+        """The commonest numbers are written into the code. Others are data, so kernels recur."""
+        with np.errstate(over="ignore"):
+            array = np.asarray(x).astype(dtype)
+        if x in (0, 1, 2, 3, -1, -2, 0.5) or dtype == np.uint32:
+            scalar: Any = array[()]
+            return scalar  # type: ignore[no-any-return]
+        if (key := (dtype, array.tobytes())) not in self.cache:
+            self.cache[key] = self.constant(array)
+        return self.cache[key]  # type: ignore[no-any-return]
+
+    def emit(self, op: str, target: View | None, *sources: Source) -> Statement:
+        whole = target or sources[0]
+        spread = tuple([x.spread(whole.shape) if type(x) is View else x for x in sources])
+        target = target and target.spread(whole.shape)
+        shape = (target or spread[0]).shape
+        self.statements.append(Statement(op, shape, target, spread, len(self.statements)))
+        if target:
+            target.buffer.written = len(self.statements) - 1
+        return self.statements[-1]
+
+    def apply(self, op: str, shape: Shape, dtype: np.dtype[Any], *sources: Source) -> View:
+        self.emit(op, target := fresh(shape, dtype), *sources)
+        return target
+
+    def copy(self, x: View) -> View:
+        return self.apply("copy", x.shape, x.dtype, x)
+
+    def cast(self, x: View, dtype: np.dtype[Any], shape: Shape | None = None) -> View:
+        return x if x.dtype == dtype else self.apply("copy", shape or x.shape, dtype, x)
+
+    def place(self, target: View, source: View) -> None:
+        """Copy into a part of a buffer as soon as the source is there, so that the two can fuse."""
+        if source in self.pieces:
+            for index, piece in self.pieces[source]:
+                self.place(self.part(target, index), piece)
+        elif 0 not in target.shape:
+            statement = self.emit("copy", target, source)
+            statement.piece = True
+            if source.buffer.written >= 0 and not self.statements[source.buffer.written].piece:
+                statement.position = source.buffer.written + 0.5
+
+    def part(self, whole: View, index: tuple[Any, ...]) -> View:
+        return self.seen_through(
+            whole, repr(index), lambda x: x[index if ... in index else (*index, ...)]
+        )
+
+    def seen_through(self, x: View, key: Any, function: Callable[[Array], Array]) -> View:
+        key = (key, x.shape, x.strides)
+        if key not in self.cache:
+            self.cache[key] = x.offset, x.through(function)
+        offset, view = self.cache[key]
+        if view is None:
+            return self.seen_through(self.copy(x), key[0], function)
+        return View(x.buffer, x.offset + view.offset - offset, view.shape, view.strides)
+
+    def drop_unread(self) -> None:
+        read: set[Buffer] = set()
+        kept = []
+        for s in reversed(self.statements):
+            if s.target is None or s.target.buffer.lasting or s.target.buffer in read:
+                kept.append(s)
+                read.update([x.buffer for x in s.reads()])
+        self.statements = kept[::-1]
+
+    # One method for each kind of op
+
+    def guard(self, x: Value, expected: bool) -> View:
+        view = self.view(x)
+        if x.size:
+            self.emit(
+                "check", None, self.apply("invert", x.shape, BOOL, view) if expected else view
+            )
+        return view
+
+    def elementwise(self, step: Value) -> View | None:
+        assert step.op is not None
+        types = None if step.op.name in self.missing else operand_types(step)
+        if types is None:
+            return None
+        sources = [
+            self.cast(self.view(x), dtype, step.shape)
+            if isinstance(x, Value)
+            else self.number(x, dtype)
+            for x, dtype in zip(step.inputs, types, strict=True)
+        ]
+        name = "copy" if step.op.name == "astype" else step.op.name
+        return self.apply(name, step.shape, step.dtype, *sources)
+
+    def rearrangement(self, step: Value) -> View:
+        op, x = step.op, self.view(step.inputs[0])
+        assert op is not None
+        if op.name == "slice":
+            return self.part(x, step.params["index"])
+        return self.seen_through(x, (op, repr(step.params)), lambda a: op.forward(a, **step.params))
+
+    def reduce(self, op: str, target: View, source: View) -> None:
+        reduces = any(n > 1 and not s for n, s in zip(target.shape, target.strides, strict=True))
+        self.emit(op if reduces else "copy", target, source)
+
+    def reduction(self, step: Value) -> View:
+        assert step.op is not None
+        x, axes = self.cast(self.view(step.inputs[0]), step.dtype), step.params["axis"]
+        out = fresh(tuple([1 if i in axes else n for i, n in enumerate(x.shape)]), step.dtype)
+        self.reduce(step.op.name, out.select(range(len(x.shape)), x.shape), x)
+        return View(out.buffer, 0, step.shape, dense_strides(step.shape))
+
+    def lower_matmul(self, step: Value, a: View, b: View) -> View:
+        stack = string.ascii_uppercase[: max(len(a.shape), len(b.shape), 2) - 2]
+        left = (stack + "ik")[-len(a.shape) :]
+        right = (stack + "kj")[-len(b.shape) :] if len(b.shape) > 1 else "k"
+        out = "".join(c for c in stack + "ij" if c in left + right)
+        return self.lower_contract(step, a, b, (left, right, out))
+
+    def lower_contract(self, step: Value, a: View, b: View, spec: tuple[str, str, str]) -> View:
+        letters = spec[2] + "".join(c for c in spec[0] if c not in spec[2])
+        shape = (*step.shape, *[a.shape[spec[0].index(c)] for c in letters[len(spec[2]) :]])
+        out = fresh(step.shape, step.dtype)
+        a, b, target = (
+            self.cast(x, step.dtype)
+            .select([own.index(c) if c in own else None for c in letters], shape)
+            .spread(shape)
+            for x, own in zip((a, b, out), spec, strict=True)
+        )
+        a, b = self.packed(a, target), self.packed(b, target)
+        self.reduce("sum", target, self.apply("multiply", target.shape, step.dtype, a, b))
+        return out
+
+    def packed(self, x: View, target: View) -> View:
+        """A product reads whole vectors along its result's last axis, many times over.
+
+        If those elements of `x` are not side by side, they are copied so that they are: once,
+        however many time steps use the same weights.
+        """
+        kept = [i for i, stride in enumerate(target.strides) if stride]
+        reuse = math.prod(x.shape[i] for i in kept if not x.strides[i])
+        if not kept or x.strides[kept[-1]] in (0, 1) or reuse < 4:
+            return x
+        axes = [i for i, stride in enumerate(x.strides) if stride and i not in kept]
+        shared = [i for i in kept if x.strides[i]]
+        axes = [*[i for i in shared if i < kept[0] + 1 < len(kept)], *axes]
+        axes += [i for i in shared if i not in axes]
+        source = x.select(axes, tuple([x.shape[i] for i in axes]))
+        if source not in self.cache:
+            self.cache[source] = self.copy(source)
+        order = [axes.index(i) if i in axes else None for i in range(len(x.shape))]
+        return self.cache[source].select(order, x.shape)  # type: ignore[no-any-return]
+
+    def lower_stack(self, step: Value, *parts: View, axis: int) -> View:
+        first, gap = parts[0], parts[-1].offset - parts[len(parts) - 2].offset
+        if all(x == first._replace(offset=first.offset + i * gap) for i, x in enumerate(parts)):
+            strides = (*first.strides[:axis], gap, *first.strides[axis:])  # they lie in a row
+            return View(first.buffer, first.offset, step.shape, strides)
+        return self.joined(step, parts, [along(axis, i) for i in range(len(parts))])
+
+    def lower_concatenate(self, step: Value, *parts: View, axis: int, edges: Shape) -> View:
+        return self.joined(
+            step, parts, [along(axis, slice(*edges[i : i + 2])) for i in range(len(parts))]
+        )
+
+    def joined(self, step: Value, parts: Sequence[View], indices: Sequence[Any]) -> View:
+        out = fresh(step.shape, step.dtype)
+        self.pieces[out] = list(zip(indices, parts, strict=True))
+        self.place(out, out)
+        return out
+
+    def lower_scatter(
+        self, step: Value, *parts: View, indices: Sequence[Any], shape: Shape
+    ) -> View:
+        if tiles(step):
+            return self.joined(step, parts, indices)
+        out = self.zeros(step)
+        for index, part in zip(indices, parts, strict=True):
+            self.accumulate(self.part(out, index), part)
+        return out
+
+    def zeros(self, step: Value) -> View:
+        return self.apply("copy", step.shape, step.dtype, step.dtype.type(0))
+
+    def accumulate(self, target: View, source: View) -> Statement:
+        return self.emit("add", target, target, self.cast(source, target.dtype))
+
+    def lower_overlap_add(self, step: Value, g: View, shape: Shape, **how: Shape) -> View:
+        apart = side_by_side(**how)
+        out = (
+            fresh(shape, step.dtype)
+            if apart and math.prod(g.shape) == step.size
+            else self.zeros(step)
+        )
+        target = self.seen_through(out, repr(how), lambda x: window_view.forward(x, **how))
+        if apart:
+            self.emit("copy", target, g)
+        else:
+            self.accumulate(target, g).overlaps = True
+        return out
+
+    def lower_gather(self, step: Value, x: View, *arrays: View, index: tuple[Any, ...]) -> View:
+        return self.copy(self.indexed(x, arrays, index))
+
+    def lower_add_at(
+        self, step: Value, g: View, *arrays: View, index: tuple[Any, ...], shape: Shape
+    ) -> View:
+        out = self.zeros(step)
+        self.accumulate(self.indexed(out, arrays, index), g).overlaps = True
+        return out
+
+    def indexed(self, x: View, arrays: Sequence[View], index: tuple[Any, ...]) -> View:
+        """`x[index]`, as a view shifted by offsets that are computed from the index arrays."""
+        picks = [i for i, item in enumerate(index) if isinstance(item, (str, int))]
+        supply = iter(arrays)
+        positions = [
+            next(supply) if isinstance(index[i], str) else self.constant(np.array(index[i]))
+            for i in picks
+        ]
+        x = self.part(x, tuple(slice(None) if i in picks else item for i, item in enumerate(index)))
+        dots = index.index(...) if ... in index else len(index)
+        axes = [i if i < dots else i + len(x.shape) - len(index) for i in picks]
+        block = np.broadcast_shapes(*[p.shape for p in positions])
+        shift: Source = np.int64(0)
+        for axis, position in zip(axes, positions, strict=True):
+            stride = self.number(x.strides[axis], INDEX)
+            term = self.apply(
+                "multiply", block, INDEX, self.checked(position, x.shape[axis]), stride
+            )
+            shift = self.apply("add", block, INDEX, shift, term)
+
+        # NumPy puts the picked axes where they stood, or first if something stands between them.
+        rest = [i for i in range(len(x.shape)) if i not in axes]
+        at = axes[0] if picks[-1] - picks[0] < len(picks) else 0
+        sizes = [x.shape[i] for i in rest]
+        shape = (*sizes[:at], *block, *sizes[at:])
+        assert isinstance(shift, View)
+        shift = shift.select([*[None] * at, *range(len(block)), *[None] * (len(rest) - at)], shape)
+        return x.select([*rest[:at], *[None] * len(block), *rest[at:]], shape)._replace(shift=shift)
+
+    def checked(self, position: View, length: int) -> View:
+        """Positions from 0 to `length - 1`. Any other fails the run, and is never followed."""
+        shape, i, n = position.shape, self.cast(position, INDEX), self.number(length, INDEX)
+        negative = self.apply("less", shape, BOOL, i, np.int64(0))
+        i = self.apply("where", shape, INDEX, negative, self.apply("add", shape, INDEX, i, n), i)
+        low = self.apply("less", shape, BOOL, i, np.int64(0))
+        bad = self.apply(
+            "bitwise_or", shape, BOOL, low, self.apply("greater_equal", shape, BOOL, i, n)
+        )
+        self.emit("check", None, bad)
+        return self.apply("where", shape, INDEX, bad, np.int64(0), i)
+
+    def host(self, step: Value) -> View:
+        """An op with no native code runs in NumPy, called back from the middle of the run."""
+        op, params, out = step.op, step.params, fresh(step.shape, step.dtype)
+        numbers = [None if isinstance(x, Value) else x for x in step.inputs]
+        sources = tuple(self.view(x) for x in step.inputs if isinstance(x, Value))
+        assert op is not None
+
+        def function(*arrays: Array) -> Any:
+            supply = iter(arrays)
+            return op.forward(*[next(supply) if x is None else x for x in numbers], **params)
+
+        out.buffer.written = position = len(self.statements)
+        self.statements.append(
+            Statement("host", out.shape, out, sources, position, function=function)
+        )
+        return out

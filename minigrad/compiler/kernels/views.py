@@ -1,0 +1,132 @@
+"""Buffers, strided views of them, and statements over views: the back end's whole vocabulary."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad.engine import Array
+
+Shape = tuple[int, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Buffer:
+    """A run of elements. Its memory is reused once it has been read, unless it is `lasting`."""
+
+    dtype: np.dtype[Any]
+    size: int
+    lasting: bool = False
+    constant: Array | None = None
+    written: int = -1  # the position of the last statement that writes to it
+    start: int = -1  # its place in the arena, in bytes
+    scratch: int = 0  # if each thread has a scratch slice in its stead, the bytes in one
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+
+class View(NamedTuple):
+    """Element `i` of a view is `buffer[offset + i · strides]`, plus `shift[i]` if there is one."""
+
+    buffer: Buffer
+    offset: int
+    shape: Shape
+    strides: Shape
+    shift: View | None = None
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.buffer.dtype
+
+    @property
+    def footprint(self) -> int:
+        """About how many bytes the view touches."""
+        elements = math.prod(
+            n for n, stride in zip(self.shape, self.strides, strict=True) if stride
+        )
+        return min(elements, self.buffer.size) * self.dtype.itemsize
+
+    def select(self, axes: Iterable[int | None], shape: Shape) -> View:
+        """The view along `shape`, whose axes are these ones of ours; None is a broadcast axis."""
+        axes = tuple(axes)
+        strides = tuple([0 if i is None or self.shape[i] == 1 else self.strides[i] for i in axes])
+        shift = self.shift and self.shift.select(axes, shape)
+        return View(self.buffer, self.offset, shape, strides, shift)
+
+    def spread(self, shape: Shape) -> View:
+        """Broadcast to `shape`, leaving out its axes of size 1."""
+        if self.shape == shape and 1 not in shape:
+            return self
+        extra = len(shape) - len(self.shape)
+        axes = [i - extra if i >= extra else None for i, n in enumerate(shape) if n != 1]
+        return self.select(axes, tuple([n for n in shape if n != 1]))
+
+    def through(self, function: Callable[[Array], Array]) -> View | None:
+        """The view that a NumPy function makes of this one, or None if it would copy."""
+        base = np.empty(self.buffer.size, np.uint8)  # never touched; with bytes, strides are counts
+        result = function(np.ndarray(self.shape, np.uint8, base, self.offset, self.strides))
+        if not np.may_share_memory(result, base):
+            return None
+        offset = result.__array_interface__["data"][0] - base.__array_interface__["data"][0]
+        return View(self.buffer, offset, result.shape, result.strides)
+
+
+@functools.lru_cache(1024)
+def dense_strides(shape: Shape) -> Shape:
+    return tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
+
+
+def fresh(shape: Shape, dtype: np.dtype[Any], lasting: bool = False) -> View:
+    """All of a new buffer."""
+    return View(Buffer(dtype, math.prod(shape), lasting), 0, shape, dense_strides(shape))
+
+
+REDUCTIONS = {"sum": "add", "max": "maximum", "min": "minimum"}
+
+
+def neutral(reduction: str, dtype: np.dtype[Any]) -> float:
+    """The value that a reduction starts from."""
+    low, high = (-math.inf, math.inf) if dtype.kind == "f" else (0, 1)
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return {"sum": 0, "max": low, "min": high}[reduction]
+
+
+@dataclass(eq=False, slots=True)
+class Statement:
+    """`target[i] = op(*sources[i])` for each `i` in `shape`, which all the views have.
+
+    A reduction's target has stride 0 along the axes that it reduces. The op "check" has no
+    target, and fails the run if its source is true anywhere. The op "host" calls back to NumPy.
+    """
+
+    op: str
+    shape: Shape
+    target: View | None
+    sources: tuple[View | np.generic, ...]
+    position: float
+    piece: bool = False  # one of several that fill their own parts of a buffer
+    overlaps: bool = False  # the target may name an element twice, so the order matters
+    commit: bool = False  # it overwrites state, so it must follow every check
+    function: Callable[..., Any] | None = None
+
+    def reads(self) -> Iterator[View]:
+        for source in self.sources:
+            if type(source) is View:
+                yield source
+                if source.shift:
+                    yield source.shift
+
+    def changed(self, change: Callable[[View], View]) -> Statement:
+        """The same statement over other views."""
+        sources = tuple([change(x) if type(x) is View else x for x in self.sources])
+        target = self.target and change(self.target)
+        shape = (target or next(x for x in sources if type(x) is View)).shape
+        return replace(self, shape=shape, target=target, sources=sources)

@@ -1,0 +1,278 @@
+"""A graph and its backward pass, copied into plain numbers that outlive the graph."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad.engine import Frame, Operand, Tensor
+from minigrad.engine.backward import Send, backpropagate, require_graph, seed_for, topological, walk
+from minigrad.engine.sparse import Piece
+
+from ..render import style
+from .formula import Formulas, Term, filled, formulas, literal
+from .summaries import Numbers, Sum, bracketed
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """One Tensor. `symbol` is its name, or a made-up one, and no other node has the same."""
+
+    serial: int
+    name: str | None
+    op: str | None
+    scope: tuple[Frame, ...]
+    value: Numbers
+    gradient: Numbers | None
+    trainable: bool  # a leaf that gets a gradient
+    mean: float | None = None  # of a named value, such as a gate
+    symbol: str = ""
+    formulas: Formulas | None = None
+    inputs: dict[str, Node] = field(default_factory=dict)  # by their field in the formulas
+    fault: str = ""  # set where NaN or infinity first arose
+
+    @property
+    def step(self) -> Frame | None:
+        """The time step in which this node was made."""
+        return next((frame for frame in reversed(self.scope) if frame.t is not None), None)
+
+    def computation(self, unfolded: Container[Node] = ()) -> str:
+        """Its formula. Inputs go by their symbols, but for those to be `unfolded` into theirs."""
+
+        def term(node: Node) -> Term:
+            if node.formulas is None or (node is not self and node not in unfolded):
+                return Term(literal(node.symbol))
+            terms = [(node.inputs.get(str(i)), x) for i, x in enumerate(node.formulas.terms)]
+            return node.formulas.forward([term(source) if source else x for source, x in terms])
+
+        return filled(term(self).text, str) if self.formulas else ""
+
+
+@dataclass(eq=False, slots=True)
+class Link:
+    """`node` was computed from `source`, and sent `contribution` back to it, by `rule`.
+
+    `total` is all that `source` had received by then, and `before` what it had until then.
+    """
+
+    source: Node
+    node: Node
+    rule: str | None = None
+    contribution: Numbers | None = None
+    before: Numbers | None = None
+    total: Numbers | None = None
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the op lets no gradient through to a source that could have had one."""
+        return self.rule is None and (self.source.op is not None or self.source.trainable)
+
+    def worked(self, digits: int = 4) -> str:
+        """The rule with its numbers filled in, or "" if they are arrays or it has no arithmetic."""
+        node = self.node
+        if node.gradient is None or node.value.size != 1 or self.rule in (None, "{g}"):
+            return ""
+        numbers = {"g": node.gradient, "y": node.value}
+        numbers |= {key: x.value for key, x in node.inputs.items()}
+        if any(x.shape for x in numbers.values()):
+            return ""
+        return filled(str(self.rule), lambda key: bracketed(numbers[key].text(digits)))
+
+
+class Edge(NamedTuple):
+    """One use of the chain rule: what `node` sent back to `node.inputs[position]`."""
+
+    node: Tensor
+    position: int
+    upstream: Any
+    contribution: Any  # an array of the input's shape or, from a slice, a Piece
+
+
+class Walk(NamedTuple):
+    """One backward pass of the engine's own, which several views can read."""
+
+    order: list[Tensor]
+    grads: dict[Tensor, Any]
+    edges: list[Edge]
+
+    @classmethod
+    def of(cls, root: Tensor, seed: Operand = None) -> Walk:
+        require_loss(root)
+        order = topological(root)
+        edges: list[Edge] = []
+
+        def recorded(order: list[Tensor], seed: Any, send: Send) -> dict[Tensor, Any]:
+            def noting(node: Tensor, i: int, g: Any, *values: Any) -> Any:
+                if (part := send(node, i, g, *values)) is not None:
+                    edges.append(Edge(node, i, g, part))
+                return part
+
+            edges.clear()  # the engine walks a second time if it meets a NaN
+            return walk(order, seed, noting)
+
+        return cls(order, backpropagate(order, seed_for(root, seed)._value, recorded), edges)
+
+
+def require_loss(loss: object) -> None:
+    if not isinstance(loss, Tensor):
+        raise TypeError(
+            f"Expected a loss Tensor with its graph, but got {type(loss).__name__}. "
+            "For a model, pass model.compute_loss(x, y)."
+        )
+    require_graph(loss)
+
+
+class Snapshot:
+    """The `nodes` behind a tensor in the order they were made, and the `links` in the order that
+    the backward pass follows them. `parts` has each contribution in full, for adding them up.
+
+    `only` limits it to those ops and their inputs.
+    """
+
+    def __init__(self, walk: Walk, only: set[Tensor] | None = None) -> None:
+        order, grads, edges = walk
+        root = order[-1]
+        self.links: list[Link] = []
+        self.parts: dict[Link, Any] = {}
+        with np.errstate(all="ignore"):
+            tensors = [x for x in order if x.op and (only is None or x in only)]
+            nodes = _nodes(root, tensors, grads)
+            self._link(tensors, nodes, edges)
+        self.nodes = [nodes[x] for x in sorted(nodes, key=attrgetter("serial"))]
+        self.root = nodes[root]
+        _count_steps_from_zero(self.nodes)
+        give_symbols(self.nodes, self.root)
+        self._find_faults()
+        # Rules call the upstream gradient g and the result y, unless those names are taken.
+        names = {node.name for node in self.nodes}
+        self.g = next(letter for letter in ("g", "ḡ", "upstream") if letter not in names)
+        self.y = None if "y" in names else "y"
+
+    def _link(self, tensors: list[Tensor], nodes: dict[Tensor, Node], edges: list[Edge]) -> None:
+        known: dict[Any, Formulas] = {}
+        links = {}
+        for tensor in reversed(tensors):
+            node = nodes[tensor]
+            node.formulas = formulas(tensor, known)
+            for i, x in enumerate(tensor.inputs):
+                if isinstance(x, Tensor):
+                    node.inputs[str(i)] = nodes[x]
+                    links[tensor, i] = Link(nodes[x], node, node.formulas.rules[i])
+        self.links = list(links.values())
+
+        paths = Counter(edge.node.inputs[edge.position] for edge in edges)
+        sums: dict[Tensor, Sum] = {}
+        for tensor, i, _, part in edges:
+            x, link = tensor.inputs[i], links.get((tensor, i))
+            if link:
+                self.parts[link] = part
+            if link and paths[x] == 1 and type(part) is not Piece:
+                link.contribution = link.total = link.source.gradient
+            elif x in nodes:
+                running = sums[x] if x in sums else sums.setdefault(x, Sum(x.shape, x.dtype))
+                before = running.numbers() if link and not running.is_empty else None
+                running.add(part)
+                if link:
+                    link.contribution = Numbers.of(part.value if type(part) is Piece else part)
+                    link.before, link.total = before, running.numbers()
+
+    def _find_faults(self) -> None:
+        def word(numbers: Numbers) -> str:
+            return "NaN" if math.isnan(numbers.norm) else "infinity"
+
+        for is_bad in (lambda norm: not math.isfinite(norm), math.isnan):
+            node = next((node for node in self.nodes if is_bad(node.value.norm)), None)
+            if node and (node.formulas or not node.op):  # or else it arose outside this snapshot
+                node.fault = f"first {word(node.value)}"
+        for link in self.links:
+            if link.contribution and not math.isfinite(link.contribution.norm):
+                around = (link.node.value, link.node.gradient, link.source.value)
+                if all(x and math.isfinite(x.norm) for x in around):
+                    link.node.fault = f"first {word(link.contribution)} in the gradient"
+                break
+
+    def derivative(self, node: Node) -> str:
+        top, bottom = (f"({x.symbol})" if "∂" in x.symbol else x.symbol for x in (self.root, node))
+        return f"∂{top}/∂{bottom}"
+
+    def rule(self, link: Link) -> str:
+        """The link's rule, in symbols."""
+        letters = {"g": self.g, "y": self.y or link.node.symbol}
+        return filled(link.rule or "", lambda k: letters.get(k) or link.node.inputs[k].symbol)
+
+    def joint(self, links: list[Link]) -> Numbers | None:
+        """What these links send back together. For several sources, it is just the joint norm."""
+        sent = [link for link in links if link.contribution]
+        if len(sent) <= 1:
+            return sent[0].contribution if sent else None
+        sums = {x: Sum(x.value.shape) for x in dict.fromkeys(link.source for link in sent)}
+        for link in sent:
+            sums[link.source].add(self.parts[link])
+        totals = [total.numbers() for total in sums.values()]
+        if len(totals) == 1:
+            return totals[0]
+        return Numbers((0,), math.hypot(*[total.norm for total in totals]), [])
+
+
+def _nodes(root: Tensor, tensors: list[Tensor], grads: dict[Tensor, Any]) -> dict[Tensor, Node]:
+    """A node for each tensor and each of its inputs, with the value that the forward pass saw."""
+    values = {x: x._value for x in (root, *tensors)}
+    scopes = {}
+    for tensor in reversed(tensors):
+        for x, value in zip(tensor.inputs, tensor.saved, strict=True):
+            if isinstance(x, Tensor):
+                values[x] = value
+                if x.op is None and x.requires_grad:  # a weight belongs to the layer that uses it
+                    scopes[x] = tuple(frame._replace(t=None) for frame in tensor.scope)
+    return {
+        x: Node(
+            x.serial,
+            None if x.name is None else style.printable(x.name),
+            x.op.name if x.op else None,
+            scopes.get(x, x.scope),
+            Numbers.of(value),
+            Numbers.of(grads[x]) if x in grads else None,
+            trainable=x.requires_grad and x.op is None,
+            mean=float(value.mean()) if x.name and x.op and value.size else None,
+        )
+        for x, value in values.items()
+    }
+
+
+def _count_steps_from_zero(nodes: list[Node]) -> None:
+    """Pictures number steps from 1, so a loop that already does must not be moved on to 2."""
+    steps = {node.step for node in nodes if node.op} - {None}
+    from_one = {x.name for x in steps if x and x.t == 1} - {x.name for x in steps if x and x.t == 0}
+    for node in nodes if from_one else ():
+        node.scope = tuple(
+            x._replace(t=x.t - 1) if x.t and x.name in from_one else x for x in node.scope
+        )
+
+
+def give_symbols(nodes: list[Node], root: Node) -> None:
+    """Names get their time step and then, while they clash, their layer and a count."""
+    for node in nodes:
+        node.symbol = node.name or "L" * (node is root)
+        if node.name and node.step and node.step.t is not None:
+            node.symbol += style.subscript(node.step.t + 1)
+    named = [node for node in nodes if node.name]
+    counts = Counter(node.symbol for node in named)
+    for node in named:
+        if counts[node.symbol] > 1 and node.scope:
+            node.symbol = f"{style.printable((node.step or node.scope[-1]).name)}.{node.symbol}"
+
+    taken: set[str] = set()
+    tally: Counter[str] = Counter()
+    for node in sorted(nodes, key=lambda node: not node.name):
+        kind = "v" if node.op else "w" if node.trainable else "data" if node.value.norm else "zeros"
+        stem = f"{node.symbol}#" if node.symbol else kind
+        while not node.symbol or node.symbol in taken:
+            tally[stem] += 1
+            node.symbol = f"{stem}{tally[stem] + stem.endswith('#')}"
+        taken.add(node.symbol)

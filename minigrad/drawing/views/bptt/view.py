@@ -1,0 +1,143 @@
+"""`draw_bptt`: the unrolled network, with the gradient on every edge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from minigrad.drawing.pages.stepper import time_page
+from minigrad.drawing.render.canvas import Canvas, text_width
+from minigrad.drawing.render.picture import Picture
+from minigrad.drawing.render.style import Scale, norm
+
+from . import strip as bptt_strip
+from .cells import COMPACT, FULL, CellView, Size, stage_widths
+from .legend import draw_legend
+from .scene import COURSE_GATES, Labels, Losses, Scene, named_losses, step_number
+
+DETAILS = {"full": FULL, "compact": COMPACT, "strip": None}
+NARROWEST, WIDEST = 800, 1740  # between these, the text can be read on a slide
+BORDER = 22
+
+
+def draw_bptt(
+    loss: Losses,
+    *,
+    labels: Labels | None = None,
+    follow: int | None = None,
+    notation: str = "keras",
+    detail: str = "auto",
+    title: str | None = None,
+) -> Picture:
+    """Draw backpropagation through time. No weight, gradient or random stream is changed.
+
+    - `loss`: a Tensor with its graph, or several, by name, to compare on one scale.
+    - `labels`: a text or list with a character or word for each step, or a dict of them by layer.
+    - `follow`: draw the gradient of this step's loss alone (from 0; -1 is the last).
+    - `notation`: "keras" (h, forget) or "course" (a⟨t⟩, Γf).
+    - `detail`: "full", "compact" or "strip"; "auto" takes the most that fits a slide.
+
+    >>> model = mg.Sequential([layers.LSTM(4, return_sequences=True), layers.Dense(1)])
+    >>> model.compile(loss="mse")
+    >>> loss = model.compute_loss(np.ones((1, 4, 2)), np.ones((1, 4, 1)))
+    >>> mg.draw_bptt(loss, labels="help").save("bptt.svg").name
+    'bptt.svg'
+    """
+    if notation not in ("keras", "course"):
+        raise ValueError(f"notation must be 'keras' or 'course', not {notation!r}.")
+    if detail != "auto" and detail not in DETAILS:
+        raise ValueError(f"detail must be 'auto', 'full', 'compact' or 'strip', not {detail!r}.")
+    with np.errstate(all="ignore"):
+        scenes = [Scene(name, x, follow, notation == "course") for name, x in named_losses(loss)]
+        if labels is not None and not any([scene.label(labels) for scene in scenes]):  # noqa: C419
+            steps = {name: len(flow) for scene in scenes for name, flow in scene.flows.items()}
+            raise ValueError(
+                f"The labels do not match the steps, which are {steps}. Give one character, word "
+                "or list item for each step, or a dict of such labels by layer name."
+            )
+        size = _fitting(scenes) if detail == "auto" else DETAILS[detail]
+        graph = _draw(scenes, size, _title(scenes) if title is None else title).graph
+    if len(scenes) > 1:
+        return Picture(graph)
+    return Picture(graph, time_page(graph, scenes[0].graph, scenes[0].walk, scenes[0].flows))
+
+
+def _fitting(scenes: list[Scene]) -> Size | None:
+    """The largest cells that fit a slide, or None for strips."""
+    lengths = [{len(flow) for tier in stage for flow in tier} for stage in scenes[0].stages]
+    if len(scenes) > 1 or any(len(found) > 1 for found in lengths):  # no columns to share
+        return None
+    for size in (FULL, COMPACT):
+        if sum(stage_widths(scenes[0], size)) <= WIDEST:
+            return size
+    return None
+
+
+def _draw(scenes: list[Scene], size: Size | None, title: str) -> Canvas:
+    canvas = Canvas(Scale.of((n for s in scenes for n in _norms(s, size)), 1 if size else 3))
+    widths = [sum(stage_widths(s, size)) if size else bptt_strip.WIDTH for s in scenes]
+    width = max(*widths, NARROWEST, min(text_width(title, 20, bold=True), 1200))
+    canvas.text(BORDER, 32, title, 26, align="left", bold=True, room=width)
+    y = 66.0 if title else BORDER
+    steps, rows = max(sum(s.lengths) for s in scenes), sum(len(s.rows) for s in scenes)
+    for scene in scenes:
+        if size is None:
+            y = bptt_strip.draw_strips(canvas, scene, BORDER, y, steps, gates=rows <= 2) + 8
+            continue
+        if scene.name:
+            canvas.text(BORDER, y + 14, scene.name, 18, align="left", bold=True, room=width)
+            y += 34
+        y = CellView(canvas, scene, size, BORDER + (width - max(widths)) / 2).draw(y) + 10
+    y = draw_legend(canvas, BORDER, y + 4, width, list(_notes(scenes, size, canvas, steps)))
+    canvas.frame(width + 2 * BORDER, y + BORDER / 2)
+    return canvas
+
+
+def _norms(scene: Scene, size: Size | None) -> Iterator[float]:
+    """The gradients that get arrows, which the scale must span."""
+    for flow in scene.rows:
+        yield from (*flow.above, *map(norm, flow.handed.values()))
+        for name in flow.states:
+            yield from map(norm, (flow.carried if size else flow.states)[name])
+        if size:
+            yield from map(
+                norm, [*flow.initial.values(), *(() if flow.inputs is None else flow.inputs)]
+            )
+    if size:
+        yield from [scene.factor(t) for t in scene.losses.values] or [1.0]
+
+
+def _title(scenes: list[Scene]) -> str:
+    first = scenes[0]
+    lengths = {" + ".join(map(str, scene.lengths)) for scene in scenes}
+    steps = (
+        "" if len(lengths) > 1 else ", 1 step" if lengths == {"1"} else f", {min(lengths)} steps"
+    )
+    if len(scenes) > 1:
+        return f"How far back does the gradient reach? {len(scenes)} models on one scale{steps}"
+    if first.followed is not None:
+        step = step_number(first.last, first.followed)
+        return f"Following the loss of step {step} back through time: {first.description()}{steps}"
+    return f"Backpropagation through time: {first.description()}{steps}"
+
+
+def _notes(scenes: list[Scene], size: Size | None, canvas: Canvas, steps: int) -> Iterator[str]:
+    drawn = canvas.keys & {"gate", "short gate", "gate shade"}
+    flows = [(scene, flow) for scene in scenes for flow in scene.rows] if drawn else []
+    if scenes[0].course:
+        meanings = {
+            f"{symbol} = {'1 − ' * (name == 'update' and bool(flow.kind))}{name}": None
+            for _, flow in flows
+            for name, symbol in COURSE_GATES.items()
+            if name in flow.gates
+        }
+        yield "In Keras' names: " + ", ".join(["a = h", *meanings])
+    names = {name: None for scene, flow in flows for name in scene.gates(flow) if len(name) > 2}
+    if names and "short gate" in drawn:
+        yield ", ".join(f"{name[0]} = {name}" for name in names)
+    weights = {n: None for s in scenes for f in s.rows for n in f.cell_parts}
+    if 0 < len(weights) <= 6:
+        yield f"A cell's W is {', '.join(weights)}{', taken together' * (len(weights) > 1)}."
+    if size is None and (group := bptt_strip.group_size(steps)) > 1:
+        yield f"A mark is {group} steps: their largest gradient, mean loss or gate, total share."

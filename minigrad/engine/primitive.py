@@ -1,0 +1,45 @@
+"""Ops that users add, from a NumPy function and its rules."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import tree
+from .aliases import Array, Rule
+from .op import Op
+
+
+class Primitive(Op):
+    """A user's op. It may have side effects, so the compiler never merges two calls of it."""
+
+    is_builtin = False
+
+
+def primitive(*definition: Any, name: str | None = None, elementwise: bool = False) -> Op:
+    """Add an op: `primitive(forward, *rules)`, optionally with a name first.
+
+    `forward` takes arrays. There is one rule `(g, out, *inputs)` for each input, or None for an
+    input with no gradient. Rules written with minigrad's ops also give higher derivatives.
+
+    >>> cube = mg.primitive("cube", lambda x: x**3, lambda g, y, x: g * 3 * x**2)
+    >>> mg.grad(cube)(2.0).item()
+    12.0
+    """
+    if definition and isinstance(definition[0], str):
+        name, definition = definition[0], definition[1:]
+    rules: list[Rule | None] = tree.leaves(definition[1:])
+    if not rules or not all(callable(f) for f in (definition[0], *filter(None, rules))):
+        raise TypeError("primitive needs a forward function, and then a rule for each input.")
+    forward = definition[0]
+    label = name or str(getattr(forward, "__name__", "op")).strip("<>")
+
+    def own_result(*values: Any, **params: Any) -> Array:
+        if len(values) != len(rules):
+            raise TypeError(f"{label} has rules for {len(rules)} inputs, but got {len(values)}.")
+        # Copies both ways: a function that works in place must not change a Tensor's value.
+        values = tuple(x.copy() if isinstance(x, np.ndarray) else x for x in values)
+        return np.array(forward(*values, **params))
+
+    return Primitive(label, own_result, tuple(rules), elementwise)

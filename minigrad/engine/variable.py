@@ -1,0 +1,111 @@
+"""Leaves whose values are replaced: the Variable, assignment, and the values from before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from numpy.typing import DTypeLike
+
+import minigrad as mg
+
+from .aliases import Array, Operand
+from .conversion import lift
+from .modes import mode
+from .tensor import Tensor, wrap
+
+
+class Variable(Tensor):
+    """A leaf that is meant to be updated: a weight or, with `trainable=False`, other state.
+
+    Args:
+        value: Its first value, of any shape. Later values must have the same shape.
+        trainable: Whether it gets a gradient.
+        name: Its label in pictures.
+        dtype: Its type; by default that of `value`, and a float if it is trainable.
+
+    >>> w = mg.Variable([1.0, 2.0])
+    >>> w.assign_sub([0.5, 0.5]).numpy()
+    array([0.5, 1.5])
+    """
+
+    __slots__ = ("constraint", "regularizer")
+
+    def __init__(
+        self,
+        value: Operand,
+        trainable: bool = True,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        super().__init__(value, trainable, name, dtype)
+        self.constraint: Callable[[Tensor], Tensor] | None = None  # applied after each update
+        self.regularizer: Callable[[Tensor], Tensor] | None = None  # its penalty in the loss
+
+    @property
+    def trainable(self) -> bool:
+        return self.requires_grad
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        self.requires_grad = bool(value)
+
+    def assign_add(self, step: Operand) -> Self:
+        return self.assign(self + step)
+
+    def assign_sub(self, step: Operand) -> Self:
+        return self.assign(self - step)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return super().__getstate__(), self.constraint, self.regularizer
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        super().__setstate__(state[0])
+        self.constraint, self.regularizer = state[1:]
+
+
+def assign(leaf: Tensor, value: Operand) -> None:
+    """Give `leaf` another array. Nodes that were computed from it have saved the old one."""
+    if leaf.op is not None:
+        raise ValueError(
+            f"Only a leaf can be assigned to, and this tensor is the result of {leaf.op.name}. "
+            "Use detach() to make a leaf of it."
+        )
+    value = lift(value)
+    new = value.detach() if isinstance(value, Tensor) else Tensor(value, dtype=leaf.dtype)
+    if new.dtype != leaf.dtype:
+        new = new.astype(leaf.dtype)
+    if new.shape != leaf.shape:
+        raise ValueError(
+            f"Cannot assign a value of shape {new.shape} to {leaf.name or 'a tensor'}, "
+            f"which has shape {leaf.shape}."
+        )
+    mode.tape.assign(leaf, new)
+    leaf._value, leaf.logits = new._value, None
+
+
+def update(x: Tensor, result: Tensor) -> Tensor:
+    """What `x += ...` leaves in `x`: a weight takes the result as its value, in place."""
+    if x.op is not None or not (x.requires_grad or isinstance(x, Variable)):
+        return result
+    if x.requires_grad and mode.grad:
+        raise RuntimeError(
+            "A leaf that requires a gradient cannot be updated while a graph is being kept. "
+            "Update weights inside `with minigrad.no_grad():`, or write `y = x + ...`."
+        )
+    return x.assign(result)
+
+
+def past(x: Any, value: Array) -> Any:
+    """`x` as it was when it held `value`. Gradients that reach the result go on to `x`."""
+    if not isinstance(x, Tensor) or x._value is value:
+        return x
+    then = wrap(value)
+    then.requires_grad = x.requires_grad
+    then.op, then.inputs, then.saved, then.params = mg.ops.identity, (x,), (value,), {}
+    return then
+
+
+def past_inputs(node: Tensor) -> Sequence[Any]:
+    """A node's inputs as the forward pass saw them, even if a weight has been updated since."""
+    return tuple(map(past, node.inputs, node.saved))
