@@ -1,8 +1,8 @@
 """Ops that treat each element by itself. In a rule, `y` is the output and `g` its gradient."""
 
 from __future__ import annotations
-import functools
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
