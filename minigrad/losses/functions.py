@@ -9,6 +9,7 @@ import numpy as np
 from minigrad import config, ops
 from minigrad.engine import Operand, Tensor
 
+from .declarations import declares
 from .targets import class_numbers, floats, logits_behind, mask_of, outside_unit_range, pair, refuse
 
 # fmt: off
@@ -23,6 +24,7 @@ __all__ = [
 # Regression
 
 
+@declares(targets="values")
 def mean_squared_error(y_true: Operand, y_pred: Operand) -> Tensor:
     """The mean of (prediction - target)².
 
@@ -33,21 +35,25 @@ def mean_squared_error(y_true: Operand, y_pred: Operand) -> Tensor:
     return ops.square(p - y).mean(-1)
 
 
+@declares(targets="values")
 def mean_absolute_error(y_true: Operand, y_pred: Operand) -> Tensor:
     y, p = pair(y_true, y_pred)
     return abs(p - y).mean(-1)
 
 
+@declares(targets="values")
 def mean_absolute_percentage_error(y_true: Operand, y_pred: Operand) -> Tensor:
     y, p = pair(y_true, y_pred)
     return 100 * (abs(p - y) / ops.maximum(abs(y), config.epsilon())).mean(-1)
 
 
+@declares(targets="values")
 def mean_squared_logarithmic_error(y_true: Operand, y_pred: Operand) -> Tensor:
     y, p = (ops.log1p(ops.maximum(x, config.epsilon())) for x in pair(y_true, y_pred))
     return mean_squared_error(y, p)
 
 
+@declares(targets="values")
 def huber(y_true: Operand, y_pred: Operand, delta: float = 1.0) -> Tensor:
     """Half the squared error up to `delta`, and a straight line beyond it."""
     y, p = pair(y_true, y_pred)
@@ -55,17 +61,20 @@ def huber(y_true: Operand, y_pred: Operand, delta: float = 1.0) -> Tensor:
     return ops.where(error <= delta, 0.5 * ops.square(error), delta * (error - delta / 2)).mean(-1)
 
 
+@declares(targets="values")
 def log_cosh(y_true: Operand, y_pred: Operand) -> Tensor:
     y, p = pair(y_true, y_pred)
     error = p - y
     return (error + ops.softplus(-2 * error) - math.log(2)).mean(-1)  # cosh itself would overflow
 
 
+@declares(targets="values")
 def poisson(y_true: Operand, y_pred: Operand) -> Tensor:
     y, p = pair(y_true, y_pred)
     return (p - y * ops.log(p + config.epsilon())).mean(-1)
 
 
+@declares(targets="values")
 def cosine_similarity(y_true: Operand, y_pred: Operand, axis: int = -1) -> Tensor:
     """Minus the cosine of the angle between target and prediction, so that lower is better."""
     y, p = (
@@ -84,15 +93,18 @@ def _shortfall(y_true: Operand, y_pred: Operand) -> Tensor:
     return ops.maximum(1 - signs * p, 0)
 
 
+@declares(targets="signs")
 def hinge(y_true: Operand, y_pred: Operand) -> Tensor:
     """max(1 - y·p, 0), for labels that are ±1, or else all 0 or 1."""
     return _shortfall(y_true, y_pred).mean(-1)
 
 
+@declares(targets="signs")
 def squared_hinge(y_true: Operand, y_pred: Operand) -> Tensor:
     return ops.square(_shortfall(y_true, y_pred)).mean(-1)
 
 
+@declares(targets="one_hot")
 def categorical_hinge(y_true: Operand, y_pred: Operand) -> Tensor:
     y, p = pair(y_true, y_pred)
     return ops.maximum(1 + ((1 - y) * p).max(-1) - (y * p).sum(-1), 0)
@@ -102,6 +114,7 @@ def categorical_hinge(y_true: Operand, y_pred: Operand) -> Tensor:
 # that has rounded to 0 or 1 no longer says how wrong it is, and has no gradient.
 
 
+@declares(targets="binary")
 def binary_crossentropy(
     y_true: Operand,
     y_pred: Operand,
@@ -122,6 +135,7 @@ def binary_crossentropy(
     return -(y * ops.log(p) + (1 - y) * ops.log(1 - p)).mean(axis)
 
 
+@declares(targets="one_hot")
 def categorical_crossentropy(
     y_true: Operand,
     y_pred: Operand,
@@ -135,6 +149,7 @@ def categorical_crossentropy(
     return -(y * ops.where(y == 0, 0, log_p)).sum(axis)  # 0·log(0) is 0
 
 
+@declares(targets="sparse")
 def sparse_categorical_crossentropy(
     y_true: Operand,
     y_pred: Operand,
@@ -164,6 +179,7 @@ def sparse_categorical_crossentropy(
     return losses
 
 
+@declares(targets="one_hot")
 def kl_divergence(y_true: Operand, y_pred: Operand) -> Tensor:
     """Σ y·log(y / p)."""
     y, p = pair(y_true, y_pred)

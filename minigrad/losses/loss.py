@@ -12,6 +12,7 @@ from minigrad.common.lookup import snake_case
 from minigrad.engine import Operand, Tensor, scope
 
 from . import functions
+from .declarations import declared
 from .targets import aligned, floats, mask_of, ratio, weigh
 
 # fmt: off
@@ -39,6 +40,13 @@ class Loss(Configurable):
     """
 
     function: Callable[..., Tensor]  # a subclass may name its equation here instead
+    targets: str | None = None
+    direction = "down"  # when it is used as a metric
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "function" in vars(cls) and "targets" not in vars(cls):
+            cls.targets = declared(cls.function, "targets")
 
     def __init__(
         self, reduction: str | None = MEAN, name: str | None = None, dtype: str | None = None
@@ -93,6 +101,7 @@ class LossFunctionWrapper(Loss):
     def __init__(self, fn: Callable[..., Tensor], **kwargs: Any) -> None:
         super().__init__(**{"name": getattr(fn, "__name__", None), **kwargs})
         self.fn = fn
+        self.targets = self.targets or declared(fn, "targets")
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         return self.fn(y_true, y_pred)

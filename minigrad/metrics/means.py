@@ -9,6 +9,7 @@ from typing import Any
 from minigrad import losses, ops
 from minigrad.common.lookup import snake_case
 from minigrad.engine import Operand, Tensor
+from minigrad.losses.declarations import declares
 from minigrad.losses.targets import class_numbers, floats, pair
 
 from .metric import MeanMetricWrapper
@@ -26,23 +27,27 @@ __all__ = [
 # fmt: on
 
 
+@declares(direction="up")
 def binary_accuracy(y_true: Operand, y_pred: Operand, threshold: float = 0.5) -> Tensor:
     """The share of each row's outputs that are on their label's side of `threshold`."""
     y, p = pair(y_true, y_pred)
     return floats(y == (p > threshold), p.dtype).mean(-1)
 
 
+@declares(direction="up")
 def sparse_categorical_accuracy(y_true: Operand, y_pred: Operand) -> Tensor:
     """1 where the largest output is the labelled class's, and 0 elsewhere."""
     labels = class_numbers(y_true, y_pred)
     return floats(labels == floats(y_pred).argmax(-1).astype(labels.dtype), labels.dtype)
 
 
+@declares(direction="up")
 def categorical_accuracy(y_true: Operand, y_pred: Operand) -> Tensor:
     y, p = pair(y_true, y_pred)
     return sparse_categorical_accuracy(y.argmax(-1), p)
 
 
+@declares(direction="up")
 def sparse_top_k_categorical_accuracy(y_true: Operand, y_pred: Operand, k: int = 5) -> Tensor:
     """1 where fewer than `k` classes score higher than the labelled one."""
     labels, p = class_numbers(y_true, y_pred), floats(y_pred)
@@ -51,15 +56,18 @@ def sparse_top_k_categorical_accuracy(y_true: Operand, y_pred: Operand, k: int =
     return floats(floats(~(p <= own)).sum(-1) < k, p.dtype)
 
 
+@declares(direction="up")
 def top_k_categorical_accuracy(y_true: Operand, y_pred: Operand, k: int = 5) -> Tensor:
     y, p = pair(y_true, y_pred)
     return sparse_top_k_categorical_accuracy(y.argmax(-1), p, k)
 
 
+@declares(direction="up")
 def cosine_similarity(y_true: Operand, y_pred: Operand, axis: int = -1) -> Tensor:
     return -losses.cosine_similarity(y_true, y_pred, axis)
 
 
+@declares(direction="up")
 def _equal(y_true: Operand, y_pred: Operand) -> Tensor:
     return floats(ops.equal(*pair(y_true, y_pred)))
 

@@ -10,7 +10,9 @@ import numpy as np
 from minigrad import initializers, ops
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import snake_case
+from minigrad.common.ownership import is_ours
 from minigrad.engine import Operand, Tensor, Variable, untraced
+from minigrad.losses.declarations import declared
 from minigrad.losses.targets import aligned, floats, mask_of, ratio, weigh
 
 __all__ = ["Mean", "MeanMetricWrapper", "Metric", "Sum"]
@@ -21,6 +23,17 @@ class Metric(Configurable):
 
     Totals are float64 unless `dtype` says otherwise: float32 stops counting at 16,777,216.
     """
+
+    direction: str | None = None
+    _is_redefined = False
+
+    def __init_subclass__(cls) -> None:
+        """A user's subclass that computes something else does not inherit our direction."""
+        super().__init_subclass__()
+        if not is_ours(cls) and {"result", "update_state"} & vars(cls).keys():
+            cls._is_redefined = True
+            if is_ours(next(base for base in cls.__mro__ if "direction" in vars(base))):
+                cls.direction = None
 
     def __init__(self, name: str | None = None, dtype: str | None = None) -> None:
         self.name, self.dtype = name or snake_case(type(self).__name__), dtype or "float64"
@@ -109,6 +122,8 @@ class MeanMetricWrapper(Mean):
     ) -> None:
         super().__init__(name or getattr(fn, "__name__", None), dtype)
         self.fn, self.options = fn, options
+        if self.direction is None and not self._is_redefined:
+            self.direction = declared(fn, "direction")
 
     def update_state(self, y_true: Operand, y_pred: Operand, sample_weight: Operand = None) -> None:  # type: ignore[override]
         mask = mask_of(y_pred)

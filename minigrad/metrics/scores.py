@@ -54,27 +54,37 @@ class _Confusion(Metric):
 
 
 class TruePositives(_Confusion):
+    direction = "up"
+
     def result(self) -> Tensor:
         return self.true_positives.detach()
 
 
 class FalsePositives(_Confusion):
+    direction = "down"
+
     def result(self) -> Tensor:
         return self.false_positives.detach()
 
 
 class TrueNegatives(_Confusion):
+    direction = "up"
+
     def result(self) -> Tensor:
         return self.true_negatives.detach()
 
 
 class FalseNegatives(_Confusion):
+    direction = "down"
+
     def result(self) -> Tensor:
         return self.false_negatives.detach()
 
 
 class Precision(_Confusion):
     """The share of predicted positives that are right. For logits, pass `thresholds=0`."""
+
+    direction = "up"
 
     def result(self) -> Tensor:
         return ratio(self.true_positives, self.true_positives + self.false_positives)
@@ -87,12 +97,16 @@ class Recall(_Confusion):
     0.5
     """
 
+    direction = "up"
+
     def result(self) -> Tensor:
         return self._recall()
 
 
 class AUC(_Confusion):
     """The area under the ROC curve, or the precision-recall one, from evenly spaced thresholds."""
+
+    direction = "up"
 
     def __init__(
         self,
@@ -139,6 +153,8 @@ class AUC(_Confusion):
 
 class R2Score(Metric):
     """1 - (squared error) / (squared spread of the targets), averaged over the outputs."""
+
+    direction = "up"
 
     unwatched = ("variables",)
 
