@@ -9,10 +9,13 @@ from typing import Any, Self
 
 
 class Progress:
-    """Reports on `total` steps (None if unknown): a bar while they run, and a line when they end.
+    """Reports on a job: a bar while its steps run, and a line when they end.
 
-    `verbose` is 0 for silence, 2 for the line alone, and 1 or "auto" for both. A log file or a
-    pipe never gets the bar.
+    Args:
+        total: The number of steps, or None if that is not known.
+        label: The text in front of the bar and the line.
+        verbose: 0 for silence, "bar" for the bar alone, 2 for the line alone, and 1 or "auto"
+            for both. A log file or a pipe never gets the bar.
 
     >>> with Progress(10, "Epoch 1/1", verbose=2) as progress:  # doctest: +ELLIPSIS
     ...     progress.update(10, {"loss": 0.25})
@@ -20,13 +23,13 @@ class Progress:
     """
 
     def __init__(self, total: int | None, label: str = "", verbose: int | str = "auto") -> None:
-        if verbose not in (0, 1, 2, "auto"):
-            raise ValueError(f"verbose is 0, 1, 2 or 'auto', but got {verbose!r}.")
+        if verbose not in (0, 1, 2, "auto", "bar"):
+            raise ValueError(f"verbose is 0, 1, 2, 'auto' or 'bar', but got {verbose!r}.")
         self.total, self.label, self.verbose = total, label, verbose
         self.steps = 0
         self.logs: Mapping[str, Any] = {}
         self._start = time.perf_counter()
-        self._live = verbose in (1, "auto") and (sys.stdout.isatty() or "ipykernel" in sys.modules)
+        self._live = verbose in (1, "auto", "bar") and _is_screen(sys.stdout)
         self._bar: Any = None
 
     def update(self, steps: int = 1, logs: Mapping[str, Any] | None = None) -> None:
@@ -54,12 +57,23 @@ class Progress:
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
-        if self.verbose and self.steps and error is None:
+        if self.verbose not in (0, "bar") and self.steps and error is None:
             seconds = time.perf_counter() - self._start
             took = f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
-            steps = f"{self.steps} step{'s' * (self.steps != 1)}"
+            steps = f"{self.steps} step{'' if self.steps == 1 else 's'}"
             parts = [self.label, steps, took, *_figures(self.logs)]
-            print(" - ".join(filter(None, parts)), flush=True)
+            say(" - ".join(filter(None, parts)))
+
+
+def say(line: str) -> None:
+    """Print a line. A character that the output cannot take is escaped, and is no error."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def _is_screen(output: Any) -> bool:
+    """Whether this is a terminal or a notebook. A program without a console has None."""
+    return hasattr(output, "isatty") and (output.isatty() or "ipykernel" in sys.modules)
 
 
 def _figures(logs: Mapping[str, Any]) -> list[str]:

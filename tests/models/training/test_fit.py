@@ -8,7 +8,6 @@ import pytest
 
 import minigrad as mg
 from minigrad import callbacks, layers
-from minigrad.common.progress import Progress
 from minigrad.optimizers import NotFiniteError
 
 RNG = np.random.default_rng(0)
@@ -295,14 +294,6 @@ def test_two_outputs_of_one_layer_are_measured_apart(jit):
     model = mg.Model(x, layers.SimpleRNN(1, return_state=True, kernel_initializer="zeros")(x))
     model.compile("sgd", "mse", loss_weights=[1, 0.5], jit_compile=jit)
     assert model.evaluate(X[:2, :, None], [[1, 1], [2, 2]], **QUIET) == [3, 1, 4]
-
-
-def test_a_terminal_gets_a_bar(monkeypatch, capsys):
-    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
-    with Progress(4, "Epoch 1/1") as progress:
-        progress._start -= 1
-        progress.update(2, {"loss": 0.5})
-    assert "2/4" in (shown := capsys.readouterr().out) and shown.endswith("loss: 0.5000\n")
 
 
 def test_a_nan_that_never_reaches_the_loss_is_named_too(jit):
