@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad import config, regularizers
-from minigrad.common.configurable import argument_names
+from minigrad.common.configurable import own_changes
 from minigrad.common.dry_run import DryRun
 from minigrad.common.lookup import snake_case
 from minigrad.common.names import name_for
@@ -52,7 +52,7 @@ def _once(build: Callable[..., None]) -> Callable[..., None]:
         first = next(iter(shapes.values()), None)
         if self.expects and first is not None:
             checks.input_shape(self, tuple(first))
-        with untraced():
+        with untraced(), own_changes(self):
             build(self, *args, **kwargs)
             self.built, self.build_shape = True, shapes if len(shapes) > 1 else first
             if not self.trainable:
@@ -84,17 +84,15 @@ class Layer(WeightHolder):
     expects: tuple[str, ...] = ()  # the input's axes, if it is one tensor of floats
     dtypes: tuple[str, ...] = ("float32", "float64")
     _losses_in_use = False  # until some layer adds a loss, no call has old ones to clear
-    _arguments: dict[str, Any]
     _first_call: tuple[Any, Any] | None = None  # its symbolic input and output
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         if "build" in vars(cls):
             cls.build = _once(cls.build)  # type: ignore[method-assign]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        layer = super().__new__(cls)
-        layer._arguments = dict(zip(parameters(cls.__init__), args, strict=False), **kwargs)
-        return layer
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -116,6 +114,11 @@ class Layer(WeightHolder):
         self._first_weights = kwargs.pop("weights", None)
         self.batch_input_shape = checks.declared_shape(self, kwargs)
         checks.leftovers(self, args, kwargs)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if self._recipe and calling.enclosing:  # what `call` keeps for itself is not a setting
+            self._recipe.accept(name, value)
 
     # What a subclass fills in
 
@@ -289,12 +292,6 @@ class Layer(WeightHolder):
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
-        for name in argument_names(type(self)):
-            # A subclass may not have kept an argument, or have made a sublayer of that name.
-            given = self._arguments.get(name)
-            if name not in config or (isinstance(config[name], Layer) and not callable(given)):
-                config.pop(name, None)
-                config.update({name: given} if name in self._arguments else {})
         if config.get("activity_regularizer") is None:
             config.pop("activity_regularizer", None)
         return config

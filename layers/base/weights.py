@@ -22,7 +22,8 @@ class WeightHolder(Configurable):
     """Any layer or Variable in an attribute, alone or in a list or dict, belongs to its holder."""
 
     mentions: tuple[str, ...] = (
-        *("_arguments", "_first_call", "_first_weights", "_holders", "_learnable", "_losses"),
+        *Configurable.mentions,
+        *("_first_call", "_first_weights", "_holders", "_learnable", "_losses"),
         *("build_shape", "fixed_sizes"),
     )
     dtype: str
