@@ -21,7 +21,7 @@ from minigrad.engine import tree
 from .ownership import is_ours
 from .watched import Watched
 
-# The entry of a config for the attributes that changed, but that no argument can set.
+# In a config, the [name, value] pairs of attributes that changed but that no argument can set.
 ASSIGNED = "assigned_later"
 _PLAIN = (Number, str, np.generic, np.ndarray, type(None))
 _MISSING: Any = object()
@@ -101,7 +101,7 @@ class Recipe:
                 given = given | dict(list(passed.items())[: len(base_args)])
         start = {name: p.default for name, p in named.items() if p.default is not p.empty} | given
         self.values = _copied(self._attributes(owner))
-        for name in dict.fromkeys([*start, *self.base_names]):
+        for name in dict.fromkeys([*start, *argument_names(type(owner))]):
             first, value = start.get(name, _MISSING), self.values.get(name, _MISSING)
             if passed.get(name, _MISSING) is first:  # handed on unchanged, so the base class knows
                 if name not in named:
@@ -110,7 +110,9 @@ class Recipe:
                     self.direct.add(name)
                     if self.config.get(name) is None:
                         self.config[name] = value
-            if value is first is not _MISSING:  # kept as it was given
+            # A list may be edited in place, so it cannot stand for the argument that it once was.
+            is_kept = value is not _MISSING and vars(owner).get(name, _MISSING) is first
+            if is_kept and first is not _MISSING and not isinstance(first, (list, dict)):
                 self.direct.add(name)
                 self.config.setdefault(name, value)
 
@@ -129,12 +131,12 @@ class Recipe:
         """The constructor's arguments, with the later changes."""
         config: dict[str, Any] = _copied(self.config)
         for name, value in self.changes(owner).items():
-            is_setting = name in self.config or callable(self.values[name])
+            is_setting = name in (*self.config, *self.base_names) or callable(self.values[name])
             is_read_only = not getattr(getattr(type(owner), name, None), "fset", True)
             if name in self.direct:
                 config[name] = value
             elif not is_read_only and (is_setting or _is_plain(value)):
-                config.setdefault(ASSIGNED, {})[name] = value
+                config.setdefault(ASSIGNED, []).append([name, value])
         return config
 
     def accept(self, name: str, value: Any) -> None:
@@ -163,7 +165,7 @@ def _noting_arguments(init: Callable[..., None]) -> Callable[..., None]:
     def constructor(self: Configurable, /, *args: Any, **kwargs: Any) -> None:
         fields, recipe = vars(self), self._recipe
         if type(self).__init__ is constructor and "_arguments" not in fields:  # the outermost one
-            assigned = {} if ours else kwargs.pop(ASSIGNED, {})
+            assigned = {} if ours else dict(kwargs.pop(ASSIGNED, ()))
             given = _by_name(named, args, kwargs)
             fields["_arguments"] = given if ours else _copied(given, arrays=True)
             fields["_recipe"] = recipe = None if ours else Recipe()
