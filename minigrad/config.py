@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import math
 import os
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,6 +21,7 @@ def floatx() -> str:
 
 
 def set_floatx(dtype: DTypeLike) -> None:
+    """Set the type of the weights that layers make from now on: "float32" or "float64"."""
     global _floatx
     if (name := np.dtype(dtype).name) not in ("float32", "float64"):
         raise ValueError(f"floatx is 'float32' or 'float64', but got {name!r}.")
@@ -29,11 +34,36 @@ def epsilon() -> float:
 
 
 def threads() -> int:
-    """How many threads compiled code may use: by default one a core, and at most four."""
+    """How many threads compiled code may use: by default one a core, and at most four.
+
+    In a container, the default is also no more than its CPU quota.
+    """
     if chosen_threads is not None:
         return chosen_threads
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 4)
+    return int(max(1, min(cores or 1, _cpu_quota(Path("/")), 4)))
+
+
+@functools.cache
+def _cpu_quota(root: Path) -> float:
+    """How many cores' worth of time Linux allows this process's control groups, or infinity."""
+    quotas = [math.inf]
+    with contextlib.suppress(OSError, ValueError):  # other systems have no such file
+        for line in (root / "proc/self/cgroup").read_text("utf-8").splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers:  # version 2
+                mount, files = "sys/fs/cgroup", ["cpu.max"]
+            elif "cpu" in controllers.split(","):  # version 1
+                mount, files = "sys/fs/cgroup/cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+            else:
+                continue
+            group = Path(path.lstrip("/"))
+            for folder in (group, *group.parents):  # each group above it may set a limit too
+                with contextlib.suppress(OSError, ValueError):  # "max" and -1 both mean no limit
+                    text = " ".join((root / mount / folder / x).read_text("utf-8") for x in files)
+                    time, period = map(int, text.split())
+                    quotas.append(time / period if time > 0 else math.inf)
+    return min(quotas)
 
 
 def set_threads(count: int | None) -> None:

@@ -1,10 +1,10 @@
-"""What a trace leaves behind: a flat list of ops, with no loops, branches or objects."""
+"""A traced function as plain data: a flat list of ops, with no loops, branches or objects."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from minigrad.engine import Array, Op
 
 @dataclass(eq=False, slots=True)
 class Value:
-    """An input, a constant, or the result of one op."""
+    """An input, a constant, or the result of one op. A pass makes new Values, and edits none."""
 
-    number: int
+    number: int  # no other Value of the program has the same
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     op: Op | None = None
@@ -23,11 +23,26 @@ class Value:
     params: dict[str, Any] = field(default_factory=dict)
     constant: Array | None = None
     name: str | None = None
-    expected: bool | None = None  # a guard: every element of its input must have this truth
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+
+class Program(NamedTuple):
+    """`steps` turn `arguments` and `state` into `results`, and into `updates` for that state."""
+
+    arguments: list[Value]
+    state: list[Value]
+    steps: list[Value]
+    results: list[Value]
+    updates: dict[int, Value]  # by position in `state`
+    next_number: int  # higher than that of every Value
+
+
+# What `if tensor:` leaves in a program. Unless every element of its input has the truth that is
+# `expected`, the run stops and changes nothing.
+guard = Op("guard", lambda x, expected: np.all(x == expected))
 
 
 def compact(array: Array) -> Array:
@@ -35,7 +50,7 @@ def compact(array: Array) -> Array:
     return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
 
 
-def tiles(scatter: Value) -> bool:
+def fills_exactly(scatter: Value) -> bool:
     """Whether the pieces of a scatter fill it exactly, so that nothing needs adding or zeroing."""
     if sum(piece.size for piece in scatter.inputs) != scatter.size:
         return False
@@ -43,26 +58,3 @@ def tiles(scatter: Value) -> bool:
     for index in scatter.params["indices"]:
         covered[index] = True
     return bool(covered.all())
-
-
-@dataclass
-class Program:
-    """`steps` turn `arguments` and `state` into `results`, and into `updates` for that state.
-
-    If a guard among the steps fails, the run counts for nothing.
-    """
-
-    arguments: list[Value]
-    state: list[Value]
-    steps: list[Value]
-    results: list[Value]
-    updates: dict[int, Value]  # by position in `state`
-
-    def prune(self) -> None:
-        """Drop the steps that no result, update or guard depends on."""
-        needed = {*self.results, *self.updates.values()}
-        for step in reversed(self.steps):
-            if step in needed or step.expected is not None:
-                needed.add(step)
-                needed.update(x for x in step.inputs if isinstance(x, Value))
-        self.steps = [step for step in self.steps if step in needed]

@@ -19,7 +19,8 @@ from minigrad.engine.tracing import Listener
 from minigrad.ops import reductions
 
 from .jit.results import form_of
-from .program import Program, Value, compact
+from .passes.pruning import prune
+from .program import Program, Value, compact, guard
 
 
 class TraceError(TypeError):
@@ -41,6 +42,8 @@ class Trace:
 
 
 class Tracer(Listener):
+    """The tape that writes the ops down. It recognises a Value by the array object it has."""
+
     def __init__(self) -> None:
         super().__init__()
         self.values: list[Value] = []
@@ -129,12 +132,13 @@ class Tracer(Listener):
         value = self.value_of(tensor.astype(bool))
         if value.constant is None:
             truth = bool(tensor._value)
-            # Every guard says that all of some array has one truth. `not any(x)` says so of x.
+            # A guard checks a whole array, so `not any(x)` can be checked as "all of x is false".
             while value.op is ops.invert or (value.op is reductions.max_op and not truth):
                 value, truth = value.inputs[0], truth != (value.op is ops.invert)
             if (key := ("guard", value.number, truth)) not in self.known:
-                self.known[key] = self.new(np.array(truth), op=ops.identity, inputs=(value,))
-                self.known[key].expected = truth
+                self.known[key] = self.new(
+                    np.array(truth), op=guard, inputs=(value,), params={"expected": truth}
+                )
 
     def escape(self, tensor: Tensor) -> None:
         if self.value_of(tensor).constant is None:
@@ -218,11 +222,11 @@ def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -
         steps=[value for value in tape.values if value.op],
         results=results,
         updates=updates,
+        next_number=len(tape.values),
     )
-    program.prune()
     ends = [value.number for value in (*results, *updates.values())]
     return Trace(
-        program,
+        prune(program),
         state,
         grads_read={x: g is not None for x, g in tape.grads_read.items()},
         grads_written={x: g is not None for x, g in written.items()},

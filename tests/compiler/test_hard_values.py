@@ -175,13 +175,13 @@ def test_ctrl_c_is_not_lost_on_its_way_through_an_op_that_runs_in_numpy():
 @pytest.mark.parametrize("helpful", [False, True])
 def test_help_is_called_only_while_it_is_quicker(helpful):
     pytest.importorskip("llvmlite")
-    from minigrad.compiler.backends.llvm.helpers import Pace
+    from minigrad.compiler.backends.llvm.helpers import Timings
 
-    pace = Pace(trial_steps=10)
+    timings = Timings(trial_steps=10)
     for quicker in (helpful, not helpful):  # the machine changes
         done = {True: 0, False: 0}
         for _ in range(200):
-            helped, steps = pace.choose(100)
-            pace.note(helped, steps, steps * (1.0 if helped == quicker else 3.0))
+            helped, steps = timings.choose(100)
+            timings.note(helped, steps, steps * (1.0 if helped == quicker else 3.0))
             done[helped] += steps
         assert done[quicker] > 10 * done[not quicker] > 0

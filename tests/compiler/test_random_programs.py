@@ -1,11 +1,14 @@
 """Random programs give the same values and gradients eager, printed and native."""
 
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import minigrad as mg
+from minigrad.compiler import pipeline
+from minigrad.compiler.trace import trace
 
 PROGRAMS = int(os.environ.get("MINIGRAD_RANDOM_PROGRAMS", "30"))
 SIZES = [1, 2, 3, 5, 8, 16, 17, 33, 70]
@@ -122,12 +125,14 @@ def test_every_kernel_shared_among_threads(seed, agree, monkeypatch):
     """With no threshold in the way, small programs go through each path that large ones do."""
     pytest.importorskip("llvmlite")
     from minigrad.compiler.backends.llvm import runner
-    from minigrad.compiler.kernels import cutting, padding
+    from minigrad.compiler.kernels import batch, cutting, padding
 
     small = {"WORTH_THREADS": 0, "WORTH_CUTTING": 0, "SLICE": 512, "REREAD": 256 * (1 + seed % 7)}
     for name, value in small.items():
         monkeypatch.setattr(cutting, name, value)
-    for name in ("WORTH_WAKING", "WORTH_A_MEETING"):
+        if hasattr(batch, name):
+            monkeypatch.setattr(batch, name, value)
+    for name in ("WORTH_WAKING", "WORTH_SHARING"):
         monkeypatch.setattr(runner, name, 0)
     monkeypatch.setattr(padding, "CRITICAL", 64)
     mg.config.set_threads(1 + seed % 4)
@@ -150,29 +155,35 @@ def test_smaller_instruction_sets(seed, cpu, agree, monkeypatch):
     agree(function, *arrays)
 
 
+@pytest.mark.parametrize("system", [os.name, "nt"])
 @pytest.mark.parametrize(
-    ("triple", "magic"),
+    ("triple", "magic", "processor"),
     [
-        ("aarch64-unknown-linux-gnu", b"\x7fELF"),
-        ("arm64-apple-darwin", b"\xcf\xfa\xed\xfe"),
-        ("x86_64-pc-windows-msvc", b"\x64\x86"),
+        ("aarch64-unknown-linux-gnu", b"\x7fELF", 183),
+        ("arm64-apple-darwin", b"\xcf\xfa\xed\xfe", 183),
+        ("x86_64-pc-windows-msvc", b"\x64\x86", 62),
     ],
 )
-def test_code_compiles_for_other_platforms(triple, magic):
+def test_code_compiles_for_other_platforms(triple, magic, processor, system, monkeypatch):
     llvm = pytest.importorskip("llvmlite.binding")
-    from minigrad.compiler.backends.llvm import driver, machine, runner
-    from minigrad.compiler.trace import trace
+    from minigrad.compiler.backends.llvm import NativeRunner, driver, machine
 
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    target = machine.Machine(triple, "", "")
-    texts = [driver.text(target)]
-    for seed in range(5):
+    monkeypatch.setattr(llvm.targets, "os", SimpleNamespace(name=system))
+    other = machine.Machine(triple, "", "")
+    texts = [driver.text(other)]
+    for seed in range(3):
         function, arrays = random_program(seed, "float32")
-        _, phases = runner.plan(trace(function, arrays, ["x"] * len(arrays)).program, 1)
-        texts.append(runner.module([c.loop for c in phases[0] if not c.function], target))
+        program = trace(function, arrays, ["x"] * len(arrays)).program
+        plan = pipeline.run(program, other.target(1), NativeRunner.last_pass)
+        texts.append(NativeRunner.source(plan, "program"))
     for text in texts:
         module = llvm.parse_assembly(text)
         module.triple = triple
         module.verify()
-        assert target.target().emit_object(module).startswith(magic)
+        code = other.generator().emit_object(module)
+        if system == "nt":  # there, llvmlite's just-in-time code is ELF for every platform
+            assert code.startswith(b"\x7fELF") and code[18] == processor
+        else:
+            assert code.startswith(magic)

@@ -6,7 +6,7 @@ import keyword
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from minigrad.engine import Array, Op
 from minigrad.ops.indexing import fill
 from minigrad.ops.reductions import SHORT_SUM
 
-from ..program import Program, Value, tiles
+from ..program import Program, Value, fills_exactly, guard
+from ..target import Target
+
+LARGE = 1000  # elements; a smaller array is written about in the plainest way, not the quickest
 
 # fmt: off
 _SPELLINGS = {
@@ -35,20 +38,19 @@ _SPELLINGS = {
 # fmt: on
 
 
-class Printer:
-    """`text` defines `name(*arguments, *state)`, which returns `(results, updates)` or None.
+class _Printer:
+    """Writes one function, and gives each Value a Python name."""
 
-    Text that is `lean` is made to be run and not read: it frees each array after its last use.
-    """
-
-    def __init__(self, program: Program, name: str, lean: bool = False) -> None:
-        self.spellings = {k: v for k, v in _SPELLINGS.items() if not (lean and k == "where")}
+    def __init__(self) -> None:
         self.names: dict[Value, str] = {}
         self.counts: dict[str, int] = {"np": 1, "Op": 1}
         self.functions: dict[Op, str] = {}
         self.namespace: dict[str, Any] = {}  # what cannot be written out: tables and users' ops
         self.header = ["import numpy as np"]
-        self.name = self.identifier(name)
+
+    def text(self, program: Program, name: str) -> str:
+        """Source for `name(*arguments, *state)`, which returns `(results, updates)` or None."""
+        name = self.identifier(name)
         inputs = [self.define(x, "x") for x in program.arguments]
         inputs += [self.define(x, "state") for x in program.state]
         last_use = {x: step for step in program.steps for x in step.inputs}
@@ -57,7 +59,8 @@ class Printer:
         for step in program.steps:
             body += self.statement(step)
             done = [x for x in dict.fromkeys(step.inputs) if last_use[x] is step and x not in ends]
-            if lean and (names := [self.names[x] for x in done if isinstance(x, Value) and x.op]):
+            large = [x for x in done if isinstance(x, Value) and x.op and x.size > LARGE]
+            if names := [self.names[x] for x in large]:  # free their memory after the last use
                 body.append(f"del {', '.join(names)}")
         results = ", ".join(map(self.operand, program.results))
         updates = ", ".join(map(self.operand, program.updates.values()))
@@ -65,8 +68,8 @@ class Printer:
             changed = ", ".join(self.names[program.state[i]] for i in program.updates)
             body.append(f"# The results, and then the new values of {changed}.")
         body.append(f"return [{results}], [{updates}]")
-        lines = [*self.header, "", "", f"def {self.name}({', '.join(inputs)}):"]
-        self.text = "\n".join(lines + [f"    {line}" for line in body]) + "\n"
+        lines = [*self.header, "", "", f"def {name}({', '.join(inputs)}):"]
+        return "\n".join(lines + [f"    {line}" for line in body]) + "\n"
 
     def identifier(self, wish: str) -> str:
         """An unused Python name close to `wish`, which may be any text at all."""
@@ -109,23 +112,21 @@ class Printer:
     def statement(self, step: Value) -> list[str]:
         op, params, inputs = step.op, step.params, [self.operand(x) for x in step.inputs]
         assert op is not None
-        if step.expected is not None:
-            test = f"not {inputs[0]}.all()" if step.expected else f"{inputs[0]}.any()"
+        if op is guard:
+            test = f"not {inputs[0]}.all()" if params["expected"] else f"{inputs[0]}.any()"
             return [f"if {test}: return None  # a guard: run this call eagerly"]
         name = self.define(step, f"v{step.number}")
         kind = op.name if op.is_builtin else None
-        stacked = kind == "matmul" and len(step.inputs[0].shape) > len(step.inputs[1].shape)
-        long_sum = kind == "sum" and step.inputs[0].size > SHORT_SUM * step.size
         if kind == "scatter":
             pieces = zip(params["indices"], inputs, strict=True)
-            start, sign = ("empty", "=") if tiles(step) else ("zeros", "+=")
+            start, sign = ("empty", "=") if fills_exactly(step) else ("zeros", "+=")
             return [f"{name} = np.{start}({step.shape}, np.{step.dtype.name})"] + [
                 f"{name}[{_index(index)}] {sign} {piece}" for index, piece in pieces
             ]
         if kind in ("slice", "gather"):
             text = f"{inputs[0]}[{_index(fill(params['index'], inputs[1:]))}]"
-        elif kind in self.spellings and not stacked and not long_sum:
-            text = self.spellings[kind].format(*inputs, all=", ".join(inputs), **params)
+        elif kind in _SPELLINGS and not _has_better_forward(kind, step):
+            text = _SPELLINGS[kind].format(*inputs, all=", ".join(inputs), **params)
         elif kind and isinstance(op.forward, np.ufunc):
             text = f"np.{op.forward.__name__}({', '.join(inputs)})"
         elif kind:
@@ -144,6 +145,15 @@ class Printer:
                 self.header.insert(1, "from minigrad.engine import Op")
             self.header.append(f"{alias} = Op.builtin[{op.name!r}].forward")
         return self.functions[op]
+
+
+def _has_better_forward(kind: str, step: Value) -> bool:
+    """Whether the op's own function is more accurate or quicker here than NumPy's plain call."""
+    if kind == "sum":
+        return bool(step.inputs[0].size > SHORT_SUM * step.size)
+    if kind == "matmul":
+        return len(step.inputs[0].shape) > len(step.inputs[1].shape)
+    return kind == "where" and step.size > LARGE
 
 
 def _number(x: float) -> str:
@@ -167,20 +177,36 @@ def _index(index: Sequence[Any]) -> str:
 
 
 class NumPyRunner:
-    """Runs a program as its printed source."""
+    """The back end that runs a program as its printed source. See `Backend` for its methods."""
 
-    def __init__(self, program: Program) -> None:
-        printer = Printer(program, "program", lean=True)
-        exec(compile(printer.text, "<minigrad program>", "exec"), printer.namespace)
-        self.function = printer.namespace[printer.name]
+    last_pass: ClassVar[str] = "prune"
+
+    @staticmethod
+    def target(threads: int) -> Target:
+        return Target()
+
+    @staticmethod
+    def source(form: Program, name: str) -> str:
+        return _Printer().text(form, name)
+
+    def __init__(self, form: Program) -> None:
+        printer = _Printer()
+        code = compile(printer.text(form, "program"), "<minigrad program>", "exec")
+        exec(code, printer.namespace)
+        self.function = printer.namespace["program"]
 
     def run(
         self, arguments: list[Array], state: list[Array]
     ) -> tuple[list[Array], list[Array]] | None:
-        """The results and the updates, or None if the program does not hold for these values."""
         try:
             with np.errstate(all="ignore"):
                 outcome = self.function(*map(np.array, arguments), *state)
         except (IndexError, ValueError):  # the eager run that follows will say what is wrong
             return None
         return outcome and ([*map(np.asarray, outcome[0])], [*map(np.asarray, outcome[1])])
+
+    def run_rows(
+        self, arrays: Sequence[Array], rows: Array, state: list[Array]
+    ) -> tuple[int, list[Array], list[Array]]:
+        outcome = self.run([array[rows[0]] for array in arrays], state)
+        return (1, [x[None] for x in outcome[0]], outcome[1]) if outcome else (0, [], [])

@@ -16,7 +16,7 @@ import numpy as np
 from minigrad import config
 from minigrad.engine import Array, Tensor, Variable, mode, numbers, tree
 
-from ..backends.numpy_source import Printer
+from .. import pipeline
 from ..trace import Trace, TraceError, trace
 from . import costs
 from .assumptions import Assumptions
@@ -185,7 +185,7 @@ class Compiled:
     def source(self, *args: Any, **kwargs: Any) -> str:
         """The program for these arguments, as NumPy source. Nothing is updated."""
         name = getattr(self.function, "__name__", "program")
-        return Printer(self._trace(_Call(args, kwargs))[0].program, name).text
+        return pipeline.printed(self._trace(_Call(args, kwargs))[0].program, name)
 
     def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
         def as_traced(x: Any) -> Any:

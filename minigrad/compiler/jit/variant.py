@@ -2,53 +2,27 @@
 
 from __future__ import annotations
 
-import functools
-import importlib.util
-import warnings
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import config
 from minigrad.engine import Array
 
+from .. import pipeline
+from ..backends import native_runner
 from ..backends.numpy_source import NumPyRunner
-from ..passes.stacking import Stacking
 from ..trace import Trace
 from .assumptions import Assumptions
-
-if TYPE_CHECKING:
-    from ..backends.llvm import NativeRunner
 
 _value, _requires_grad = attrgetter("_value"), attrgetter("requires_grad")
 
 
-@functools.cache
-def native_runner() -> type[NativeRunner] | None:
-    """The native back end, if llvmlite is installed and works on this machine."""
-    try:
-        if importlib.util.find_spec("llvmlite") is None:
-            return None
-        from ..backends.llvm import NativeRunner
-
-        NativeRunner.start()
-    except Exception as error:
-        warnings.warn(
-            f"minigrad's native back end cannot start here ({error}), so NumPy does the work.",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-        return None
-    return NativeRunner
-
-
 class Variant:
+    """One of the programs that a compiled function keeps. It runs while its assumptions hold."""
+
     def __init__(self, trace: Trace, assumptions: Assumptions) -> None:
-        native, program = native_runner(), trace.program
-        Stacking(program)
-        self.runner = native(program, config.threads()) if native else NumPyRunner(program)
+        self.runner = pipeline.compile(trace.program, native_runner() or NumPyRunner)
         self.assumptions = assumptions
         self.state, self.form = trace.state, trace.form
         self.grads_read, self.grads_written = trace.grads_read, trace.grads_written
@@ -56,6 +30,7 @@ class Variant:
         self.updated = [self.state[i] for i in trace.program.updates]
 
     def applies(self) -> bool:
+        """Whether all that the trace relied on, apart from its guards, is still so."""
         return (
             list(map(_requires_grad, self.state)) == self.trainable
             and self.assumptions.hold()
@@ -82,7 +57,7 @@ class Variant:
 
     def run_rows(self, arrays: Sequence[Array], rows: Array) -> tuple[int, list[Array]]:
         """Run on the first few of `rows`. Returns how many were done, and their stacked results."""
-        if isinstance(self.runner, NumPyRunner) or self.grads_read or self.grads_written:
+        if self.grads_read or self.grads_written:
             results = self.run([array[rows[0]] for array in arrays])
             return (0, []) if results is None else (1, [x[None] for x in results])
         done, results, updates = self.runner.run_rows(arrays, rows, list(map(_value, self.state)))
@@ -91,6 +66,7 @@ class Variant:
         return done, results
 
     def commit(self, updates: list[Array]) -> None:
+        """Give the Variables their new values."""
         pairs = list(zip(self.updated, updates, strict=True))
         try:
             for tensor, array in pairs:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..backends.llvm.arithmetic import cost
-from .views import REDUCTIONS, Buffer, Shape, Statement, View, dense_strides
+from ..target import Target
+from .elementwise import cost
+from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View, dense_strides
 
 MOST_STATEMENTS = 64  # in one kernel
 MOST_AFTER = 5  # statements after a reduction, where each is repeated for the whole register tile
@@ -36,6 +38,10 @@ class Kernel:
         return self.body + self.after
 
     @property
+    def is_product(self) -> bool:
+        return self.body[-1].op == "dot"
+
+    @property
     def reduced(self) -> tuple[bool, ...]:
         """For each axis, whether it is reduced."""
         last = self.body[-1]
@@ -44,16 +50,51 @@ class Kernel:
         return tuple([not stride for stride in last.target.strides])
 
 
-def fuse(statements: list[Statement]) -> list[Kernel]:
-    """Walk backward, and let each statement sink into the first kernel that needs it, if it can."""
+def attach_epilogues(plan: Plan[Statement], target: Target) -> Plan[Kernel]:
+    """A kernel for each statement, where a reduction takes along the cheap work that follows it.
+
+    That is how a bias, a ReLU, or the `+=` of a gradient is done before a product is stored.
+    """
+    statements, readers = plan.work, _readers(plan.work)
+    kernels: dict[Statement, Kernel | None] = {s: Kernel(s.shape, [s]) for s in statements}
+    taken: set[Statement] = set()
+    for root in reversed(statements):
+        if root.op not in REDUCTIONS:
+            continue
+        kernel, last = Kernel(root.shape, [root]), root
+        kept = [i for i, reduced in enumerate(kernel.reduced) if not reduced]
+        shape = tuple([root.shape[i] for i in kept])
+        axes = [kept.index(i) if i in kept else None for i in range(len(root.shape))]
+        while last.target and len(kernel.after) < MOST_AFTER:
+            result = View(last.target.buffer, 0, shape, dense_strides(shape))
+            whole = last is root or (last.target == result and not (last.piece or last.overlaps))
+            if (
+                not whole
+                or result.buffer.size != math.prod(shape)
+                or len(readers[result.buffer]) != 1
+            ):
+                break
+            (s,) = readers[result.buffer]
+            cheap = s.op not in (*REDUCTIONS, "host", "check") and cost(s.op) == 1 and not s.commit
+            elsewhere = any(
+                x.shift or (x.buffer is result.buffer and x != result) for x in s.reads()
+            )
+            if not cheap or elsewhere or s.shape != shape or s in taken or s.target == result:
+                break
+            kernel.after.append(s.changed(lambda x: x.select(axes, root.shape)))  # noqa: B023
+            taken.add(s)
+            kernels[last], last = None, s
+        kernels[last] = kernel
+    return plan.doing([kernel for kernel in kernels.values() if kernel])
+
+
+def fuse(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
+    """Walk backward, and move each statement into the first kernel that needs it, if it can go."""
     kernels: list[_Growing] = []  # the last to run comes first
     first_reader: dict[Buffer, int] = {}
     first_writer: dict[Buffer, int] = {}
-    readers: dict[Buffer, list[Statement]] = defaultdict(list)
-    for s in statements:
-        for buffer in {x.buffer for x in s.reads()}:
-            readers[buffer].append(s)
-    for kernel in reversed(_with_epilogues(statements, readers)):
+    readers = _readers(s for kernel in plan.work for s in kernel.statements)
+    for kernel in reversed(plan.work):
         s = kernel.body[0]
         home = len(kernels)
         if s.op not in REDUCTIONS and s.op != "host" and not s.overlaps:
@@ -81,7 +122,32 @@ def fuse(statements: list[Statement]) -> list[Kernel]:
                 first_reader[x.buffer] = max(home, first_reader.get(x.buffer, -1))
             if s.target:
                 first_writer[s.target.buffer] = max(home, first_writer.get(s.target.buffer, -1))
-    return [growing.kernel for growing in reversed(kernels)]
+    return plan.doing([growing.kernel for growing in reversed(kernels)])
+
+
+def find_products(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
+    """Write a kernel that only multiplies two arrays and sums as one statement, "dot".
+
+    This is the one place that recognises a product, whether it was written as `@`, a convolution,
+    an einsum or `(a * b).sum()`. The later passes ask `is_product`.
+    """
+    readers = _readers(s for kernel in plan.work for s in kernel.statements)
+    for kernel in plan.work:
+        first, total = kernel.body[0], kernel.body[-1]
+        if len(kernel.body) == 2 and (first.op, total.op) == ("multiply", "sum") and first.target:
+            terms = first.target.buffer
+            only_summed = readers[terms] == [total] and not terms.lasting
+            if only_summed and len(set(first.reads())) == 2:
+                kernel.body = [replace(total, op="dot", sources=first.sources)]
+    return plan
+
+
+def _readers(statements: Iterable[Statement]) -> dict[Buffer, list[Statement]]:
+    readers: dict[Buffer, list[Statement]] = defaultdict(list)
+    for s in statements:
+        for buffer in {x.buffer for x in s.reads()}:
+            readers[buffer].append(s)
+    return readers
 
 
 class _Growing:
@@ -93,7 +159,7 @@ class _Growing:
         self.plain = root.op not in REDUCTIONS and not root.overlaps
         self.open = root.op != "host"
         self.commits = root.commit
-        # None stands for a use that is not one element for each turn of the loop.
+        # None stands for any use but the simple one: one element in each turn of the loop.
         self.reads: dict[Buffer, set[View | None]] = defaultdict(set)
         self.writes: dict[Buffer, set[View | None]] = defaultdict(set)
         for s in kernel.statements:
@@ -144,42 +210,3 @@ class _Growing:
         if s.commit or math.prod(s.shape) == 1:
             return True
         return any(x.buffer in self.reads or x.buffer in self.writes for x in views)
-
-
-def _with_epilogues(
-    statements: list[Statement], readers: dict[Buffer, list[Statement]]
-) -> list[Kernel]:
-    """A kernel for each statement, where a reduction takes along the cheap work that follows it.
-
-    That is how a bias, a ReLU, or the `+=` of a gradient is done before a product is stored.
-    """
-    kernels: dict[Statement, Kernel | None] = {s: Kernel(s.shape, [s]) for s in statements}
-    taken: set[Statement] = set()
-    for root in reversed(statements):
-        if root.op not in REDUCTIONS:
-            continue
-        kernel, last = Kernel(root.shape, [root]), root
-        kept = [i for i, reduced in enumerate(kernel.reduced) if not reduced]
-        shape = tuple([root.shape[i] for i in kept])
-        axes = [kept.index(i) if i in kept else None for i in range(len(root.shape))]
-        while last.target and len(kernel.after) < MOST_AFTER:
-            result = View(last.target.buffer, 0, shape, dense_strides(shape))
-            whole = last is root or (last.target == result and not (last.piece or last.overlaps))
-            if (
-                not whole
-                or result.buffer.size != math.prod(shape)
-                or len(readers[result.buffer]) != 1
-            ):
-                break
-            (s,) = readers[result.buffer]
-            cheap = s.op not in (*REDUCTIONS, "host", "check") and cost(s.op) == 1 and not s.commit
-            elsewhere = any(
-                x.shift or (x.buffer is result.buffer and x != result) for x in s.reads()
-            )
-            if not cheap or elsewhere or s.shape != shape or s in taken or s.target == result:
-                break
-            kernel.after.append(s.changed(lambda x: x.select(axes, root.shape)))  # noqa: B023
-            taken.add(s)
-            kernels[last], last = None, s
-        kernels[last] = kernel
-    return [kernel for kernel in kernels.values() if kernel]

@@ -8,58 +8,73 @@ from __future__ import annotations
 
 import math
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from minigrad.engine import Array
+from minigrad.ops.reductions import SHORT_SUM
 from minigrad.ops.shapes import along
 from minigrad.ops.sliding import side_by_side, window_view
 
-from ..backends.llvm.arithmetic import operand_types
-from ..program import Program, Value, compact, tiles
-from .views import REDUCTIONS, Buffer, Shape, Statement, View, dense_strides, fresh
+from ..program import Program, Value, fills_exactly, guard
+from ..target import Target
+from .elementwise import operand_types
+from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View, dense_strides, fresh
+from .writer import Source, Writer
 
 BOOL, INDEX = np.dtype(bool), np.dtype(np.int64)
-Source = View | np.generic
 
 
-class Lowering:
+def lower(program: Program, target: Target) -> Plan[Statement]:
     """The statements of a program, and the views through which data goes in and out."""
+    arguments, state, results = (
+        [fresh(x.shape, x.dtype, lasting=True) for x in values]
+        for values in (program.arguments, program.state, program.results)
+    )
+    inputs = zip([*program.arguments, *program.state], [*arguments, *state], strict=True)
+    writer = _OpWriter(dict(inputs), target.missing)
+    for step in program.steps:
+        writer.views[step] = writer.lower(step)
+    for result, x in zip(results, program.results, strict=True):
+        writer.place(result, writer.view(x))
+    updates = sorted(program.updates.items(), key=lambda update: update[1].number)
+    # By way of a copy, in case one piece of state takes another's value. Fusion removes it.
+    copies = [(state[i], writer.copy(writer.view(x))) for i, x in updates if x.size]
+    for old, new in copies:
+        writer.emit("copy", old, new).commit = True
+    statements = sorted(writer.statements, key=attrgetter("position"))
+    return Plan(arguments, state, results, list(program.updates), statements)
 
-    def __init__(self, program: Program, missing: frozenset[str]) -> None:
-        self.missing = missing  # ops that this machine has no code for
-        self.statements: list[Statement] = []
-        self.cache: dict[Any, Any] = {}
-        self.pieces: dict[View, list[tuple[Any, View]]] = {}  # of what is made by joining
-        inputs = [*program.arguments, *program.state]
-        self.views = {x: fresh(x.shape, x.dtype, lasting=True) for x in inputs}
-        self.arguments = [self.views[x] for x in program.arguments]
-        self.state = [self.views[x] for x in program.state]
-        for step in program.steps:
-            self.views[step] = self.lower(step)
 
-        self.results = [fresh(x.shape, x.dtype, lasting=True) for x in program.results]
-        for target, x in zip(self.results, program.results, strict=True):
-            self.place(target, self.view(x))
-        updates = sorted(program.updates.items(), key=lambda update: update[1].number)
-        # By way of a copy, in case one piece of state takes another's value. Fusion removes it.
-        copies = [(self.state[i], self.copy(self.view(x))) for i, x in updates if x.size]
-        for target, source in copies:
-            self.emit("copy", target, source).commit = True
-        self.statements.sort(key=attrgetter("position"))
-        self.drop_unread()
+def drop_unread(plan: Plan[Statement], target: Target) -> Plan[Statement]:
+    """Drop what fills a buffer that nothing reads, as when a stack was built in another place."""
+    read: set[Buffer] = set()
+    kept = []
+    for s in reversed(plan.work):
+        if s.target is None or s.target.buffer.lasting or s.target.buffer in read:
+            kept.append(s)
+            read.update([x.buffer for x in s.reads()])
+    return plan.doing(kept[::-1])
+
+
+class _OpWriter(Writer):
+    """Writes the statements for each kind of op. An op called `x` may have a method `lower_x`."""
+
+    def __init__(self, views: dict[Value, View], missing: frozenset[str]) -> None:
+        super().__init__()
+        self.views, self.missing = views, missing
 
     def lower(self, step: Value) -> View:
         assert step.op is not None
-        if step.expected is not None:
-            return self.guard(step.inputs[0], step.expected)
+        if step.op is guard:
+            return self.guard(self.view(step.inputs[0]), **step.params)
         values = [step, *[x for x in step.inputs if isinstance(x, Value)]]
-        if step.op.is_builtin and all(
-            x.dtype.char not in "egLQ" and 0 not in x.shape for x in values
-        ):
+        # Empty arrays, float16, long double and uint64 are left to NumPy.
+        usual = all(x.dtype.char not in "egLQ" and 0 not in x.shape for x in values)
+        if step.op.is_builtin and usual:
             name = step.op.name
             if step.op.elementwise:
                 return self.elementwise(step) or self.host(step)
@@ -71,94 +86,16 @@ class Lowering:
                 return method(step, *map(self.view, step.inputs), **step.params)  # type: ignore[no-any-return]
         return self.host(step)
 
-    # Building blocks
-
     def view(self, x: Value) -> View:
         if x not in self.views:
             assert x.constant is not None
             self.views[x] = self.constant(x.constant)
         return self.views[x]
 
-    def constant(self, array: Array) -> View:
-        stored = np.array(compact(array), order="C")
-        view = fresh(stored.shape, stored.dtype, lasting=True)
-        view.buffer.constant = stored
-        return view.select(range(array.ndim), array.shape)
-
-    def number(self, x: float, dtype: np.dtype[Any]) -> Source:
-        """The commonest numbers are written into the code. Others are data, so kernels recur."""
-        with np.errstate(over="ignore"):
-            array = np.asarray(x).astype(dtype)
-        if x in (0, 1, 2, 3, -1, -2, 0.5) or dtype == np.uint32:
-            scalar: Any = array[()]
-            return scalar  # type: ignore[no-any-return]
-        if (key := (dtype, array.tobytes())) not in self.cache:
-            self.cache[key] = self.constant(array)
-        return self.cache[key]  # type: ignore[no-any-return]
-
-    def emit(self, op: str, target: View | None, *sources: Source) -> Statement:
-        whole = target or sources[0]
-        spread = tuple([x.spread(whole.shape) if type(x) is View else x for x in sources])
-        target = target and target.spread(whole.shape)
-        shape = (target or spread[0]).shape
-        self.statements.append(Statement(op, shape, target, spread, len(self.statements)))
-        if target:
-            target.buffer.written = len(self.statements) - 1
-        return self.statements[-1]
-
-    def apply(self, op: str, shape: Shape, dtype: np.dtype[Any], *sources: Source) -> View:
-        self.emit(op, target := fresh(shape, dtype), *sources)
-        return target
-
-    def copy(self, x: View) -> View:
-        return self.apply("copy", x.shape, x.dtype, x)
-
-    def cast(self, x: View, dtype: np.dtype[Any], shape: Shape | None = None) -> View:
-        return x if x.dtype == dtype else self.apply("copy", shape or x.shape, dtype, x)
-
-    def place(self, target: View, source: View) -> None:
-        """Copy into a part of a buffer as soon as the source is there, so that the two can fuse."""
-        if source in self.pieces:
-            for index, piece in self.pieces[source]:
-                self.place(self.part(target, index), piece)
-        elif 0 not in target.shape:
-            statement = self.emit("copy", target, source)
-            statement.piece = True
-            if source.buffer.written >= 0 and not self.statements[source.buffer.written].piece:
-                statement.position = source.buffer.written + 0.5
-
-    def part(self, whole: View, index: tuple[Any, ...]) -> View:
-        return self.seen_through(
-            whole, repr(index), lambda x: x[index if ... in index else (*index, ...)]
-        )
-
-    def seen_through(self, x: View, key: Any, function: Callable[[Array], Array]) -> View:
-        key = (key, x.shape, x.strides)
-        if key not in self.cache:
-            self.cache[key] = x.offset, x.through(function)
-        offset, view = self.cache[key]
-        if view is None:
-            return self.seen_through(self.copy(x), key[0], function)
-        return View(x.buffer, x.offset + view.offset - offset, view.shape, view.strides)
-
-    def drop_unread(self) -> None:
-        read: set[Buffer] = set()
-        kept = []
-        for s in reversed(self.statements):
-            if s.target is None or s.target.buffer.lasting or s.target.buffer in read:
-                kept.append(s)
-                read.update([x.buffer for x in s.reads()])
-        self.statements = kept[::-1]
-
-    # One method for each kind of op
-
-    def guard(self, x: Value, expected: bool) -> View:
-        view = self.view(x)
-        if x.size:
-            self.emit(
-                "check", None, self.apply("invert", x.shape, BOOL, view) if expected else view
-            )
-        return view
+    def guard(self, x: View, expected: bool) -> View:
+        if 0 not in x.shape:
+            self.emit("check", None, self.apply("invert", x.shape, BOOL, x) if expected else x)
+        return x
 
     def elementwise(self, step: Value) -> View | None:
         assert step.op is not None
@@ -181,15 +118,17 @@ class Lowering:
             return self.part(x, step.params["index"])
         return self.seen_through(x, (op, repr(step.params)), lambda a: op.forward(a, **step.params))
 
-    def reduce(self, op: str, target: View, source: View) -> None:
+    def reduce(self, op: str, target: View, source: View) -> Statement:
         reduces = any(n > 1 and not s for n, s in zip(target.shape, target.strides, strict=True))
-        self.emit(op if reduces else "copy", target, source)
+        return self.emit(op if reduces else "copy", target, source)
 
     def reduction(self, step: Value) -> View:
         assert step.op is not None
         x, axes = self.cast(self.view(step.inputs[0]), step.dtype), step.params["axis"]
         out = fresh(tuple([1 if i in axes else n for i, n in enumerate(x.shape)]), step.dtype)
-        self.reduce(step.op.name, out.select(range(len(x.shape)), x.shape), x)
+        s = self.reduce(step.op.name, out.select(range(len(x.shape)), x.shape), x)
+        if s.op == "sum" and step.dtype == np.float32:
+            s.long_sum = step.inputs[0].size > SHORT_SUM * step.size
         return View(out.buffer, 0, step.shape, dense_strides(step.shape))
 
     def lower_matmul(self, step: Value, a: View, b: View) -> View:
@@ -254,7 +193,7 @@ class Lowering:
     def lower_scatter(
         self, step: Value, *parts: View, indices: Sequence[Any], shape: Shape
     ) -> View:
-        if tiles(step):
+        if fills_exactly(step):
             return self.joined(step, parts, indices)
         out = self.zeros(step)
         for index, part in zip(indices, parts, strict=True):

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
+from dataclasses import replace
 
+from ..target import Target
 from .cutting import Ownership, ownerships
-from .loops import Call
-from .views import Buffer, dense_strides
+from .routines import Call, Phase
+from .views import Buffer, Plan, dense_strides
 
 LINE = 64  # bytes in a cache line, and in the widest vector
 MARGIN = 1024  # the last vector of a row is read whole, so reads may run past the last buffer
 
 
-def allocate(phases: list[list[Call]], lasting: list[Buffer], threads: int) -> int:
-    """Set each buffer's `start`, the lasting ones first and in order. Returns the arena's size."""
+def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
+    """Set each buffer's `start`, with the lasting ones first, and the size of the arena."""
+    phases, threads = [phase.calls for phase in plan.work], plan.threads
+    updated = [plan.state[i] for i in plan.updated]
+    lasting = [x.buffer for x in (*updated, *plan.state, *plan.arguments, *plan.results)]
     top = 0
 
     def room(buffer: Buffer) -> int:
@@ -54,7 +59,7 @@ def allocate(phases: list[list[Call]], lasting: list[Buffer], threads: int) -> i
                 freed[kinds[buffer]].append(buffer.start)
         for kind, places in freed.items():
             free[kind[0]] += places
-    return top + MARGIN
+    return replace(plan, arena_bytes=top + MARGIN)
 
 
 def _spaced(size: int) -> int:
@@ -83,12 +88,14 @@ def _overwritable(call: Call, new: Buffer, dying: list[Buffer]) -> Buffer | None
     if not sizes or sizes[-1] % 16:  # a load would overlap the row before's store, and wait for it
         return None
     inside = {
-        step.detail for step in call.loop.code[: call.loop.split] if step.op in ("load", "store")
+        step.detail
+        for step in call.routine.code[: call.routine.split]
+        if step.op in ("load", "store")
     }
     for old in dying:
         uses = [i for i, x in enumerate(call.views) if x.buffer is old]
         if len(uses) == 1 and call.views[uses[0]][1:] == target[1:] and not call.stored[uses[0]]:
-            is_shift = any(operand.shift == uses[0] for operand in call.loop.operands)
+            is_shift = any(operand.shift == uses[0] for operand in call.routine.operands)
             if not is_shift and (uses[0] in inside) == (call.views.index(target) in inside):
                 return old
     return None

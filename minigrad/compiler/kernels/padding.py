@@ -6,28 +6,30 @@ matrix with 256 or 1,024 of them would keep evicting each other. One more line a
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from ..target import Target
 from .fuse import Kernel
-from .views import Buffer, View
+from .views import Buffer, Plan, View
 
 CRITICAL, GAP = 1024, 64  # bytes
 
 
-def pad(kernels: list[Kernel], state: list[View], dense: list[View]) -> None:
-    """Change the views of the kernels and of the `state` in place. The `dense` ones must stay."""
-    rows: dict[Buffer, int] = {}
-    for kernel in kernels:
-        product = kernel.body[0].op == "multiply" and any(kernel.reduced)
-        for x in kernel.body[0].reads() if product else ():
+def pad(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
+    """Widen the rows that need it. Arguments and results are copied whole, so they get no gaps."""
+    rows: dict[Buffer, int] = {}  # the number of elements in a row
+    for kernel in [kernel for kernel in plan.work if kernel.is_product]:
+        for x in kernel.body[0].reads():
             row = min((s for s in x.strides if s * x.dtype.itemsize >= CRITICAL), default=1)
             if row * x.dtype.itemsize % CRITICAL == 0 and x.buffer.constant is None:
                 rows[x.buffer] = row
     if not rows:
-        return
-    statements = [s for kernel in kernels for s in kernel.statements]
-    for x in {*state, *[x for s in statements for x in (*s.reads(), s.target) if x]}:
+        return plan
+    statements = [s for kernel in plan.work for s in kernel.statements]
+    for x in {*plan.state, *[x for s in statements for x in (*s.reads(), s.target) if x]}:
         if x.buffer in rows and not _keeps_to_rows(x, rows[x.buffer]):
             del rows[x.buffer]
-    for x in dense:
+    for x in (*plan.arguments, *plan.results):
         rows.pop(x.buffer, None)
 
     def widen(n: int, buffer: Buffer) -> int:
@@ -42,9 +44,9 @@ def pad(kernels: list[Kernel], state: list[View], dense: list[View]) -> None:
     for s in statements:
         s.sources = tuple([padded(x) if type(x) is View else x for x in s.sources])
         s.target = s.target and padded(s.target)
-    state[:] = map(padded, state)
     for buffer in rows:
         buffer.size = widen(buffer.size, buffer)
+    return replace(plan, state=list(map(padded, plan.state)))
 
 
 def _keeps_to_rows(x: View, row: int) -> bool:

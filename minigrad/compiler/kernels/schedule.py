@@ -1,7 +1,7 @@
 """Put the kernels in phases, so that the threads seldom have to wait for each other.
 
 Where each part of a kernel reads only what the same part of an earlier kernel wrote, a thread goes
-straight on. A phase is a run of such kernels, and threads meet only between phases: a whole
+straight on. A phase is a run of such kernels, and threads wait only between phases: a whole
 recurrent forward and backward pass is one phase, and its weight gradients are another.
 """
 
@@ -9,19 +9,21 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from ..target import Target
 from .cutting import ALONE, Ownership, ownerships
-from .loops import Call
-from .views import Buffer
+from .routines import Call, Phase
+from .views import Buffer, Plan
 
 Depths = dict[Ownership, int]  # for each way of sharing a buffer, the deepest call that does so
 
 
-def phases(calls: list[Call], threads: int) -> list[list[Call]]:
+def schedule(plan: Plan[Call], target: Target) -> Plan[Phase]:
     """Put each call into the last phase that it can run in, but keep a slice's calls together."""
+    calls = plan.work
     if not any(call.cuts for call in calls):
-        return [calls]
+        return plan.doing([Phase(calls)])
     from_end = _depths(calls[::-1], {})
-    sliced = [call for call in calls if len(call.cuts) > threads + 1]
+    sliced = [call for call in calls if len(call.cuts) > plan.threads + 1]
     if not all(call.partial for call in sliced):
         from_start, last = _depths(calls, {}), max(from_end.values())
         first = max(from_end[call] for call in sliced)
@@ -29,11 +31,11 @@ def phases(calls: list[Call], threads: int) -> list[list[Call]]:
     result: dict[int, list[Call]] = defaultdict(list)
     for call in calls:
         result[from_end[call]].append(call)
-    return [result[depth] for depth in sorted(result, reverse=True)]
+    return plan.doing([Phase(result[depth]) for depth in sorted(result, reverse=True)])
 
 
 def _depths(calls: list[Call], at_least: dict[Call, int]) -> dict[Call, int]:
-    """How many meetings must lie between the start of this list and each of its calls."""
+    """For each call, how many times the threads must wait for each other before it."""
     readers: dict[Buffer, Depths] = defaultdict(dict)
     writers: dict[Buffer, Depths] = defaultdict(dict)
     checks: Depths = {}
@@ -44,11 +46,12 @@ def _depths(calls: list[Call], at_least: dict[Call, int]) -> dict[Call, int]:
         conflicts, marks = [], []
         if call.checks or call.function:  # it may fail the run
             conflicts, marks = [(commits, whole)], [(checks, whole)]
-        elif call.commits:
+        elif call.commits:  # it writes state, so it must wait until no check can fail
             conflicts, marks = [(checks, whole)], [(commits, whole)]
         for view, stored, own in zip(call.views, call.stored, ownerships(call), strict=True):
             conflicts.append((writers[view.buffer], own))
-            conflicts += [(readers[view.buffer], own)] * stored
+            if stored:
+                conflicts.append((readers[view.buffer], own))
             marks.append(((writers if stored else readers)[view.buffer], own))
         depth = at_least.get(call, 0)
         for depths, own in conflicts:

@@ -1,58 +1,99 @@
-"""How to run a Loop: the order of its axes, the one that lies along vectors, and the tile."""
+"""How to run a Routine: the order of its axes, the one that lies along vectors, and the tile.
+
+A tile is the block of results that one turn of the outer loops computes, all held in registers.
+"""
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..backends.llvm.machine import Machine
-from .loops import Loop
+from minigrad.ops.reductions import SHORT_SUM
+
+from ..target import Target
+from .routines import Phase, Routine
+from .views import Plan
 
 FIRST_CACHE, SECOND_CACHE = 24 * 1024, 256 * 1024  # bytes that can be counted on to stay there
+BLOCK = 64  # how many numbers a long sum adds in float32, before it goes on in float64
+
+Level = tuple[int, int]  # one loop: its axis, and how many elements it advances in each turn
 
 
 class Tiling(NamedTuple):
-    loop: Loop
-    order: list[int]  # of the axes, outermost first; the reduced ones come last
+    """The loops of a routine, outermost first. Two loops may share one axis."""
+
+    routine: Routine  # with its axes merged
     vector: int  # the axis that lies along vectors
-    lanes: int
-    steps: dict[int, int]  # elements in a tile, for the axes that have more than one
+    lanes: int  # the elements in one vector
+    outer: list[Level]  # over the tiles of the result
+    blocks: list[Level]  # over the blocks of a long sum, whose totals are added in float64
+    inner: list[Level]  # over what is reduced
 
 
-def tile(loop: Loop, machine: Machine) -> Tiling:
-    loop = _merged(loop)
-    wide = any(step.dtype == "d" for step in loop.code)
-    most = machine.vector_bytes // (8 if wide else 4)
-    vector = min(reversed(range(len(loop.shape))), key=lambda axis: _price(loop, axis, most))
-    length = loop.shape[vector]
-    lanes = min(most, 1 << (length - 1).bit_length()) if _safe(loop, vector) else 1
-    kept = [i for i, reduced in enumerate(loop.reduced) if not reduced and i != vector]
-    inner = [i for i, reduced in enumerate(loop.reduced) if reduced and i != vector]
-    if loop.reduced[vector]:
-        return Tiling(loop, [*kept, *inner, vector], vector, lanes, {vector: lanes})
-    vectors = -(-length // lanes)
-    if not loop.is_product:
-        columns = _even_part(vectors, 4 if inner and loop.split < 8 else 1)
-        return Tiling(loop, [*kept, vector, *inner], vector, lanes, {vector: lanes * columns})
+def tile(plan: Plan[Phase], target: Target) -> Plan[Phase]:
+    """Choose a Tiling for each distinct routine."""
+    parts = (part for phase in plan.work for own in phase.lists for part in own)
+    routines = dict.fromkeys(part.routine for part in parts if not part.call.function)
+    return replace(plan, tilings={routine: _tiling(routine, target) for routine in routines})
+
+
+def _tiling(routine: Routine, target: Target) -> Tiling:
+    routine = _merged(routine)
+    wide = any(step.dtype == "d" for step in routine.code)
+    most = target.vector_bytes // (8 if wide else 4)
+    vector = min(reversed(range(len(routine.shape))), key=lambda axis: _price(routine, axis, most))
+    lanes = min(most, 1 << (routine.shape[vector] - 1).bit_length())
+    lanes = lanes if _safe(routine, vector) else 1
+    order, steps = _order(routine, target, vector, lanes)
+    outer = [(axis, steps.get(axis, 1)) for axis in order if not routine.reduced[axis]]
+    inner = [(axis, steps.get(axis, 1)) for axis in order if routine.reduced[axis]]
+    return Tiling(routine, vector, lanes, outer, *_in_blocks(routine, inner))
+
+
+def _in_blocks(routine: Routine, levels: list[Level]) -> tuple[list[Level], list[Level]]:
+    """Divide the loops of a long sum into those over its blocks and those within one block."""
+    turns = [-(-routine.shape[axis] // step) for axis, step in levels]
+    if not routine.is_long_sum or math.prod(turns) <= SHORT_SUM:
+        return [], levels
+    i = max(i for i in range(len(levels)) if math.prod(turns[i:]) > BLOCK)
+    axis, step = levels[i]
+    block = _even_part(turns[i], BLOCK // math.prod(turns[i + 1 :]))
+    return [*levels[:i], (axis, step * block)], levels[i:]
+
+
+def _order(
+    routine: Routine, target: Target, vector: int, lanes: int
+) -> tuple[list[int], dict[int, int]]:
+    """The axes from the outermost in, and the size of a tile along those where it exceeds 1."""
+    kept = [i for i, reduced in enumerate(routine.reduced) if not reduced and i != vector]
+    inner = [i for i, reduced in enumerate(routine.reduced) if reduced and i != vector]
+    if routine.reduced[vector]:
+        return [*kept, *inner, vector], {vector: lanes}
+    vectors = -(-routine.shape[vector] // lanes)
+    if not routine.is_product:
+        columns = _even_part(vectors, 4 if inner and routine.split < 8 else 1)
+        return [*kept, vector, *inner], {vector: lanes * columns}
 
     # A product keeps rows by columns of sums in registers. Each turn of the inner loop then loads
     # one vector of B for each column and one number of A for each row, and multiplies every pair.
-    a, b = sorted(loop.operands[:2], key=lambda x: x.strides[vector] != 0)
+    a, b = sorted(routine.operands[:2], key=lambda x: x.strides[vector] != 0)
     row_axes = [i for i in kept if not b.strides[i]] if not a.strides[vector] else []
-    sums = machine.registers * 3 // 4
-    rows_there = max([loop.shape[i] for i in row_axes], default=1)
-    columns = _even_part(vectors, max(machine.registers // 8, min(8, sums // rows_there)))
+    sums = target.registers * 3 // 4
+    rows_there = max([routine.shape[i] for i in row_axes], default=1)
+    columns = _even_part(vectors, max(target.registers // 8, min(8, sums // rows_there)))
     steps = {vector: lanes * columns}
     if not row_axes:
-        return Tiling(loop, [*kept, vector, *inner], vector, lanes, steps)
+        return [*kept, vector, *inner], steps
     most_rows = min(12, sums // columns)
-    row = max(reversed(row_axes), key=lambda i: min(loop.shape[i], most_rows * 2 // 3))
-    steps[row] = _even_part(loop.shape[row], most_rows)
+    row = max(reversed(row_axes), key=lambda i: min(routine.shape[i], most_rows * 2 // 3))
+    steps[row] = _even_part(routine.shape[row], most_rows)
 
     def size(strides: tuple[int, ...]) -> int:
-        own = [n for i, n in enumerate(loop.shape) if strides[i] and i not in both]
+        own = [n for i, n in enumerate(routine.shape) if strides[i] and i not in both]
         return math.prod(own) * np.dtype(a.dtype).itemsize
 
     both = [i for i in kept if a.strides[i] and b.strides[i]]
@@ -61,7 +102,7 @@ def tile(loop: Loop, machine: Machine) -> Tiling:
     # All rows pass by one panel of B while it is in the cache, unless all of B stays there anyway.
     stays = size(b.strides) <= (SECOND_CACHE if size(a.strides) > SECOND_CACHE else FIRST_CACHE)
     order = both + (rows + across if stays else across + rows) + inner
-    return Tiling(loop, order, vector, lanes, steps)
+    return order, steps
 
 
 def _even_part(total: int, most: int) -> int:
@@ -70,55 +111,61 @@ def _even_part(total: int, most: int) -> int:
     return divisors[0] if divisors else -(-total // -(-total // most))
 
 
-def _merged(loop: Loop) -> Loop:
-    """The same loop, with neighbouring axes joined wherever every operand runs straight on."""
+def _merged(routine: Routine) -> Routine:
+    """The same routine, with neighbouring axes joined wherever every operand runs straight on."""
     groups: list[list[int]] = []
-    for axis in sorted(range(len(loop.shape)), key=loop.reduced.__getitem__):
-        if loop.shape[axis] == 1:
+    for axis in sorted(range(len(routine.shape)), key=routine.reduced.__getitem__):
+        if routine.shape[axis] == 1:
             continue
         before = groups[-1][-1] if groups else None
         if (
             before is not None
-            and loop.reduced[before] == loop.reduced[axis]
-            and all(x.strides[before] == x.strides[axis] * loop.shape[axis] for x in loop.operands)
+            and routine.reduced[before] == routine.reduced[axis]
+            and all(
+                x.strides[before] == x.strides[axis] * routine.shape[axis] for x in routine.operands
+            )
         ):
             groups[-1].append(axis)
         else:
             groups.append([axis])
-    shape = [math.prod(loop.shape[i] for i in group) for group in groups]
-    reduced = [loop.reduced[group[0]] for group in groups]
+    shape = [math.prod(routine.shape[i] for i in group) for group in groups]
+    reduced = [routine.reduced[group[0]] for group in groups]
     extra = [] if groups else [0]  # a single element is a loop of length 1
     operands = [
-        x._replace(strides=(*[x.strides[g[-1]] for g in groups], *extra)) for x in loop.operands
+        x._replace(strides=(*[x.strides[g[-1]] for g in groups], *extra)) for x in routine.operands
     ]
-    return Loop(tuple(shape or [1]), tuple(reduced or [False]), tuple(operands), loop.code)
+    return Routine(tuple(shape or [1]), tuple(reduced or [False]), tuple(operands), routine.code)
 
 
-def _safe(loop: Loop, axis: int) -> bool:
+def _safe(routine: Routine, axis: int) -> bool:
     """Whether the lanes of a vector along this axis are sure to be stored in different places."""
-    targets = [loop.operands[step.detail] for step in loop.code if step.op == "store"]
-    return not any(x.shift is not None and loop.operands[x.shift].strides[axis] for x in targets)
+    targets = [routine.operands[step.detail] for step in routine.code if step.op == "store"]
+    return not any(x.shift is not None and routine.operands[x.shift].strides[axis] for x in targets)
 
 
-def _price(loop: Loop, axis: int, lanes: int) -> float:
+def _price(routine: Routine, axis: int, lanes: int) -> float:
     """About how long the loop takes with its vectors along this axis."""
-    length = loop.shape[axis]
-    lanes = min(lanes, length) if _safe(loop, axis) else 1
+    length = routine.shape[axis]
+    lanes = min(lanes, length) if _safe(routine, axis) else 1
     results = math.prod(
-        n for n, reduced in zip(loop.shape, loop.reduced, strict=True) if not reduced
+        n for n, reduced in zip(routine.shape, routine.reduced, strict=True) if not reduced
     )
     share = -(-length // lanes) / length  # vectors for each element
-    price, split = 0.0, loop.split
-    for i, step in enumerate(loop.code):
-        each = 0.5
+    price, split = 0.0, routine.split
+    for i, step in enumerate(routine.code):
+        each = 1.0 if step.op == "dot" else 0.5
         if step.op in ("load", "store"):
-            x = loop.operands[step.detail]
-            scattered = x.shift is not None and loop.operands[x.shift].strides[axis]
+            x = routine.operands[step.detail]
+            scattered = x.shift is not None and routine.operands[x.shift].strides[axis]
             each = 1.5 * lanes if scattered or x.strides[axis] not in (0, 1) else 0.5
-            if loop.is_product and i < split and 0 in [y.strides[axis] for y in loop.operands[:2]]:
+            if (
+                routine.is_product
+                and i < split
+                and 0 in [y.strides[axis] for y in routine.operands[:2]]
+            ):
                 each /= 4  # shared by a row or a column of the tile
         if i < split:
-            price += each * math.prod(loop.shape) * share
+            price += each * math.prod(routine.shape) * share
         else:
-            price += each * results * (1 if loop.reduced[axis] else share)
-    return price + 2 * results * math.log2(lanes) * loop.reduced[axis]
+            price += each * results * (1 if routine.reduced[axis] else share)
+    return price + 2 * results * math.log2(lanes) * routine.reduced[axis]

@@ -1,18 +1,24 @@
-"""Buffers, strided views of them, and statements over views: the back end's whole vocabulary."""
+"""Buffers, views of them, statements over views, and the Plan that holds a program's work."""
 
 from __future__ import annotations
 
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from minigrad.engine import Array
 
+if TYPE_CHECKING:
+    from .batch import Batch
+    from .routines import Routine
+    from .tiling import Tiling
+
 Shape = tuple[int, ...]
+Work = TypeVar("Work")
 
 
 @dataclass(eq=False, slots=True)
@@ -25,7 +31,7 @@ class Buffer:
     constant: Array | None = None
     written: int = -1  # the position of the last statement that writes to it
     start: int = -1  # its place in the arena, in bytes
-    scratch: int = 0  # if each thread has a scratch slice in its stead, the bytes in one
+    scratch: int = 0  # if each thread holds just one slice of it at a time, the bytes in one
 
     @property
     def nbytes(self) -> int:
@@ -80,6 +86,7 @@ class View(NamedTuple):
 
 @functools.lru_cache(1024)
 def dense_strides(shape: Shape) -> Shape:
+    """The strides of an array that is stored row by row, with no gaps."""
     return tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
 
 
@@ -88,7 +95,8 @@ def fresh(shape: Shape, dtype: np.dtype[Any], lasting: bool = False) -> View:
     return View(Buffer(dtype, math.prod(shape), lasting), 0, shape, dense_strides(shape))
 
 
-REDUCTIONS = {"sum": "add", "max": "maximum", "min": "minimum"}
+# Each reduction, and the op that joins two of its partial results. "dot" is a sum of products.
+REDUCTIONS = {"sum": "add", "dot": "add", "max": "maximum", "min": "minimum"}
 
 
 def neutral(reduction: str, dtype: np.dtype[Any]) -> float:
@@ -96,7 +104,7 @@ def neutral(reduction: str, dtype: np.dtype[Any]) -> float:
     low, high = (-math.inf, math.inf) if dtype.kind == "f" else (0, 1)
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-    return {"sum": 0, "max": low, "min": high}[reduction]
+    return {"sum": 0, "dot": 0, "max": low, "min": high}[reduction]
 
 
 @dataclass(eq=False, slots=True)
@@ -111,13 +119,15 @@ class Statement:
     shape: Shape
     target: View | None
     sources: tuple[View | np.generic, ...]
-    position: float
+    position: float  # lowering sorts the statements by this
     piece: bool = False  # one of several that fill their own parts of a buffer
     overlaps: bool = False  # the target may name an element twice, so the order matters
     commit: bool = False  # it overwrites state, so it must follow every check
-    function: Callable[..., Any] | None = None
+    long_sum: bool = False  # of so many float32 numbers that adding them one by one would drift
+    function: Callable[..., Any] | None = None  # what "host" calls
 
     def reads(self) -> Iterator[View]:
+        """The views that it takes values or positions from."""
         for source in self.sources:
             if type(source) is View:
                 yield source
@@ -130,3 +140,26 @@ class Statement:
         target = self.target and change(self.target)
         shape = (target or next(x for x in sources if type(x) is View)).shape
         return replace(self, shape=shape, target=target, sources=sources)
+
+
+@dataclass(eq=False)
+class Plan(Generic[Work]):
+    """A program as work on buffers. The work is first statements, then kernels, calls and phases.
+
+    A pass may edit the items and buffers of the plan that it is given, so use only what it returns.
+    """
+
+    arguments: list[View]
+    state: list[View]
+    results: list[View]
+    updated: list[int]  # the positions in `state` that a run writes to
+    work: list[Work]
+    # Later passes fill in the rest.
+    batch: Batch | None = None
+    threads: int = 1  # how many the work is cut for
+    arena_bytes: int = 0
+    tilings: dict[Routine, Tiling] = field(default_factory=dict)
+
+    def doing(self, work: list[Any]) -> Plan[Any]:
+        """The same plan, with its work in a new form."""
+        return replace(self, work=work)

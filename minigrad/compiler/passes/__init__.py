@@ -1,1 +1,4 @@
-"""Rewrites of a program that every back end gains from."""
+"""Passes from a Program to a better Program, which every back end gains from.
+
+Read pruning.py, and then stacking.py.
+"""

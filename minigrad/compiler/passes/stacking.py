@@ -6,42 +6,60 @@ result in registers, and each thread can take the rows that it computed itself.
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
 from minigrad.engine import Op
 from minigrad.engine.sparse import scatter
-from minigrad.ops import reductions
 from minigrad.ops.contraction import contract
 from minigrad.ops.elementwise import add
 from minigrad.ops.products import matmul_op
+from minigrad.ops.reductions import sum_op
 from minigrad.ops.shapes import stack_op, transpose_op
 
 from ..program import Program, Value
+from ..target import Target
 
 FEWEST = 4  # terms that are worth stacking
 
 
-class Stacking:
-    """Rewrites the long sums of a program, in place."""
+def stack(program: Program, target: Target) -> Program:
+    """The program with its long sums stacked. The old terms are left for `prune` to drop."""
+    stacker = _Stacker(program)
+    inner = {x for step in filter(_is_sum, program.steps) for x in step.inputs}
+    replaced: dict[Value, Value] = {}
+    for step in program.steps:
+        if _is_sum(step) and (step not in inner or stacker.uses[step] > 1):
+            replaced[step] = stacker.rewrite_sum(step)
+        elif step.op is scatter:
+            replaced[step] = stacker.rewrite_scatter(step)
+        stacker.steps.append(step)
+    replaced = {old: new for old, new in replaced.items() if new is not old}
+    for step in stacker.steps:  # whatever reads a replaced step is replaced in its turn
+        new = replaced.get(step, step)
+        if not replaced.keys().isdisjoint(new.inputs):
+            replaced[step] = replace(new, inputs=tuple(replaced.get(x, x) for x in new.inputs))
+    return program._replace(
+        steps=[replaced.get(x, x) for x in stacker.steps],
+        results=[replaced.get(x, x) for x in program.results],
+        updates={i: replaced.get(x, x) for i, x in program.updates.items()},
+        next_number=next(stacker.numbers),
+    )
+
+
+class _Stacker:
+    """Rewrites one sum at a time, and appends the new steps that it needs to `steps`."""
 
     def __init__(self, program: Program) -> None:
         self.uses = Counter(x for step in program.steps for x in step.inputs)
         self.uses.update([*program.results, *program.updates.values()])
+        self.numbers = itertools.count(program.next_number)
         self.steps: list[Value] = []
         self.stacks: dict[tuple[Value, ...], Value] = {}
-        inner = {x for step in filter(_is_sum, program.steps) for x in step.inputs}
-        for step in program.steps:
-            if _is_sum(step) and (step not in inner or self.uses[step] > 1):
-                self.rewrite_sum(step)
-            elif step.op is scatter:
-                self.rewrite_scatter(step)
-            self.steps.append(step)
-        program.steps = self.steps
-        program.prune()
 
-    def rewrite_sum(self, step: Value) -> None:
+    def rewrite_sum(self, step: Value) -> Value:
         terms, pending = [], list(step.inputs)
         while pending:
             x = pending.pop()
@@ -49,26 +67,29 @@ class Stacking:
                 pending += x.inputs
             else:
                 terms.append(x)
-        if len(fewer := self.stacked(terms)) < len(terms):
-            whole = fewer[0]
-            for term in fewer[1:]:
-                whole = self.new(add, step.shape, whole, term)
-            step.op, step.inputs, step.params = whole.op, whole.inputs, whole.params
+        if len(fewer := self.stacked(terms)) == len(terms):
+            return step
+        whole = fewer[0]
+        for term in fewer[1:]:
+            whole = self.new(add, step.shape, whole, term)
+        return replace(step, op=whole.op, inputs=whole.inputs, params=whole.params)
 
-    def rewrite_scatter(self, step: Value) -> None:
+    def rewrite_scatter(self, step: Value) -> Value:
         """The pieces that go to one place are a sum too."""
         places: dict[str, tuple[Any, list[Value]]] = {}
         for index, piece in zip(step.params["indices"], step.inputs, strict=True):
             places.setdefault(repr(index), (index, []))[1].append(piece)
         pairs = [(index, x) for index, terms in places.values() for x in self.stacked(terms[::-1])]
-        indices, step.inputs = zip(*pairs, strict=True)
-        step.params = {**step.params, "indices": indices}
+        if len(pairs) == len(step.inputs):
+            return step
+        indices, pieces = zip(*pairs, strict=True)
+        return replace(step, inputs=pieces, params={**step.params, "indices": indices})
 
     def stacked(self, terms: list[Value]) -> list[Value]:
         """Terms with the same total, where those of one form have become one."""
         rest, alike = [], defaultdict(list)
         for term in terms:
-            if self.uses[term] == 1 and (factors := _factors(term)):
+            if self.uses[term] == 1 and (factors := self.factors(term)):
                 alike[tuple((x.shape, x.dtype) for x in factors)].append(term)
             else:
                 rest.append(term)
@@ -76,16 +97,27 @@ class Stacking:
             if len(group) < FEWEST:
                 rest += group
                 continue
-            stacks = [self.stack(column) for column in zip(*map(_factors, group), strict=True)]
+            stacks = [self.stack(column) for column in zip(*map(self.factors, group), strict=True)]
             if len(stacks) == 2:
                 rest.append(self.new(contract, group[0].shape, *stacks, spec=("bti", "btj", "ij")))
             else:
-                rest.append(
-                    self.new(
-                        reductions.sum_op, group[0].shape, *stacks, axis=(0, 1), keepdims=False
-                    )
-                )
+                rest.append(self.new(sum_op, group[0].shape, *stacks, axis=(0, 1), keepdims=False))
         return rest
+
+    def factors(self, term: Value) -> tuple[Value, ...]:
+        """The matrices of a term that sums over their rows: (A, B) for Aᵀ B, or (B,) for Σ rows."""
+        factors: tuple[Value, ...] = ()
+        if term.op is matmul_op and len(term.shape) == 2:
+            left, right = term.inputs
+            if left.op is transpose_op and left.params["axes"] == (1, 0):
+                factors = left.inputs[0], right
+            elif left.constant is not None:  # such as h₀, whose transpose has been folded
+                array = left.constant.T
+                factors = Value(next(self.numbers), array.shape, left.dtype, constant=array), right
+        elif term.op is sum_op and term.params == {"axis": (0,), "keepdims": False}:
+            factors = term.inputs
+        usable = all(len(x.shape) == 2 and x.size and x.dtype == term.dtype for x in factors)
+        return factors if usable else ()
 
     def stack(self, parts: tuple[Value, ...]) -> Value:
         if parts not in self.stacks:
@@ -94,7 +126,7 @@ class Stacking:
         return self.stacks[parts]
 
     def new(self, op: Op, shape: tuple[int, ...], *inputs: Value, **params: Any) -> Value:
-        self.steps.append(Value(inputs[-1].number, shape, inputs[0].dtype, op, inputs, params))
+        self.steps.append(Value(next(self.numbers), shape, inputs[0].dtype, op, inputs, params))
         return self.steps[-1]
 
 
@@ -103,18 +135,3 @@ def _is_sum(x: Value) -> bool:
     return (x.op is add and x.dtype.char in "fd") and all(
         isinstance(y, Value) and (y.shape, y.dtype) == (x.shape, x.dtype) for y in x.inputs
     )
-
-
-def _factors(term: Value) -> tuple[Value, ...]:
-    """The matrices of a term that sums over their rows: (A, B) for Aᵀ B, or (B,) for Σ rows."""
-    factors: tuple[Value, ...] = ()
-    if term.op is matmul_op and len(term.shape) == 2:
-        left, right = term.inputs
-        if left.op is transpose_op and left.params["axes"] == (1, 0):
-            factors = left.inputs[0], right
-        elif left.constant is not None:  # such as h₀, whose transpose has been folded
-            factors = replace(left, shape=left.shape[::-1], constant=left.constant.T), right
-    elif term.op is reductions.sum_op and term.params == {"axis": (0,), "keepdims": False}:
-        factors = term.inputs
-    usable = all(len(x.shape) == 2 and x.size and x.dtype == term.dtype for x in factors)
-    return factors if usable else ()

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import functools
-from typing import Any
-
 import numpy as np
 
-from minigrad.compiler.program import Value
+from minigrad.compiler.kernels.elementwise import SERIES
 
 from . import series
 from .builder import Builder, Vector, constant
@@ -31,57 +28,14 @@ LIBRARY = {
     "power": "pow", "sin": "sin", "cos": "cos", "floor": "floor", "ceil": "ceil", "rint": "rint",
 }
 # fmt: on
-_SERIES = ("exp", "expm1", "log", "log1p", "tanh", "sigmoid")
-_KINDS = {  # of the operands that each op has code for
-    **{
-        op: "".join(k for k, i in zip("fiub", row, strict=True) if i) for op, row in _BINARY.items()
-    },
-    **dict.fromkeys([*_COMPARISONS, "maximum", "minimum", "isnan", "isfinite"], "fiub"),
-    **dict.fromkeys([*_SERIES, *LIBRARY, "sqrt"], "f"),
-    **{"negative": "fiu", "abs": "fi", "sign": "fi", "invert": "iub", "logical_not": "b"},
-    "right_shift": "u",
-}
-
-
-def cost(op: str) -> int:
-    """About how many instructions an op takes."""
-    return 20 if op in _SERIES or op in LIBRARY else 6 if op in ("divide", "sqrt") else 1
-
-
-def operand_types(step: Value) -> tuple[np.dtype[Any], ...] | None:
-    """The types to cast an op's inputs to, or None if there is no native code for it."""
-    assert step.op is not None
-    if step.op.name == "astype":
-        return (step.inputs[0].dtype,)
-    if step.op.name == "where":
-        return np.dtype(bool), step.dtype, step.dtype
-    given = [x.dtype if isinstance(x, Value) else type(x) for x in step.inputs]
-    if step.op.name.startswith("logical"):
-        types = (np.dtype(bool),) * len(given)
-    elif isinstance(step.op.forward, np.ufunc):
-        types = _resolve(step.op.forward, *[np.dtype(bool) if t is bool else t for t in given])
-    else:
-        types = (step.dtype,)
-    for x, dtype in zip(step.inputs, types, strict=False):
-        limits = np.iinfo(dtype.name) if dtype.kind in "iu" else None
-        if limits and isinstance(x, int) and not limits.min <= x <= limits.max:
-            return None  # such as `bytes < 300`, which NumPy answers without casting 300
-    usable = all(t.kind in _KINDS.get(step.op.name, "") and t.char != "e" for t in types)
-    return types if usable and len(set(types)) == 1 else None
-
-
-@functools.cache
-def _resolve(ufunc: np.ufunc, *types: Any) -> tuple[np.dtype[Any], ...]:
-    weak = [t if isinstance(t, np.dtype) else float if issubclass(t, float) else int for t in types]
-    return ufunc.resolve_dtypes((*weak, None))[:-1]
-
-
 def compare(b: Builder, op: str, x: Vector, y: Vector | float) -> Vector:
+    """Emit one of the six comparisons, by its NumPy name."""
     test = _COMPARISONS[op]["fiub".index(x.kind)]
     return b.binary(f"{'fcmp' if x.kind == 'f' else 'icmp'} {test}", x, y, "?")
 
 
 def cast(b: Builder, x: Vector, dtype: str) -> Vector:
+    """Emit `x.astype(dtype)`, for a type other than the one that `x` has."""
     old, new = np.dtype(x.dtype), np.dtype(dtype)
     if new.kind == "b":
         return compare(b, "not_equal", x, 0)
@@ -108,7 +62,7 @@ def apply(b: Builder, op: str, dtype: str, x: Vector, *rest: Vector) -> Vector:
         return b.binary(str(_BINARY[op]["fiub".index(x.kind)]), x, rest[0])
     if op in _COMPARISONS:
         return compare(b, op, x, rest[0])
-    if op in _SERIES:
+    if op in SERIES:
         return getattr(series, op)(b, x)  # type: ignore[no-any-return]
     match op:
         case "copy":

@@ -1,86 +1,92 @@
-"""Write a Loop as an LLVM function. This one generator serves maps, reductions and products.
+"""Write each routine as an LLVM function. This one generator serves maps, reductions and products.
 
-A kernel is `i32 kernel(ptr operands, i64 step)`, and returns 1 if a check failed.
+A function is `i32 k0(ptr operands, i64 step)`, and returns 1 if a check failed.
 """
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from minigrad.compiler.kernels.loops import Instruction, Loop
-from minigrad.compiler.kernels.tiling import tile
+from minigrad.compiler.kernels.tiling import Level, Tiling
 from minigrad.compiler.kernels.views import REDUCTIONS, neutral
 
 from . import arithmetic
 from .builder import Builder, Vector, constant, scalar_type, sequence, suffix, vector_type
-from .machine import Machine
 
 Extents = dict[int, int]  # the size of the current tile, along the axes where it may exceed 1
 Point = tuple[Extents, int]  # a vector's place within the tile, and how many of its lanes count
+Body = Callable[[list[str], Extents, list[Vector]], list[Vector]]  # what goes inside some loops
 
 
-def function(name: str, loop: Loop, machine: Machine, declarations: set[str]) -> str:
-    body = "\n".join(_Writer(loop, machine, declarations).b.lines)
-    return f"define i32 @{name}(ptr %operands, i64 %step) nounwind {{\n{body}\n}}\n"
+def module(tilings: Iterable[Tiling]) -> str:
+    """The IR of the routines, as the functions k0, k1, and so on."""
+    declarations: set[str] = set()
+    functions = [_Writer(x, declarations).function(f"k{i}") for i, x in enumerate(tilings)]
+    return "\n".join([*functions, *sorted(declarations)])
 
 
 class _Writer:
-    def __init__(self, loop: Loop, machine: Machine, declarations: set[str]) -> None:
-        self.loop, order, self.axis, self.lanes, self.steps = tile(loop, machine)
-        self.b = b = Builder(declarations)
-        self.split = self.loop.split
-        self.outer = [i for i in order if not self.loop.reduced[i]]
-        self.inner = [i for i in order if self.loop.reduced[i]]
-        self.root = last if (last := loop.code[self.split - 1]).op in REDUCTIONS else None
+    """Writes one function. `carried` is always the vectors that go from one turn to the next."""
+
+    def __init__(self, tiling: Tiling, declarations: set[str]) -> None:
+        self.routine, self.axis, self.lanes, self.outer, self.blocks, self.inner = tiling
+        self.b = Builder(declarations)
+        self.split = self.routine.split
+        self.root = last if (last := self.routine.code[self.split - 1]).op in REDUCTIONS else None
+        self.hoisted: dict[int, Vector] = {}
+
+    def function(self, name: str) -> str:
+        b, routine = self.b, self.routine
         pointers = [
             b.assign(f"load ptr, ptr {self.moved('%operands', 'q', i)}")
-            for i in range(len(loop.operands))
+            for i in range(len(routine.operands))
         ]
         # Single numbers are loaded once, before the loops.
         self.hoisted = {
             step.detail: self.load(step.detail, pointers, ({}, self.lanes), self.lanes)
-            for step in loop.code[: self.split]
+            for step in routine.code[: self.split]
             if step.op == "load"
-            and self.loop.operands[step.detail][1:] == ((0,) * len(order), None)
+            and self.routine.operands[step.detail][1:] == ((0,) * len(routine.shape), None)
         }
-        checks = any(step.op == "check" for step in loop.code)
-        failed = self.nest(
-            self.outer, pointers, {}, [constant(0, "?", self.lanes)] * checks, self.whole_tile
-        )
+        checks = any(step.op == "check" for step in routine.code)
+        failed = [constant(0, "?", self.lanes)] if checks else []
+        failed = self.loops(self.outer, pointers, {}, failed, self.whole_tile)
         status = "0"
         if checks:
             anywhere = b.call("i1", f"vector.reduce.or.{suffix('?', self.lanes)}", failed[0])
             status = b.assign(f"zext i1 {anywhere} to i32")
-        b.lines.append(f"  ret i32 {status}")
+        head = f"define i32 @{name}(ptr %operands, i64 %step) nounwind {{"
+        return "\n".join([head, *b.lines, f"  ret i32 {status}", "}\n"])
 
-    def nest(
+    def loops(
         self,
-        axes: list[int],
+        levels: list[Level],
         pointers: list[str],
         extents: Extents,
         carried: list[Vector],
-        inside: Any,
+        inside: Body,
     ) -> list[Vector]:
-        """Loop over `axes` a tile at a time, with a smaller tile for each axis's remainder."""
-        if not axes:
-            return inside(pointers, extents, carried)  # type: ignore[no-any-return]
-        axis, step = axes[0], self.steps.get(axes[0], 1)
-        count, rest = divmod(self.loop.shape[axis], step)
+        """Emit a loop for each level, and after it one shorter turn for any remainder."""
+        if not levels:
+            return inside(pointers, extents, carried)
+        axis, step = levels[0]
+        count, rest = divmod(extents.get(axis, self.routine.shape[axis]), step)
 
         def turn(i: str | int, carried: list[Vector], extent: int = step) -> list[Vector]:
-            strides = [x.strides[axis] * step for x in self.loop.operands]
+            strides = [x.strides[axis] * step for x in self.routine.operands]
             offsets = {
                 n: i * n if isinstance(i, int) else n and self.b.assign(f"mul nsw i64 {i}, {n}")
                 for n in dict.fromkeys(strides)
             }
             moved = [
                 self.moved(pointer, x.dtype, offsets[n])
-                for pointer, x, n in zip(pointers, self.loop.operands, strides, strict=True)
+                for pointer, x, n in zip(pointers, self.routine.operands, strides, strict=True)
             ]
-            return self.nest(axes[1:], moved, {**extents, axis: extent}, carried, inside)
+            return self.loops(levels[1:], moved, {**extents, axis: extent}, carried, inside)
 
         if count:
             carried = self.b.repeat(count, carried, turn) if count > 1 else turn(0, carried)
@@ -102,6 +108,7 @@ class _Writer:
     def whole_tile(
         self, pointers: list[str], extents: Extents, failed: list[Vector]
     ) -> list[Vector]:
+        """Compute and store one tile. `failed` marks the lanes in which a check has failed."""
         points = self.points(extents)
         if self.root is None:
             for point in points:
@@ -110,19 +117,32 @@ class _Writer:
                 )
             return failed
 
-        start = constant(
-            neutral(self.root.op, np.dtype(self.root.dtype)), self.root.dtype, self.lanes
-        )
-        carried = self.nest(
-            self.inner, pointers, extents, [start] * len(points) + failed, self.reduce
-        )
+        dtype = self.root.dtype
+        starts = [constant(neutral(self.root.op, np.dtype(dtype)), dtype, self.lanes)] * len(points)
+
+        def add_block(pointers: list[str], extents: Extents, wide: list[Vector]) -> list[Vector]:
+            count = len(points)
+            block = self.loops(self.inner, pointers, extents, starts + wide[count:], self.reduce)
+            for i in range(count):
+                block[i] = self.combine(wide[i], arithmetic.cast(self.b, block[i], "d"))
+            return block
+
+        if self.blocks:
+            zeros = [constant(0, "d", self.lanes)] * len(points)
+            carried = self.loops(self.blocks, pointers, extents, zeros + failed, add_block)
+            for i in range(len(points)):
+                carried[i] = arithmetic.cast(self.b, carried[i], dtype)
+        else:
+            carried = self.loops(self.inner, pointers, extents, starts + failed, self.reduce)
         for point, total in zip(points, carried, strict=False):
-            if self.loop.reduced[self.axis]:  # the lanes hold partial results: fold them in halves
+            if self.routine.reduced[
+                self.axis
+            ]:  # the lanes hold partial results: fold them in halves
                 while half := total.lanes // 2:
                     total = self.combine(
                         *[self.b.shuffle(total, range(k, k + half)) for k in (0, half)]
                     )
-            after = range(self.split, len(self.loop.code))
+            after = range(self.split, len(self.routine.code))
             self.run(after, {self.split - 1: total}, pointers, point, total.lanes, {}, [])
         return carried[len(points) :]
 
@@ -132,19 +152,17 @@ class _Writer:
         points, totals = self.points(extents), []
         loads: dict[Any, Vector] = {}  # shared by the whole tile
         failed = carried[len(points) :]
-        source = self.root.inputs[0]
-        product = self.loop.code[source]
-        fused = self.loop.is_product and product.dtype in "fd"
         for point, total in zip(points, carried, strict=False):
             values: dict[int, Vector] = {}
-            self.run(
-                range(self.split - 1 - fused), values, pointers, point, self.lanes, loads, failed
-            )
-            if fused:
-                new = self.b.intrinsic("fmuladd", *[values[i] for i in product.inputs], total)
+            self.run(range(self.split - 1), values, pointers, point, self.lanes, loads, failed)
+            terms = [values[i] for i in self.root.inputs]
+            if not self.routine.is_product:
+                new = self.combine(total, *terms)
+            elif total.kind == "f":
+                new = self.b.intrinsic("fmuladd", *terms, total)
             else:
-                new = self.combine(total, values[source])
-            if self.loop.reduced[self.axis] and point[1] < self.lanes:
+                new = self.combine(total, arithmetic.apply(self.b, "multiply", total.dtype, *terms))
+            if self.routine.reduced[self.axis] and point[1] < self.lanes:
                 new = self.b.select(self.mask(point[1]), new, total)
             totals.append(new)
         return totals + failed
@@ -163,9 +181,9 @@ class _Writer:
         loads: dict[Any, Vector],
         failed: list[Vector],
     ) -> None:
-        """Emit some of the loop's instructions, for one vector."""
+        """Emit some of the routine's instructions, for one vector."""
         for i in numbers:
-            step: Instruction = self.loop.code[i]
+            step = self.routine.code[i]
             inputs = [values[k] for k in step.inputs]
             if step.op == "number":
                 values[i] = constant(
@@ -174,10 +192,11 @@ class _Writer:
             elif step.op == "load" and i < self.split and step.detail in self.hoisted:
                 values[i] = self.hoisted[step.detail]
             elif step.op == "load":
-                shift = self.loop.operands[step.detail].shift
+                shift = self.routine.operands[step.detail].shift
                 key = [self.offset(k, point) for k in (step.detail, shift) if k is not None]
                 whole = (
-                    self.loop.operands[step.detail].strides[self.axis] in (0, 1) and shift is None
+                    self.routine.operands[step.detail].strides[self.axis] in (0, 1)
+                    and shift is None
                 )
                 if (place := (step.detail, *key, whole or point[1])) not in loads:
                     loads[place] = self.load(step.detail, pointers, point, lanes)
@@ -204,17 +223,17 @@ class _Writer:
         )
 
     def offset(self, slot: int, point: Point) -> int:
-        return sum(self.loop.operands[slot].strides[axis] * i for axis, i in point[0].items())
+        return sum(self.routine.operands[slot].strides[axis] * i for axis, i in point[0].items())
 
     def address(
         self, slot: int, pointers: list[str], point: Point, lanes: int
     ) -> tuple[str, int | None]:
         """A pointer and the stride between lanes, or else a vector of pointers and None."""
-        b, x = self.b, self.loop.operands[slot]
+        b, x = self.b, self.routine.operands[slot]
         pointer = self.moved(pointers[slot], x.dtype, self.offset(slot, point))
         stride = x.strides[self.axis] if min(lanes, point[1]) > 1 else 0
         shifts = None
-        if x.shift is not None and lanes > 1 and self.loop.operands[x.shift].strides[self.axis]:
+        if x.shift is not None and lanes > 1 and self.routine.operands[x.shift].strides[self.axis]:
             shifts = self.load(x.shift, pointers, point, lanes)
         elif x.shift is not None:
             place = self.address(x.shift, pointers, point, 1)[0]
@@ -228,7 +247,7 @@ class _Writer:
         return b.assign(f"getelementptr {element}, ptr {pointer}, {offsets}"), None
 
     def load(self, slot: int, pointers: list[str], point: Point, lanes: int) -> Vector:
-        b, dtype = self.b, self.loop.operands[slot].dtype
+        b, dtype = self.b, self.routine.operands[slot].dtype
         held = dtype.replace("?", "B")
         kind, element = vector_type(held, lanes), scalar_type(held)
         pointer, stride = self.address(slot, pointers, point, lanes)

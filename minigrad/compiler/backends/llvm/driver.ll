@@ -1,4 +1,4 @@
-; The loop that calls the kernels. driver.py explains its tables, and fills in the $$NAMES.
+; The loop that calls the routines. driver.py explains its tables, and fills in the $$NAMES.
 
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 
@@ -15,7 +15,7 @@ done:
   ret void
 }
 
-; Run one thread's list of a phase. Returns whether a kernel failed.
+; Run one thread's list of a phase. Returns whether a routine failed.
 define internal i1 @run_list(ptr %phase, i64 %thread, i64 %step) {
 entry:
   %slot = getelementptr [1 x ptr], ptr %phase, i64 1, i64 %thread
@@ -23,13 +23,13 @@ entry:
   br label %next
 next:
   %call = phi ptr [%list, %entry], [%following, %run]
-  %kernel = load ptr, ptr %call
-  %end = icmp eq ptr %kernel, null
+  %routine = load ptr, ptr %call
+  %end = icmp eq ptr %routine, null
   br i1 %end, label %done, label %run
 run:
   %second = getelementptr ptr, ptr %call, i64 1
   %operands = load ptr, ptr %second
-  %status = call i32 %kernel(ptr %operands, i64 %step)
+  %status = call i32 %routine(ptr %operands, i64 %step)
   %following = getelementptr ptr, ptr %call, i64 2
   %fine = icmp eq i32 %status, 0
   br i1 %fine, label %next, label %done
@@ -38,45 +38,45 @@ done:
   ret i1 %failed
 }
 
-; Run a thread's list of the phase on the board, unless someone has claimed it already.
-define internal ptr @claim(ptr %board, i64 %thread, i64 %round) {
-  %seats = getelementptr i64, ptr %board, i64 $SEATS
-  %seat = getelementptr [$SEAT x i64], ptr %seats, i64 %thread
+; Run a thread's list of the current phase, unless someone has claimed it already.
+define internal ptr @claim(ptr %counters, i64 %thread, i64 %round) {
+  %records = getelementptr i64, ptr %counters, i64 $RECORDS
+  %record = getelementptr [$RECORD_SIZE x i64], ptr %records, i64 %thread
   %before = sub i64 %round, 1
-  %swap = cmpxchg ptr %seat, i64 %before, i64 %round acq_rel acquire
+  %swap = cmpxchg ptr %record, i64 %before, i64 %round acq_rel acquire
   %won = extractvalue {i64, i1} %swap, 1
   br i1 %won, label %run, label %done
 run:
-  %phase.at = getelementptr i64, ptr %board, i64 $PHASE
+  %phase.at = getelementptr i64, ptr %counters, i64 $PHASE
   %phase = load ptr, ptr %phase.at
-  %step.at = getelementptr i64, ptr %board, i64 $STEP
+  %step.at = getelementptr i64, ptr %counters, i64 $STEP
   %step = load i64, ptr %step.at
   %failed = call i1 @run_list(ptr %phase, i64 %thread, i64 %step)
-  %failed.at = getelementptr i64, ptr %seat, i64 2
+  %failed.at = getelementptr i64, ptr %record, i64 2
   store i1 %failed, ptr %failed.at
-  %finished.at = getelementptr i64, ptr %seat, i64 1
+  %finished.at = getelementptr i64, ptr %record, i64 1
   store atomic i64 %round, ptr %finished.at release, align 8
   br label %done
 done:
-  ret ptr %seat
+  ret ptr %record
 }
 
-; Put a phase on the board and see it through. Returns whether it failed.
-define internal i1 @share(ptr %board, ptr %phase, i64 %threads, i64 %step) {
+; Offer a phase to the helpers, and wait until all its lists have run. Returns whether it failed.
+define internal i1 @share(ptr %counters, ptr %phase, i64 %threads, i64 %step) {
 entry:
-  %phase.at = getelementptr i64, ptr %board, i64 $PHASE
+  %phase.at = getelementptr i64, ptr %counters, i64 $PHASE
   store ptr %phase, ptr %phase.at
-  %step.at = getelementptr i64, ptr %board, i64 $STEP
+  %step.at = getelementptr i64, ptr %counters, i64 $STEP
   store i64 %step, ptr %step.at
-  %before = load i64, ptr %board
+  %before = load i64, ptr %counters
   %round = add i64 %before, 1
-  store atomic i64 %round, ptr %board release, align 8
+  store atomic i64 %round, ptr %counters release, align 8
   br label %each
 each:
   %thread = phi i64 [0, %entry], [%following, %finished]
   %failed = phi i1 [false, %entry], [%any, %finished]
-  %seat = call ptr @claim(ptr %board, i64 %thread, i64 %round)
-  %finished.at = getelementptr i64, ptr %seat, i64 1
+  %record = call ptr @claim(ptr %counters, i64 %thread, i64 %round)
+  %finished.at = getelementptr i64, ptr %record, i64 1
   br label %look
 look:
   %spins = phi i64 [0, %each], [%more.spins, %wait]
@@ -88,7 +88,7 @@ wait:
   %more.spins = add i64 %spins, 1
   br label %look
 finished:
-  %failed.at = getelementptr i64, ptr %seat, i64 2
+  %failed.at = getelementptr i64, ptr %record, i64 2
   %this = load i1, ptr %failed.at
   %any = or i1 %failed, %this
   %following = add i64 %thread, 1
@@ -98,20 +98,20 @@ done:
   ret i1 %any
 }
 
-; Run the phases of a plan (threads, board, phases..., 0) again and again.
+; Run the phases of a job (threads, counters, phases..., 0) again and again.
 ; Returns how many of the steps succeeded.
-define i64 @lead(ptr %plan, i64 %steps) {
+define i64 @lead(ptr %job, i64 %steps) {
 entry:
   %flags = call i64 @flush_denormals()
-  %threads = load i64, ptr %plan
-  %board.at = getelementptr i64, ptr %plan, i64 1
-  %board = load ptr, ptr %board.at
+  %threads = load i64, ptr %job
+  %counters.at = getelementptr i64, ptr %job, i64 1
+  %counters = load ptr, ptr %counters.at
   br label %each.step
 each.step:
   %step = phi i64 [0, %entry], [%next.step, %step.done]
   br label %each.phase
 each.phase:
-  %place = phi ptr [%board.at, %each.step], [%phase.at, %shared], [%phase.at, %alone.next]
+  %place = phi ptr [%counters.at, %each.step], [%phase.at, %shared], [%phase.at, %alone.next]
   %phase.at = getelementptr ptr, ptr %place, i64 1
   %phase = load ptr, ptr %phase.at
   %end = icmp eq ptr %phase, null
@@ -121,7 +121,7 @@ choose:
   %worth = icmp ne i64 %flag, 0
   br i1 %worth, label %shared, label %alone
 shared:
-  %failed = call i1 @share(ptr %board, ptr %phase, i64 %threads, i64 %step)
+  %failed = call i1 @share(ptr %counters, ptr %phase, i64 %threads, i64 %step)
   br i1 %failed, label %done, label %each.phase
 alone:
   %thread = phi i64 [0, %choose], [%next.thread, %alone.next]
@@ -141,20 +141,20 @@ done:
   ret i64 %succeeded
 }
 
-; Claim this thread's list of each phase that appears on the board, for as long as it is active.
-define void @help(ptr %board, i64 %thread) {
+; Claim this thread's list of each phase that is offered, for as long as the run is active.
+define void @help(ptr %counters, i64 %thread) {
 entry:
   %flags = call i64 @flush_denormals()
-  %active.at = getelementptr i64, ptr %board, i64 $ACTIVE
+  %active.at = getelementptr i64, ptr %counters, i64 $ACTIVE
   br label %look
 look:
   %seen = phi i64 [0, %entry], [%round, %work], [%seen, %wait]
   %spins = phi i64 [0, %entry], [0, %work], [%more.spins, %wait]
-  %round = load atomic i64, ptr %board acquire, align 8
+  %round = load atomic i64, ptr %counters acquire, align 8
   %new = icmp ne i64 %round, %seen
   br i1 %new, label %work, label %wait
 work:
-  call ptr @claim(ptr %board, i64 %thread, i64 %round)
+  call ptr @claim(ptr %counters, i64 %thread, i64 %round)
   br label %look
 wait:
   call void @relax(i64 %spins)
@@ -167,7 +167,7 @@ done:
   ret void
 }
 
-; A kernel that copies one step's rows out of a data set.
+; A routine that copies one step's rows out of a data set.
 %Feed = type {ptr, i64, i64, ptr, i64, ptr, i64, i64, i64}
 define i32 @feed(ptr %operands, i64 %step) {
 entry:
@@ -206,7 +206,7 @@ done:
   ret i32 %status
 }
 
-; A kernel that keeps one step's result: (target, source, bytes).
+; A routine that keeps one step's result: (target, source, bytes).
 define i32 @collect(ptr %operands, i64 %step) {
   %all = load {ptr, ptr, i64}, ptr %operands
   %target = extractvalue {ptr, ptr, i64} %all, 0

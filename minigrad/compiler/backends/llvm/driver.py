@@ -1,25 +1,33 @@
-"""The native loop that calls the kernels.
+"""The native loop that calls the routines, and the tables that tell it what to call.
 
-A *list* of calls is a run of `(kernel, operands)` pairs that ends with 0. A *phase* is a flag that
-says whether it is worth sharing, and then one list for each thread. The leader runs its own list
-and then any that no helper has claimed, so a helper that is asleep or busy holds nobody up.
+A *list* of calls is a run of `(function, operands)` pairs that ends with 0. A *phase* is a flag
+that says whether it is worth sharing, and then one list for each thread. A *job* is the number of
+threads, the address of their shared counters, and a run of phases that ends with 0.
+
+The thread that calls is the leader. It runs its own list and then any that no helper has claimed,
+so a helper that is asleep or busy holds nobody up.
 """
 
 from __future__ import annotations
 
 import ctypes
+import itertools
 import string
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from .machine import Library, Machine
 
-# The words of the board that the threads share. Word 0 counts the phases. From SEATS on, each
-# thread has a cache line with the number of the last phase that was claimed, that of the last that
-# was finished, and whether it failed.
-PHASE, STEP, ACTIVE, SEATS, SEAT = 1, 2, 3, 16, 16
+# Positions among the 64-bit counters that the threads share. Counter 0 counts the phases. From
+# RECORDS on, each thread has a record of its own, far enough from the others not to share a cache
+# line: the last phase whose list was claimed, the last that was finished, and whether that failed.
+PHASE, STEP, ACTIVE, RECORDS, RECORD_SIZE = 1, 2, 3, 16, 16
 
-CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32)  # a kernel in Python, which needs no arguments
+CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int32)  # a routine in Python, which needs no arguments
 
 # Denormal numbers, which vanishing gradients become, are very slow. They count as zero in a run.
 _X86 = """
@@ -49,7 +57,7 @@ define internal void @pause() {
 _ARM = """
 declare i64 @llvm.aarch64.get.fpcr()
 declare void @llvm.aarch64.set.fpcr(i64)
-declare void @llvm.aarch64.hint(i32)
+declare void @llvm.aarch64.isb(i32)
 define internal void @set_flags(i64 %flags) {
   call void @llvm.aarch64.set.fpcr(i64 %flags)
   ret void
@@ -61,7 +69,7 @@ define internal i64 @flush_denormals() {
   ret i64 %old
 }
 define internal void @pause() {
-  call void @llvm.aarch64.hint(i32 1)
+  call void @llvm.aarch64.isb(i32 15) ; on most ARM cores, `yield` takes no time at all
   ret void
 }
 """
@@ -74,7 +82,8 @@ def text(machine: Machine) -> str:
     else:
         give_way = ctypes.CDLL(None).sched_yield
     template = string.Template(Path(__file__).with_suffix(".ll").read_text("utf-8"))
-    words = {"PHASE": PHASE, "STEP": STEP, "ACTIVE": ACTIVE, "SEATS": SEATS, "SEAT": SEAT}
+    words = {"PHASE": PHASE, "STEP": STEP, "ACTIVE": ACTIVE}
+    words |= {"RECORDS": RECORDS, "RECORD_SIZE": RECORD_SIZE}
     address = ctypes.cast(give_way, ctypes.c_void_p).value
     return (_X86 if machine.is_x86 else _ARM) + template.substitute(words, YIELD=address)
 
@@ -89,3 +98,21 @@ class Driver:
         )
         self.help = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(self.library["help"])
         self.feed, self.collect = self.library["feed"], self.library["collect"]
+
+
+class Tables:
+    """Runs of 64-bit words for native code to read. They last as long as this object."""
+
+    def __init__(self) -> None:
+        self.kept: list[Any] = []
+
+    def add(self, words: Any) -> int:
+        """Store the words, and return their address."""
+        self.kept.append(np.array(words, np.int64))
+        return int(self.kept[-1].ctypes.data)
+
+    def phase(self, lists: Sequence[Sequence[tuple[int, int]]], shared: bool) -> int:
+        """A phase, from each thread's `(function, operands)` pairs."""
+        base = self.add([word for calls in lists for word in (*itertools.chain(*calls), 0)])
+        places = itertools.accumulate((16 * len(calls) + 8 for calls in lists[:-1]), initial=base)
+        return self.add([shared and len(lists) > 1, *places])

@@ -10,6 +10,10 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from minigrad.compiler.target import Target
+
+from .arithmetic import LIBRARY
+
 _lock = threading.RLock()  # LLVM is not safe to call from two threads, or to fork in the middle of
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -18,6 +22,8 @@ if hasattr(os, "register_at_fork"):
 
 
 class Machine(NamedTuple):
+    """A processor and an operating system, by LLVM's names for them."""
+
     triple: str
     cpu: str
     features: str  # as LLVM writes them: "+avx2,-avx512f"
@@ -30,16 +36,14 @@ class Machine(NamedTuple):
     def is_arm(self) -> bool:
         return self.triple.startswith(("aarch64", "arm64"))
 
-    @property
-    def vector_bytes(self) -> int:
+    def target(self, threads: int) -> Target:
+        """What the passes need to know about it."""
         features = self.features.split(",")
-        return 64 if "+avx512f" in features else 32 if "+avx" in features else 16
+        width = 64 if "+avx512f" in features else 32 if "+avx" in features else 16
+        return Target(threads, width, 32 if width == 64 or self.is_arm else 16, _missing())
 
-    @property
-    def registers(self) -> int:
-        return 32 if self.vector_bytes == 64 or self.is_arm else 16
-
-    def target(self, optimize: bool = True) -> Any:
+    def generator(self, optimize: bool = True) -> Any:
+        """LLVM's code generator for it."""
         return llvm.Target.from_triple(self.triple).create_target_machine(
             cpu=self.cpu, features=self.features, opt=2 * optimize, jit=True
         )
@@ -47,6 +51,7 @@ class Machine(NamedTuple):
 
 @functools.cache
 def host() -> Machine:
+    """The machine that we are running on."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     llvm.check_jit_execution()
@@ -68,7 +73,7 @@ class Library:
             context = llvm.create_context()  # its own, so that its types and constants go with it
             module = llvm.parse_assembly(text, context)
             module.triple = machine.triple
-            self.engine = llvm.create_mcjit_compiler(module, machine.target(optimize))
+            self.engine = llvm.create_mcjit_compiler(module, machine.generator(optimize))
             weakref.finalize(self, _close, self.engine, context).atexit = False
             self.engine.finalize_object()
 
@@ -78,13 +83,15 @@ class Library:
 
 
 def _close(engine: Any, context: Any) -> None:
-    """In this order, which the cycle collector would not keep to."""
+    """Close the engine before its context. The cycle collector might do it the other way."""
     with _lock:
         engine.close()
         context.close()
 
 
-def has_symbol(name: str) -> bool:
-    """Whether compiled code can call this function of the C library."""
+@functools.cache
+def _missing() -> frozenset[str]:
+    """The ops whose C function cannot be found. Calling one would end the process."""
     with _lock:
-        return llvm.address_of_symbol(name) is not None
+        found = llvm.address_of_symbol
+        return frozenset(op for op, c in LIBRARY.items() if not (found(c) and found(c + "f")))

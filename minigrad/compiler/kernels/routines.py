@@ -1,16 +1,20 @@
-"""A kernel with the names taken out. Time steps that differ only in addresses share one Loop."""
+"""A routine is a kernel without its addresses, and a call gives it the views to work on.
+
+The time steps of an RNN differ only in addresses, so they all call the same few routines.
+"""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..backends.llvm.arithmetic import cost
+from ..target import Target
+from .elementwise import cost
 from .fuse import Kernel
-from .views import REDUCTIONS, Buffer, Shape, Statement, View
+from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View
 
 
 class Instruction(NamedTuple):
@@ -19,16 +23,20 @@ class Instruction(NamedTuple):
     op: str
     dtype: str
     inputs: tuple[int, ...] = ()
-    detail: Any = None  # the operand's number, or the bytes of a "number"
+    detail: Any = None  # the operand's number, the bytes of a "number", or whether a sum is long
 
 
 class Operand(NamedTuple):
+    """How a routine steps through one of the views that it is given."""
+
     dtype: str
     strides: Shape
     shift: int | None  # the operand whose values are added to this one's addresses
 
 
-class Loop(NamedTuple):
+class Routine(NamedTuple):
+    """Loops over `shape`, and the `code` inside them. Equal routines are compiled only once."""
+
     shape: Shape
     reduced: tuple[bool, ...]
     operands: tuple[Operand, ...]
@@ -42,7 +50,11 @@ class Loop(NamedTuple):
 
     @property
     def is_product(self) -> bool:
-        return [step.op for step in self.code[: self.split]] == ["load", "load", "multiply", "sum"]
+        return len(self.code) > 2 and self.code[2].op == "dot"  # after its two loads
+
+    @property
+    def is_long_sum(self) -> bool:
+        return any(step.detail for step in self.code if step.op in REDUCTIONS)
 
     @property
     def cycles(self) -> float:
@@ -59,28 +71,44 @@ class Loop(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Call:
-    """A Loop, or a NumPy function, with the views to run it on."""
+    """A Routine, or a NumPy function, with the views to run it on."""
 
-    loop: Loop
+    routine: Routine
     views: list[View]
     stored: list[bool]  # for each view, whether it is written
     overlaps: bool = False
     commits: bool = False
     checks: bool = False
     function: Callable[..., Any] | None = None
-    partial: Buffer | None = None
+    partial: Buffer | None = None  # of partial results, where each thread has its own row
     axis: int | None = None  # along which it is cut into parts
     cuts: Shape = ()  # from 0 to the length of that axis
 
 
-def encode(kernels: list[Kernel]) -> list[Call]:
-    """A result is stored only if it lasts or another kernel reads it."""
-    reads = [{x.buffer for s in kernel.statements for x in s.reads()} for kernel in kernels]
+class Part(NamedTuple):
+    """The share of a call that one thread does at one time."""
+
+    call: Call
+    routine: Routine
+    offsets: list[int]  # of its operands, in bytes from the start of the arena
+
+
+class Phase(NamedTuple):
+    """Calls that the threads can run without waiting for each other."""
+
+    calls: list[Call]
+    lists: Sequence[list[Part]] = ()  # the parts of those calls that each thread runs
+
+
+def encode(plan: Plan[Kernel], target: Target) -> Plan[Call]:
+    """Turn each kernel into a call. A result is stored only if it lasts or another one reads it."""
+    reads = [{x.buffer for s in kernel.statements for x in s.reads()} for kernel in plan.work]
     readers = Counter(buffer for buffers in reads for buffer in buffers)
-    return [
+    calls = [
         _encode(kernel, lambda b: b.lasting or readers[b] > (b in own))  # noqa: B023
-        for kernel, own in zip(kernels, reads, strict=True)
+        for kernel, own in zip(plan.work, reads, strict=True)
     ]
+    return plan.doing(calls)
 
 
 def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
@@ -88,8 +116,7 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
     if (first := statements[0]).op == "host":
         views = [*first.reads(), *filter(None, [first.target])]
         stored = [x is first.target for x in views]
-        loop = Loop((), (), (), ())
-        return Call(loop, views, stored, function=first.function)
+        return Call(Routine((), (), (), ()), views, stored, function=first.function)
 
     slots: dict[View, int] = {}
     code: list[Instruction] = []
@@ -126,7 +153,7 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
             add(s.op, "?", inputs)
             return
         same = s.op == "copy" and code[inputs[0]].dtype == s.target.dtype.char
-        held[s.target] = inputs[0] if same else add(s.op, s.target.dtype.char, inputs)
+        held[s.target] = inputs[0] if same else add(s.op, s.target.dtype.char, inputs, s.long_sum)
         if needed(s.target.buffer):
             pending[s.target] = held[s.target]
 
@@ -138,7 +165,7 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
     )
     written = {step.detail for step in code if step.op == "store"}
     call = Call(
-        Loop(kernel.shape, kernel.reduced, operands, tuple(code)),
+        Routine(kernel.shape, kernel.reduced, operands, tuple(code)),
         list(slots),
         stored=[i in written for i in range(len(slots))],
         overlaps=any(s.overlaps for s in statements),
