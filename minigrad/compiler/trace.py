@@ -18,7 +18,6 @@ from minigrad.engine import Array, Op, Tensor, mode, tree, wrap
 from minigrad.engine.tracing import Listener
 from minigrad.ops import reductions
 
-from .jit.results import form_of
 from .passes.pruning import prune
 from .program import Program, Value, compact, guard
 
@@ -202,6 +201,8 @@ def _refuse_hidden(result: Any, tape: Tracer) -> None:
 
 def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -> Trace:
     """Trace `function(*tensors)`, with one Tensor for each of the arrays."""
+    from .jit.results import form_of  # not at the top, because jit/ imports this file
+
     tape = Tracer()
     for array, name in zip(arrays, names, strict=True):
         value = tape.new(array, name=name)
