@@ -101,9 +101,19 @@ def test_series_are_within_four_units_in_the_last_place(name, dtype):
     assert error.max() <= 4
 
 
-def test_denormals_are_flushed_only_inside_a_run():
-    mg.jit(mg.square)(np.float32(1e-20))
-    assert np.float32(1e-20) * np.float32(1e-20) > 0
+def test_denormals_are_flushed_only_inside_a_native_run(backend):
+    tiny = np.float32(1e-20)
+    assert (mg.jit(mg.square)(tiny).item() == 0) == (backend == "native")
+    assert tiny * tiny > 0
+
+
+def test_denormals_are_flushed_by_every_thread(backend):
+    if backend == "numpy":
+        pytest.skip("NumPy keeps them")
+    mg.config.set_threads(2)
+    f, x = mg.jit(lambda x: x @ x), np.full((400, 400), 1e-21, "float32")
+    for _ in range(20):
+        assert not f(x).numpy().any()
 
 
 def train(seed=0):

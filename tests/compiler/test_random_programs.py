@@ -187,3 +187,15 @@ def test_code_compiles_for_other_platforms(triple, magic, processor, system, mon
             assert code.startswith(b"\x7fELF") and code[18] == processor
         else:
             assert code.startswith(magic)
+
+
+def test_arm_waits_with_isb_and_flushes_denormals():
+    llvm = pytest.importorskip("llvmlite.binding")
+    from minigrad.compiler.backends.llvm import driver, machine
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    arm = machine.Machine("aarch64-unknown-linux-gnu", "", "")
+    assembly = arm.generator().emit_assembly(llvm.parse_assembly(driver.text(arm))).lower()
+    assert "\tisb" in assembly and "\tyield" not in assembly
+    assert "msr\tfpcr" in assembly and "#0x1000000" in assembly  # the flush-to-zero bit

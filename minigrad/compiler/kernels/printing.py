@@ -17,7 +17,7 @@ def listing(plan: Plan[Any], name: str) -> str:
     names = _Names()
     lines = [f"{name}:"]
     for role in ("arguments", "state", "results"):
-        lines.append(f"    {role}: {', '.join(map(names.view, getattr(plan, role)))}")
+        lines.append(f"    {role}: {', '.join(map(names.view, getattr(plan, role))) or None}")
     if plan.batch:
         lines.append(f"    batch: rows={plan.batch.rows}, slices={plan.batch.slices}")
     work = [line for item in plan.work for line in names.lines(item)]
@@ -47,8 +47,8 @@ class _Names:
         return f"{name}[{_position(x.strides, x.offset, x.shift and self.view(x.shift))}]"
 
     def statement(self, s: Statement) -> str:
-        target = f"{self.view(s.target)} = " if s.target else ""
-        return f"{target}{s.op}({', '.join(map(self.view, s.sources))})"
+        text = f"{s.op}({', '.join(map(self.view, s.sources))})"
+        return f"{self.view(s.target)} = {text}" if s.target else text
 
     def call(self, x: Call | Part, operands: Iterable[str]) -> str:
         name = "host"
