@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,19 @@ class Primitive(Op):
     """A user's op. It may have side effects, so the compiler never merges two calls of it."""
 
     is_builtin = False
+
+    def __init__(
+        self, name: str, function: Callable[..., Any], rules: list[Rule | None], elementwise: bool
+    ) -> None:
+        super().__init__(name, self.compute, tuple(rules), elementwise)
+        self.function = function
+
+    def compute(self, *values: Any, **params: Any) -> Array:
+        if len(values) != (count := len(self.rules)):
+            raise TypeError(f"{self.name} has rules for {count} inputs, but got {len(values)}.")
+        # Copies both ways: a function that works in place must not change a Tensor's value.
+        values = tuple(x.copy() if isinstance(x, np.ndarray) else x for x in values)
+        return np.array(self.function(*values, **params))
 
 
 def primitive(*definition: Any, name: str | None = None, elementwise: bool = False) -> Op:
@@ -34,12 +48,4 @@ def primitive(*definition: Any, name: str | None = None, elementwise: bool = Fal
         raise TypeError("primitive needs a forward function, and then a rule for each input.")
     forward = definition[0]
     label = name or str(getattr(forward, "__name__", "op")).strip("<>")
-
-    def own_result(*values: Any, **params: Any) -> Array:
-        if len(values) != len(rules):
-            raise TypeError(f"{label} has rules for {len(rules)} inputs, but got {len(values)}.")
-        # Copies both ways: a function that works in place must not change a Tensor's value.
-        values = tuple(x.copy() if isinstance(x, np.ndarray) else x for x in values)
-        return np.array(forward(*values, **params))
-
-    return Primitive(label, own_result, tuple(rules), elementwise)
+    return Primitive(label, forward, rules, elementwise)

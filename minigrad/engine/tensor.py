@@ -64,7 +64,7 @@ class Tensor(Operators, Interop):
     # Labels, which backpropagation never reads
     name: str | None  # set by `named`
     scope: tuple[Frame, ...]  # the layers and the time step that it was made in
-    role: Literal["input", "state", "mask"] | None  # in a step of an RNN; set by the RNN
+    role: Literal["input", "state", "mask", "losses"] | None  # set by an RNN or a Loss
     mask: Tensor | None  # False at the steps that are padding; set by layers
     logits: Logits | None  # what probabilities were made from; set by ops/logits.py
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import gc
-import inspect
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import config
-from minigrad.engine import Array, Tensor, Variable, mode, numbers, tree
+from minigrad.engine import Array, Tensor, mode, tree
 
 from .. import pipeline
 from ..trace import Trace, TraceError, trace
 from . import costs
+from .arguments import Call, settings
 from .assumptions import Assumptions
+from .observer import Observer
 from .results import JIT, as_arrays, as_tensors, mount, riders, without_graph
 from .variant import Variant
 
@@ -38,66 +39,6 @@ class _Signature:
     break_even: float | None = None  # the number of calls that repay compiling
 
 
-class _Call:
-    """The arguments of a call, parted into arrays that may vary and a key for all the rest."""
-
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self.nest = args, kwargs
-        self.arrays: list[Array] = []
-        self.eager = False  # whether only an eager run can honour these arguments
-        described = [*map(self.describe, args), self.describe(kwargs) if kwargs else None]
-        self.key = (*described, *_settings())
-
-    def describe(self, x: Any) -> Any:
-        if type(x) is np.ndarray and x.dtype.kind in "biuf" and x.dtype.isnative:
-            self.arrays.append(x)
-            return x.shape, x.dtype
-        if _is_data(x):
-            if not isinstance(x, Tensor):
-                return self.describe(numbers(x))
-            self.eager |= bool(x.inputs) and mode.grad
-            self.arrays.append(x._value)
-            found = riders(x)
-            return (x.shape, x.dtype, self.describe(found)) if found else (x.shape, x.dtype)
-        if isinstance(x, dict):
-            return dict, *[(key, self.describe(item)) for key, item in x.items()]
-        if isinstance(x, (list, tuple)):
-            return type(x), *map(self.describe, x)
-        if x is None or isinstance(x, (int, float, str)):
-            return type(x), repr(x)
-        return id(x)  # safe while a variant, which holds on to its arguments, is there
-
-    def on(self, function: Callable[..., Any], *tensors: Tensor) -> Any:
-        """Call `function`, with `tensors` in the places of the arrays."""
-        supply = iter(tensors)
-
-        def stand_in(x: Any) -> Any:
-            if not _is_data(x):
-                return x
-            tensor = next(supply)
-            return mount(tensor, tree.map(stand_in, riders(x))) if isinstance(x, Tensor) else tensor
-
-        args, kwargs = tree.map(stand_in, self.nest)
-        return function(*args, **kwargs)
-
-    def names(self, function: Callable[..., Any]) -> list[str]:
-        """For each array, the name of the parameter that it came in."""
-        args, kwargs = self.nest
-        code = getattr(inspect.unwrap(function), "__code__", None)
-        known = code.co_varnames[inspect.ismethod(function) : code.co_argcount] if code else ()
-        named = [*zip([*known, *["x"] * len(args)], args, strict=False), *kwargs.items()]
-        return [name for name, nest in named for _ in _Call((nest,), {}).arrays]
-
-    @property
-    def objects(self) -> list[Any]:
-        return [x for x in tree.leaves(self.nest) if not _is_data(x)]
-
-    @property
-    def has_leaves(self) -> bool:
-        """Whether the caller may mean to differentiate the result by one of the arguments."""
-        return any(type(x) is Tensor for x in self.objects)
-
-
 @contextmanager
 def _no_collection() -> Iterator[None]:
     """Compiling makes so many objects that the cycle collector would double its time."""
@@ -108,17 +49,6 @@ def _no_collection() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
-
-
-def _settings() -> tuple[Any, ...]:
-    return mode.grad, config.floatx(), config.chosen_threads
-
-
-def _is_data(x: Any) -> bool:
-    """Whether only the value of `x` matters. A weight is known by who it is."""
-    if isinstance(x, Tensor):
-        return x.op is not None or not (x.requires_grad or isinstance(x, Variable))
-    return isinstance(x, (np.ndarray, np.generic))
 
 
 class Compiled:
@@ -135,7 +65,8 @@ class Compiled:
         self.signatures: dict[Any, _Signature] = {}
         self.compiled: list[tuple[_Signature, Variant, object]] = []
         self.compilations = 0
-        self.lock = threading.RLock()
+        self.obstacle: str | None = None  # what last kept it from being compiled
+        self.locks: dict[int, threading.RLock] = {}  # by process: a forked child needs a new one
 
     def __get__(self, owner: object, kind: type | None = None) -> Any:
         return self if owner is None else functools.partial(self, owner)  # as a method
@@ -144,7 +75,7 @@ class Compiled:
         return Compiled, (self.function, self.when, self.trusted)  # a copy compiles for itself
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if not self.when or mode.tape.listening or (call := _Call(args, kwargs)).eager:
+        if not self.when or mode.tape.listening or (call := Call(args, kwargs)).eager:
             return self._eagerly(*args, **kwargs)
         for variant in self._variants(call, planned=1):
             if (results := variant.run(call.arrays)) is not None:
@@ -154,7 +85,7 @@ class Compiled:
 
     def replay(self, x: Array) -> Any:
         """The result for one array, as arrays, if its program is ready and holds; or else None."""
-        signature = self.signatures.get(((x.shape, x.dtype), None, *_settings()))
+        signature = self.signatures.get(((x.shape, x.dtype), None, *settings()))
         for variant in signature.variants if signature and not mode.tape.listening else ():
             if variant.applies() and (results := variant.run([x])) is not None:
                 return as_arrays(variant.form, iter(results))
@@ -173,7 +104,7 @@ class Compiled:
             batch = tuple(array[rows[start]] for array in arrays)
             done = 0
             if self.when and not mode.tape.listening:
-                for variant in self._variants(_Call(batch, {}), len(rows) * passes - start):
+                for variant in self._variants(Call(batch, {}), len(rows) * passes - start):
                     done, results = variant.run_rows(arrays, rows[start:])
                     if done:
                         yield done, as_arrays(variant.form, iter(results))
@@ -182,10 +113,13 @@ class Compiled:
                 yield 1, tree.map(lambda x: np.asarray(x)[None], self._eagerly(*batch))
             start += done or 1
 
-    def source(self, *args: Any, **kwargs: Any) -> str:
-        """The program for these arguments, as NumPy source. Nothing is updated."""
+    def source(self, *args: Any, stage: str | None = None, **kwargs: Any) -> str:
+        """The program for these arguments, as NumPy source. Nothing is updated.
+
+        `stage` asks for it at another point on its way to machine code, such as "trace" or "llvm".
+        """
         name = getattr(self.function, "__name__", "program")
-        return pipeline.printed(self._trace(_Call(args, kwargs))[0].program, name)
+        return pipeline.printed(self._trace(Call(args, kwargs))[0].program, name, stage)
 
     def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
         def as_traced(x: Any) -> Any:
@@ -196,7 +130,7 @@ class Compiled:
         args, kwargs = tree.map(as_traced, (args, kwargs))
         return self.function(*args, **kwargs)
 
-    def _variants(self, call: _Call, planned: int) -> Iterator[Variant]:
+    def _variants(self, call: Call, planned: int) -> Iterator[Variant]:
         """The variants to try in turn: those that apply and then, if it is worth it, a new one."""
         signature = self.signatures.get(call.key)
         tried = 0
@@ -206,12 +140,12 @@ class Compiled:
                 yield variant
         # In our own code a guard fails on bad data only, which is no reason to trace again.
         if not (tried and self.trusted) and tried < MOST_VARIANTS:
-            with self.lock:
+            with self.locks.setdefault(os.getpid(), threading.RLock()):
                 new = self._compile(call, planned)
             if new:
                 yield new
 
-    def _compile(self, call: _Call, planned: int) -> Variant | None:
+    def _compile(self, call: Call, planned: int) -> Variant | None:
         signature = self.signatures.setdefault(call.key, _Signature())
         if len(self.signatures) > MOST_SIGNATURES:
             del self.signatures[next(k for k, s in self.signatures.items() if not s.variants)]
@@ -226,13 +160,15 @@ class Compiled:
         with _no_collection():
             return self._build(call, signature, np.inf if at_once else calls)
 
-    def _build(self, call: _Call, signature: _Signature, calls: float) -> Variant | None:
+    def _build(self, call: Call, signature: _Signature, calls: float) -> Variant | None:
         try:
             traced, assumptions = self._trace(call)
-        except TraceError:
+        except Exception as error:  # if it is no TraceError, the eager run may raise it again
+            if not isinstance(error, TraceError) and (self.when is True or self.trusted):
+                raise
             if self.when is True and not self.trusted:
                 raise
-            signature.break_even = np.inf
+            signature.break_even, self.obstacle = np.inf, str(error)
             return None
         signature.break_even = costs.break_even(traced.program)
         writes = traced.program.updates or traced.grads_written
@@ -253,22 +189,25 @@ class Compiled:
             owner.variants = [v for v in owner.variants if v is not oldest]
         return variant
 
-    def _trace(self, call: _Call) -> tuple[Trace, Assumptions]:
+    def _trace(self, call: Call) -> tuple[Trace, Assumptions]:
         def once() -> Trace:
             arrays = [np.array(array) for array in call.arrays]
             return trace(
                 functools.partial(call.on, self.function), arrays, call.names(self.function)
             )
 
-        earlier = once()
         if self.trusted:
-            return earlier, Assumptions(earlier.watched, None, only_by_assignment=True)
-        for _ in range(2):  # the first trace may differ with good reason: it builds what is lazy
-            assumptions = Assumptions(earlier.watched, (self.function, *call.objects))
-            throws, later = assumptions.throws(), once()
-            if later.fingerprint == earlier.fingerprint and throws == assumptions.throws():
-                assumptions.forget_changed()
-                return later, assumptions
+            traced = once()
+            return traced, Assumptions(traced.watched)
+        earlier = None
+        for _ in range(3):  # the first trace may differ with good reason: it builds what is lazy
+            observer = Observer([self.function, *call.objects], strict=self.when is not True)
+            with observer.observing():
+                later = once()
+                if (objection := observer.objection()) and (observer.strict or earlier):
+                    raise TraceError(objection)
+            if earlier and later.fingerprint == earlier.fingerprint:
+                return later, Assumptions(later.watched, observer.settled())
             earlier = later
         raise TraceError(
             "This function does something different each time it is traced, which a compiled "
@@ -281,9 +220,10 @@ class Compiled:
 def jit(function: Callable[..., Any]) -> Compiled:
     """Compile a function of Tensors, with any gradients and weight updates that it makes.
 
-    The Python runs only to be traced, for each new shape of arguments. Later calls follow the
-    arguments, every Variable, the attributes of layers and optimizers, and what the function
-    names directly. Other Python state is frozen, and side effects such as `print` do not recur.
+    The Python runs only to be traced, for each new shape of arguments, so `print` does not recur.
+    Later calls follow the arguments, every Variable, and all Python values that the function
+    reads: if one of those changes, it is traced again. What a program could not repeat, such as a
+    counter that the function advances or a draw from `np.random`, is an error that names it.
 
     >>> w = mg.Variable(0.0)
     >>> @mg.jit

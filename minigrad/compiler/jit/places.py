@@ -1,0 +1,175 @@
+"""The places in which Python keeps a value. Each can be read, and put back as it was."""
+
+from __future__ import annotations
+
+import contextlib
+import pickle
+import random
+import types
+from collections.abc import Iterable
+from itertools import chain, compress
+from operator import is_
+from typing import Any
+
+import numpy as np
+
+from .bytecode import Path
+
+MISSING = object()
+
+
+def same(now: list[Any], then: list[Any]) -> bool:
+    """Whether two lists hold the same objects, or else equal numbers, strings or bytes."""
+    if len(now) != len(then):
+        return False
+    return all(map(is_, now, then)) or all(
+        a is b or (type(a) is type(b) and isinstance(a, (int, float, str, bytes)) and a == b)
+        for a, b in zip(now, then, strict=True)
+    )
+
+
+class Place:
+    """`then` is what was read from `owner`, which the user's code reaches by `paths`."""
+
+    def __init__(self, owner: Any, path: Path) -> None:
+        self.owner, self.paths = owner, [path]
+        self.remember()
+
+    def read(self) -> Iterable[Any]:
+        raise NotImplementedError
+
+    def restore(self) -> None:
+        raise NotImplementedError
+
+    def remember(self) -> None:
+        self.then = list(self.read())
+
+    def has_changed(self) -> bool:
+        return not same(list(self.read()), self.then)
+
+    def changed_paths(self) -> list[Path]:
+        return self.paths
+
+    def unchanged_part(self) -> Place | None:
+        """A place for what has stayed the same in this one, if that can be told apart."""
+        return None
+
+
+class Entry(Place):
+    """A global variable, or an attribute in an object's `__dict__`."""
+
+    def __init__(self, owner: dict[str, Any], name: str) -> None:
+        self.name = name
+        super().__init__(owner, (name,))
+
+    def read(self) -> Iterable[Any]:
+        return (self.owner.get(self.name, MISSING),)
+
+    def restore(self) -> None:
+        self.owner[self.name] = self.then[0]
+        if self.then[0] is MISSING:
+            del self.owner[self.name]
+
+
+class Member(Entry):
+    """An attribute of a class, or one in an object's `__slots__`."""
+
+    def read(self) -> Iterable[Any]:
+        if isinstance(self.owner, type):
+            return (vars(self.owner).get(self.name, MISSING),)
+        return (getattr(self.owner, self.name, MISSING),)
+
+    def restore(self) -> None:
+        setattr(self.owner, self.name, self.then[0])
+        if self.then[0] is MISSING:
+            delattr(self.owner, self.name)
+
+
+class Cell(Place):
+    """A variable of an enclosing function."""
+
+    owner: types.CellType
+
+    def read(self) -> Iterable[Any]:
+        try:
+            return (self.owner.cell_contents,)
+        except ValueError:  # it has no value yet
+            return ()
+
+    def restore(self) -> None:
+        del self.owner.cell_contents
+        for value in self.then:
+            self.owner.cell_contents = value
+
+
+class Items(Place):
+    """What a list, a deque or a set holds."""
+
+    def read(self) -> Iterable[Any]:
+        return self.owner  # type: ignore[no-any-return]
+
+    def restore(self) -> None:
+        self.owner.clear()
+        (self.owner.update if isinstance(self.owner, set) else self.owner.extend)(self.then)
+
+
+class Entries(Place):
+    """The keys and values of a dict, but for the values at the keys that are `left_out`."""
+
+    left_out: frozenset[Any] = frozenset()
+
+    def read(self) -> Iterable[Any]:
+        values = self.owner.values()
+        if self.left_out:
+            values = compress(values, [key not in self.left_out for key in self.owner])
+        return chain(self.owner, values)
+
+    def before(self) -> dict[Any, Any]:
+        half = len(self.then) // 2
+        return dict(zip(self.then[:half], self.then[half:], strict=True))
+
+    def restore(self) -> None:
+        self.owner.clear()
+        for key, value in self.before().items():
+            self.owner[key] = value
+
+    def changed_keys(self) -> list[Any]:
+        now, then = dict(self.owner), self.before()
+        return [k for k in now | then if not same([now.get(k, MISSING)], [then.get(k, MISSING)])]
+
+    def changed_paths(self) -> list[Path]:
+        return [(*path, key) for path in self.paths for key in self.changed_keys()]
+
+    def unchanged_part(self) -> Place:
+        self.left_out = frozenset(self.changed_keys())
+        return self
+
+
+class Contents(Place):
+    """The numbers in an array, or in anything else that NumPy can read."""
+
+    def read(self) -> Iterable[Any]:
+        return (np.asarray(self.owner).tobytes(),)
+
+    def restore(self) -> None:
+        array = np.asarray(self.owner)
+        with contextlib.suppress(ValueError):  # it is read-only, or holds objects
+            array[...] = np.frombuffer(self.then[0], array.dtype).reshape(array.shape)
+
+
+class RandomState(Place):
+    """How far one of Python's or NumPy's random generators has come."""
+
+    KINDS = (random.Random, np.random.Generator, np.random.RandomState)
+
+    def read(self) -> Iterable[Any]:
+        if isinstance(self.owner, np.random.Generator):
+            return (pickle.dumps(self.owner.bit_generator.state),)
+        return (pickle.dumps(self.owner.__getstate__()),)
+
+    def restore(self) -> None:
+        state = pickle.loads(self.then[0])
+        if isinstance(self.owner, np.random.Generator):
+            self.owner.bit_generator.state = state
+        else:
+            self.owner.__setstate__(state)
