@@ -10,42 +10,67 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Literal
 
+import numpy as np
+
 import minigrad as mg
 from minigrad.engine import Op, Operand, Tensor, mode
 from minigrad.engine.variable import past
 
 Kind = Literal["sigmoid", "softmax"]
+Form = Callable[[Tensor], Tensor]  # turns the input of a sigmoid or softmax into what a loss needs
 
 
 class Logits:
     """The input of a sigmoid, or of a softmax over the last axis, computed when first needed."""
 
-    __slots__ = ("_compute", "_grad", "_normalized", "_value", "kind")
+    __slots__ = ("_compute", "_forms", "_grad", "kind", "stands_alone")
 
-    def __init__(self, kind: Kind, compute: Callable[[], Tensor]) -> None:
+    def __init__(self, kind: Kind, compute: Callable[[Form], Tensor], stands_alone: bool) -> None:
         self.kind, self._compute, self._grad = kind, compute, mode.grad
-        self._value: Tensor | None = None
-        self._normalized: Logits | None = None
+        self.stands_alone = stands_alone  # whether kind(value) is still the probabilities
+        self._forms: dict[Form, Tensor] = {}
 
     @classmethod
     def of(cls, kind: Kind, x: Tensor) -> Logits:
         """Logits that are `x` as it is now, even if it is a Variable that is assigned to later."""
         value = x._value
-        return cls(kind, lambda: past(x, value))
+        return cls(kind, lambda form: form(past(x, value)), True)
 
     @property
     def value(self) -> Tensor:
-        if self._value is None:
-            with mode.setting(grad=self._grad):
-                self._value = self._compute()
-        return self._value
+        """The logits; or log(p), if the rows of a softmax have been taken apart."""
+        return self._as(_unchanged) if self.stands_alone else self.log_p
 
-    def normalized(self) -> Logits:
-        """A softmax's logits count only within their row. Log-probabilities can go anywhere."""
-        if self.kind == "softmax" and self._normalized is None:
+    @property
+    def log_p(self) -> Tensor:
+        """log(p) for each probability p."""
+        return self._as(mg.ops.log_softmax if self.kind == "softmax" else mg.ops.log_sigmoid)
+
+    @property
+    def log_odds(self) -> Tensor:
+        """log(p / (1 - p)) for each probability p: the number whose sigmoid is p."""
+        return self._as(_softmax_log_odds if self.kind == "softmax" else _unchanged)
+
+    def _as(self, form: Form) -> Tensor:
+        """Apply `form` to the original logits, and then rearrange them like the probabilities."""
+        if form not in self._forms:
             with mode.setting(grad=self._grad):
-                self._normalized = Logits("softmax", lambda: mg.ops.log_softmax(self.value))
-        return self._normalized or self
+                self._forms[form] = self._compute(form)
+        return self._forms[form]
+
+
+def _unchanged(z: Tensor) -> Tensor:
+    return z
+
+
+def _softmax_log_odds(z: Tensor) -> Tensor:
+    # Only a row's largest p can round to 1. Its 1 - p comes from the other logits instead.
+    ops = mg.ops
+    is_top = z.argmax(-1, keepdims=True) == np.arange(z.shape[-1])
+    others = ops.where(is_top, -np.inf, z)
+    log_p = ops.where(is_top, -1, ops.log_softmax(z))
+    top = z - ops.logsumexp(others, -1, keepdims=True)
+    return ops.where(is_top, top, log_p - ops.log1p(-ops.exp(log_p)))
 
 
 def remembering(kind: Kind, x: Tensor, probabilities: Tensor) -> Tensor:
@@ -72,11 +97,12 @@ class Rearrangement(Op):
         if not all(logits and logits.kind == first.logits.kind for logits in found):
             return None
         same_rows = self.elementwise or (self.name == "reshape" and _same_width(first, out))
-        sources = [x.logits if same_rows else x.logits.normalized() for x in parts]
+        sources = [x.logits for x in parts]
         indices = [Tensor(x) for x in inputs[len(parts) :]]
         return Logits(
             first.logits.kind,
-            lambda: Op.__call__(self, *[x.value for x in sources], *indices, **params),
+            lambda form: Op.__call__(self, *[x._as(form) for x in sources], *indices, **params),
+            first.logits.kind == "sigmoid" or (same_rows and first.logits.stands_alone),
         )
 
 

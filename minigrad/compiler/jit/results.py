@@ -19,6 +19,8 @@ _NO_GRAPH = {
 
 def riders(x: Tensor) -> tuple[Any, ...]:
     """The Tensors that go with `x`, as (mask, kind of logits, logits); empty if there are none."""
+    if x.logits and not x.logits.stands_alone:  # parts of a softmax, each the sigmoid of its odds
+        return x.mask, "sigmoid", x.logits.log_odds
     if x.logits:
         return x.mask, x.logits.kind, x.logits.value
     return () if x.mask is None else (x.mask, None, None)
