@@ -20,6 +20,7 @@ from minigrad.ops import reductions
 
 from .passes.pruning import prune
 from .program import Program, Value, compact, guard
+from .results import form_of
 
 
 class TraceError(TypeError):
@@ -201,8 +202,6 @@ def _refuse_hidden(result: Any, tape: Tracer) -> None:
 
 def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -> Trace:
     """Trace `function(*tensors)`, with one Tensor for each of the arrays."""
-    from .jit.results import form_of  # not at the top, because jit/ imports this file
-
     tape = Tracer()
     for array, name in zip(arrays, names, strict=True):
         value = tape.new(array, name=name)

@@ -2,7 +2,7 @@
 
 1. function.py: `jit`, which keeps a program for each kind of arguments (arguments.py), once that
    pays (costs.py).
-2. variant.py: one program, tied to its Variables. results.py shapes what it returns.
+2. variant.py: one program, tied to its Variables.
 3. observer.py: what the user's Python does during a trace. It finds the names in that code
    (bytecode.py), and all that they lead to (reach.py, places.py).
 4. assumptions.py: the values in those places, for as long as which the program holds.

@@ -11,7 +11,7 @@ import numpy as np
 from minigrad import config
 from minigrad.engine import Array, Tensor, Variable, mode, numbers, tree
 
-from .results import mount, riders
+from ..results import mount, riders
 
 
 class Call:

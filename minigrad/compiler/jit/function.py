@@ -16,12 +16,12 @@ import numpy as np
 from minigrad.engine import Array, Tensor, mode, tree
 
 from .. import pipeline
+from ..results import JIT, as_arrays, as_tensors, mount, riders, without_graph
 from ..trace import Trace, TraceError, trace
 from . import costs
 from .arguments import Call, settings
 from .assumptions import Assumptions
 from .observer import Observer
-from .results import JIT, as_arrays, as_tensors, mount, riders, without_graph
 from .variant import Variant
 
 MOST_SIGNATURES = 512  # that are counted
