@@ -1,4 +1,14 @@
-"""Models in Keras' own files: `.keras` for a whole model, `.weights.h5` for its numbers."""
+"""Models in Keras' own files: `.keras` for a whole model, `.weights.h5` for its numbers.
+
+Read files.py first: it has the public functions, and calls the rest.
+
+- writing.py, reading.py: a model's layers as JSON, and back. They use names.py for classes and
+  functions, and operations.py for the ops between layers.
+- paths.py: where each layer's numbers are in a file. order.py sees that none are swapped.
+- state.py: the weights and the optimizer's state. extras.py: the state that Keras leaves out.
+- archive.py, hdf5.py: the two kinds of file, as bytes. limits.py bounds what a file may ask for.
+- migration.py, keras2.py: files from earlier versions of minigrad, and from Keras 2.
+"""
 
 from .files import load_model as load_model
 from .files import load_weights as load_weights

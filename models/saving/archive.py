@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from typing import IO
 
 METADATA, CONFIG, WEIGHTS = "metadata.json", "config.json", "model.weights.h5"
-EXTRAS = "minigrad.json"  # what Keras lacks; it passes over this member
+EXTRAS = "minigrad.json"  # what Keras lacks; it ignores this member
 
 MAX_BYTES = {METADATA: 2**16, CONFIG: 2**27, WEIGHTS: 2**32, EXTRAS: 2**26}
 MAX_RATIO = 20  # how much a member may grow when unpacked, beyond its first 16 MiB
 
 
 def write(file: IO[bytes], members: Mapping[str, bytes]) -> None:
+    """Write a zip of these members. It has a checksum for each, which `read` verifies."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             check_size(name, len(content))  # or the file could not be opened again
@@ -41,5 +42,6 @@ def read(file: IO[bytes]) -> dict[str, bytes]:
 
 
 def check_size(name: str, size: int) -> None:
+    """Refuse a member that is larger than its limit."""
     if size > MAX_BYTES[name]:
         raise ValueError(f"{name} is too large: {size:,} bytes, of at most {MAX_BYTES[name]:,}")

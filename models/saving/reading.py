@@ -45,13 +45,15 @@ class Reference:
 class Reader:
     """Makes the objects of one file, which Keras wrote if there is a `keras_version`."""
 
-    def __init__(self, keras_version: str | None = None, compile: bool = True) -> None:
+    def __init__(self, keras_version: str = "", compile: bool = True) -> None:
         self.keras = tuple(map(int, keras_version.split(".")[:2])) if keras_version else ()
         self.compile = compile
         self.shared: dict[int, Any] = {}
         self.layers: list[tuple[Layer, Entry]] = []  # each after those that it holds
+        self.places: dict[Layer, dict[str, int]] = {}  # how it lists a functional model's layers
 
     def read(self, x: Any) -> Any:
+        """The object that a piece of JSON describes."""
         if isinstance(x, list):
             return [self.read(item) for item in x]
         if not isinstance(x, dict):
@@ -100,6 +102,8 @@ class Reader:
         if len(self.layers) >= MAX_LAYERS:
             raise ValueError(f"it has more than {MAX_LAYERS:,} layers")
         layer = cls(*ends, **config) if ends else cls.from_config(config)
+        if ends:
+            self.places[layer] = {x["name"]: i for i, x in enumerate(source["config"]["layers"])}
         limits.check_layer(layer)
         self.layers.append((layer, entry))
         return layer
@@ -156,8 +160,9 @@ class Reader:
         """Build the layers that no wiring has built, outermost first, and then compile."""
         kept = {x for top in tree.leaves(root) if isinstance(top, Layer) for x in top.walk()}
         for layer, entry in reversed(self.layers):
-            for shape in (entry.get("build_config") or {}).values() if layer in kept else ():
-                build(layer, self.read(shape))
+            if layer in kept:
+                for shape in (entry.get("build_config") or {}).values():
+                    build(layer, self.read(shape))
         for layer, entry in self.layers:
             if self.compile and isinstance(layer, Model) and entry.get("compile_config"):
                 self._compile(layer, entry["compile_config"])
@@ -181,6 +186,10 @@ class Reader:
 def deserialize_keras_object(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
     """Make what `serialize_keras_object` described, with fresh weights.
 
+    Args:
+        config: The description: a dict with a class's name and its arguments.
+        custom_objects: Your own classes and functions, by the names that it uses.
+
     >>> entry = mg.saving.serialize_keras_object(layers.Dense(4))
     >>> mg.saving.deserialize_keras_object(entry).units
     4
@@ -200,7 +209,7 @@ def build(layer: Layer, shape: Any) -> None:
         if set(shape) <= set(names):
             return layer.build(**shape)
         shape = next(iter(shape.values()))
-    layer.build(*[shape][: len(names)])
+    return layer.build(shape) if names else layer.build()
 
 
 def _shapes(nest: Any) -> Any:

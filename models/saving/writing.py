@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import warnings
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeGuard
 
 import numpy as np
 
-from minigrad.engine import Tensor, tree
+from minigrad.common import parts
+from minigrad.common.ownership import is_ours
+from minigrad.engine import Ambient, Tensor, Variable, tree
 from minigrad.layers import (
     InputLayer,
     Layer,
+    MultiHeadAttention,
     Node,
     Operation,
     SpatialDropout1D,
@@ -26,13 +32,39 @@ from ..model import Model
 from ..sequential import Sequential
 from ..wiring import graph
 from . import operations
-from .names import name_of
+from .names import name_of, saved_class
 
 Entry = dict[str, Any]
 
 
+@dataclass
+class Notes:
+    """What was met while a model was described."""
+
+    custom_objects: dict[str, Any] = field(default_factory=dict)  # all that loading will ask for
+    handed_parts: bool = False  # whether a user's class has a layer or weight as an argument
+
+
+class _Writing(Ambient):
+    notes: Notes | None = None
+
+
+_writing = _Writing()
+
+
+@contextmanager
+def noting() -> Iterator[Notes]:
+    """Take notes of all that is serialized in this block, by a user's `get_config` too."""
+    with _writing.setting(notes=(notes := Notes())):
+        yield notes
+
+
 def serialize(x: Any, place: str = "function") -> Any:
-    """Describe something in JSON's terms. `place` says where in the model it was found.
+    """Describe a layer, model, loss or the like in JSON's terms, without its weights.
+
+    Args:
+        x: An object with a `get_config`, a function, a plain value, or a list or dict of these.
+        place: Where in a model it was found, for messages and for naming a lambda.
 
     >>> mg.saving.serialize_keras_object(mg.regularizers.L2(0.5))["config"]
     {'l2': 0.5}
@@ -73,14 +105,19 @@ serialize_keras_object = serialize
 
 def _entry(thing: Any, cls: type, config: dict[str, Any]) -> Entry:
     module, name = name_of(cls)
+    if (notes := _writing.notes) and not is_ours(cls):
+        notes.custom_objects[name] = cls
+        notes.handed_parts |= parts.holds((Layer, Variable), config)
     entry = {
         "module": module,
-        "class_name": cls.__name__,
+        "class_name": name if module else cls.__name__,
         "config": serialize(config, getattr(thing, "name", None) or name),
         "registered_name": None if module else name,
     }
     if isinstance(thing, SpatialDropout1D | SpatialDropout2D):
         del entry["config"]["trainable"]  # which Keras' constructors for these two do not take
+    if isinstance(thing, MultiHeadAttention) and config.get("seed", 0) is None:
+        del entry["config"]["seed"]  # which early versions of Keras 3 do not take
     if isinstance(thing, Metric) and config.get("dtype") == "float64":
         entry["config"]["dtype"] = None  # our default, which most of Keras' back ends lack
     if isinstance(thing, Layer):  # so that a layer in two places is still one when loaded
@@ -92,21 +129,16 @@ def _function(function: Any, place: str) -> Entry | str:
     module, name = name_of(function)
     if module == "keras.activations" and place.endswith("activation"):
         return name
-    if name == "<lambda>":
+    known = _writing.notes.custom_objects if _writing.notes and not module else {}
+    if name == "<lambda>" or known.get(name, function) != function:
         name = place
         warnings.warn(
-            f"A file holds no code, and {place} is a function without a name. To load this model, "
-            f"pass custom_objects={{{place!r}: the_function}}.",
+            f"A file holds no code, and {place} is a function without a name of its own. To load "
+            f"this model, pass custom_objects={{{place!r}: the_function}}.",
             stacklevel=2,
         )
+    known[name] = function
     return {"module": module, "class_name": "function", "config": name, "registered_name": name}
-
-
-def saved_class(thing: Any) -> type:
-    """Its class, or for a ready-made network the plain kind of model, which Keras can open."""
-    cls = type(thing)
-    ready_made = isinstance(thing, Model) and cls.__module__.startswith("minigrad.models.networks")
-    return cls.__mro__[1] if ready_made else cls
 
 
 def _model(model: Model) -> Entry:
@@ -140,7 +172,8 @@ def built_for(layer: Layer) -> Any:
     return getattr(layer, "input_shape" if hasattr(layer, "nodes") else "build_shape")
 
 
-def is_functional(layer: object) -> bool:
+def is_functional(layer: object) -> TypeGuard[Model]:
+    """Whether this is a model that was wired from inputs to outputs, other than a Sequential."""
     return (
         isinstance(layer, Model) and hasattr(layer, "nodes") and not isinstance(layer, Sequential)
     )
@@ -187,6 +220,11 @@ class _Wiring:
         return [layer.name, self.numbers[x.node], outputs.index(x)]
 
     def tensor(self, x: Any) -> Any:
+        if isinstance(x, Tensor) and (x in set(self.model.weights) or (x.requires_grad and x.op)):
+            raise ValueError(
+                f"Cannot save {self.model}: a weight is used between its layers, and would be "
+                "loaded as a constant. Use it in the call of a layer that holds the weight's layer."
+            )
         if not isinstance(x, Symbolic):
             return x
         config = {"shape": x.shape, "dtype": x.dtype, "keras_history": self.history(x)}

@@ -97,7 +97,7 @@ def test_truncated_and_corrupted(path):
         ("config.json", "[1]", "does not describe a model"),
         ("config.json", "[" * 100_000, "damaged"),
         ("model.weights.h5", "not HDF5", "damaged"),
-        ("minigrad.json", '{"format": 2}', "version is 2.*newer"),
+        ("minigrad.json", '{"format": 3}', "version is 3.*newer"),
         ("../beside.py", "", "unknown member"),
     ],
     ids=lambda x: str(x)[:20],
