@@ -60,7 +60,7 @@ def run_demo(wheel, folder):
     venv.create(folder / "environment", with_pip=True)
     programs = folder / "environment" / ("Scripts" if os.name == "nt" else "bin")
     run(programs / "python", "-m", "pip", "install", "--quiet", f"{wheel}[all]", cwd=folder)
-    run(programs / "minigrad", "demo", cwd=folder)
+    run(programs / "minigrad", "demo", "--no-open", cwd=folder)
     for name in ("model.keras", "bptt.svg", "bptt.html"):
         if not (folder / "minigrad-demo" / name).is_file():
             sys.exit(f"The demo did not write {name}.")
