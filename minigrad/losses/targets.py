@@ -1,11 +1,11 @@
-"""Lining targets and weights up with predictions, and checking them, for losses and metrics."""
+"""Lining targets up with predictions, for losses and metrics."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from minigrad import config, ops
-from minigrad.engine import Operand, Tensor, operand, untraced
+from minigrad import config
+from minigrad.engine import Operand, Tensor, operand
 
 
 def floats(x: Operand, dtype: np.dtype[np.generic] | str | None = None) -> Tensor:
@@ -16,7 +16,7 @@ def floats(x: Operand, dtype: np.dtype[np.generic] | str | None = None) -> Tenso
 
 
 def cast(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
-    """Both as Tensors of the predictions' type."""
+    """Targets and predictions as Tensors of the predictions' type."""
     if y_true is None:
         raise ValueError("This loss or metric needs targets, but got none. Pass y as well as x.")
     y_pred = floats(y_pred)
@@ -24,7 +24,7 @@ def cast(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
 
 
 def aligned(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
-    """The same, with `(n,)` lined up with `(n, 1)`, which would otherwise broadcast to `(n, n)`."""
+    """Targets and predictions, with `(n,)` made `(n, 1)` where they would broadcast to `(n, n)`."""
     y_true, y_pred = cast(y_true, y_pred)
     if y_pred.shape == (*y_true.shape, 1):
         return y_true.reshape(y_pred.shape), y_pred
@@ -34,7 +34,7 @@ def aligned(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
 
 
 def pair(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
-    """Both as Tensors of one shape."""
+    """Targets and predictions as Tensors of one shape and type."""
     y_true, y_pred = aligned(y_true, y_pred)
     if y_true.shape != y_pred.shape:
         remedy = "Give the last layer as many units as a target has values."
@@ -71,60 +71,6 @@ def _mismatch(y_true: Tensor, y_pred: Tensor, expected: tuple[int, ...], remedy:
     )
 
 
-def mask_of(y_pred: Operand) -> Tensor | None:
-    """Which steps of a prediction are real and not padding, if a layer has said."""
-    return y_pred.mask if isinstance(y_pred, Tensor) else None
-
-
 def logits_behind(y_pred: Tensor) -> tuple[str | None, Tensor]:
     """("softmax" or "sigmoid", its input) if one of those made `y_pred`; else (None, y_pred)."""
     return (y_pred.logits.kind, y_pred.logits.value) if y_pred.logits else (None, y_pred)
-
-
-def spread(weights: Tensor, values: Tensor) -> Tensor:
-    """One weight for each value, from one for each row or for each time step."""
-    shape = weights.shape[:-1] if weights.shape[values.ndim :] == (1,) else weights.shape
-    shape += (1,) * (values.ndim - len(shape))
-    if len(shape) > values.ndim or any(
-        n not in (1, m) for n, m in zip(shape, values.shape, strict=True)
-    ):
-        raise ValueError(
-            f"Weights of shape {weights.shape} do not fit values of shape {values.shape}. "
-            "Give one weight for each row, or one for each row and time step."
-        )
-    if weights.shape == values.shape:
-        return weights
-    return ops.broadcast_to(weights.reshape(shape), values.shape)
-
-
-def weigh(
-    values: Tensor, sample_weight: Operand, mask: Tensor | None
-) -> tuple[Tensor, Tensor | None]:
-    """The values times their weights and zero where masked, and those weights (None for all 1)."""
-    weights = None
-    if sample_weight is not None:
-        weights = spread(floats(sample_weight, values.dtype), values)
-        values = values * weights
-    if mask is not None and mask.ndim <= values.ndim:
-        mask = spread(mask, values)
-        values = ops.where(mask, values, 0)
-        weights = mask.astype(values.dtype) if weights is None else ops.where(mask, weights, 0)
-    return values, weights
-
-
-def ratio(numerator: Operand, denominator: Operand) -> Tensor:
-    """A quotient of totals, which is 0 when nothing was counted."""
-    return numerator / ops.where(denominator == 0, 1, denominator)  # type: ignore[no-any-return]
-
-
-def refuse(wrong: Tensor, values: Tensor, message: str, mask: Tensor | None = None) -> None:
-    """Raise `message` about the first unmasked value that is `wrong`, if there is one."""
-    if mask is not None and mask.ndim <= wrong.ndim:
-        wrong = wrong & spread(mask, wrong)
-    if wrong.any():
-        with untraced():
-            raise ValueError(message.format(f"{values.numpy()[wrong.numpy()][0]:.7g}"))
-
-
-def outside_unit_range(x: Tensor) -> Tensor:
-    return abs(x - 0.5) > 0.5 + 1e-5  # with room for rounding

@@ -1,163 +1,152 @@
-"""Metrics that are the mean of a value for each row: the accuracies, and the losses as metrics."""
+"""Metrics that are a sum or a mean: of any values, or of a function of targets and predictions."""
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
-from minigrad import losses, ops
-from minigrad.common.lookup import snake_case
-from minigrad.engine import Operand, Tensor
-from minigrad.losses.declarations import declares
-from minigrad.losses.targets import class_numbers, floats, pair
+from minigrad import ops
+from minigrad.common.settings import setting
+from minigrad.engine import Operand, Tensor, Variable, operand
+from minigrad.losses import Loss
+from minigrad.losses.declarations import declared
+from minigrad.losses.loss import options_for
+from minigrad.losses.options import fixed
+from minigrad.losses.targets import floats
+from minigrad.losses.weights import fits, mask_of, masked, ratio, values_of, weigh
 
-from .metric import MeanMetricWrapper
-
-# fmt: off
-__all__ = [
-    "Accuracy", "BinaryAccuracy", "BinaryCrossentropy", "CategoricalAccuracy",
-    "CategoricalCrossentropy", "CosineSimilarity", "Hinge", "KLDivergence", "MeanAbsoluteError",
-    "MeanAbsolutePercentageError", "MeanSquaredError", "MeanSquaredLogarithmicError", "Poisson",
-    "RootMeanSquaredError", "SparseCategoricalAccuracy", "SparseCategoricalCrossentropy",
-    "SparseTopKCategoricalAccuracy", "TopKCategoricalAccuracy", "binary_accuracy",
-    "categorical_accuracy", "cosine_similarity", "sparse_categorical_accuracy",
-    "sparse_top_k_categorical_accuracy", "top_k_categorical_accuracy",
-]
-# fmt: on
+from .metric import TOTALS, Metric
 
 
-@declares(direction="up")
-def binary_accuracy(y_true: Operand, y_pred: Operand, threshold: float = 0.5) -> Tensor:
-    """The share of each row's outputs that are on their label's side of `threshold`."""
-    y, p = pair(y_true, y_pred)
-    return floats(y == (p > threshold), p.dtype).mean(-1)
+class Sum(Metric):
+    """The weighted sum of all the values so far. They can have any shape.
+
+    Args:
+        name: Its name in logs.
+        dtype: The type of the result; by default "float64".
+
+    >>> mg.metrics.Sum()([1, 2, 3], sample_weight=[1, 1, 10]).item()
+    33.0
+    """
+
+    total: Variable
+
+    def __init__(self, name: str | None = None, dtype: str | None = None) -> None:
+        super().__init__(dtype, name)
+        self.total = self.add_weight(dtype=TOTALS, name="total")
+
+    def update_state(self, values: Operand, sample_weight: Operand = None) -> None:
+        self.total.assign_add(
+            weigh(floats(values, TOTALS), sample_weight, mask_of(values))[0].sum()
+        )
+
+    def result(self) -> Tensor:
+        return floats(self.total.detach(), self.dtype)
 
 
-@declares(direction="up")
-def sparse_categorical_accuracy(y_true: Operand, y_pred: Operand) -> Tensor:
-    """1 where the largest output is the labelled class's, and 0 elsewhere."""
-    labels = class_numbers(y_true, y_pred)
-    return floats(labels == floats(y_pred).argmax(-1).astype(labels.dtype), labels.dtype)
+class Mean(Metric):
+    """The weighted mean of all the values so far. They can have any shape.
+
+    Args:
+        name: Its name in logs.
+        dtype: The type of the result; by default "float64".
+
+    >>> mean = mg.metrics.Mean()
+    >>> mean.update_state([1, 2, 3])
+    >>> mean([10]).item()
+    4.0
+    """
+
+    total: Variable
+    count: Variable
+
+    def __init__(self, name: str | None = None, dtype: str | None = None) -> None:
+        super().__init__(dtype, name)
+        self.total = self.add_weight(dtype=TOTALS, name="total")
+        self.count = self.add_weight(dtype=TOTALS, name="count")
+
+    def update_state(self, values: Operand, sample_weight: Operand = None) -> None:
+        self._include(values, sample_weight, mask_of(values))
+
+    def _include(self, values: Operand, sample_weight: Operand, mask: Tensor | None) -> None:
+        self.watch()
+        values, weights = weigh(floats(values, TOTALS), sample_weight, mask)
+        self.total.assign_add(values.sum())
+        self.count.assign_add(values.size if weights is None else weights.sum())
+
+    def result(self) -> Tensor:
+        return ratio(self.total, self.count).astype(self.dtype)
 
 
-@declares(direction="up")
-def categorical_accuracy(y_true: Operand, y_pred: Operand) -> Tensor:
-    y, p = pair(y_true, y_pred)
-    return sparse_categorical_accuracy(y.argmax(-1), p)
+class MeanMetricWrapper(Mean):
+    """The mean of a function over all rows, or over all unmasked time steps.
 
+    `compile` wraps a plain function in one.
 
-@declares(direction="up")
-def sparse_top_k_categorical_accuracy(y_true: Operand, y_pred: Operand, k: int = 5) -> Tensor:
-    """1 where fewer than `k` classes score higher than the labelled one."""
-    labels, p = class_numbers(y_true, y_pred), floats(y_pred)
-    chosen = labels[..., None] == floats(range(p.shape[-1]), p.dtype)
-    own = ops.where(chosen, p, -float("inf")).max(-1, keepdims=True)
-    return floats(floats(~(p <= own)).sum(-1) < k, p.dtype)
+    Args:
+        fn: A Loss, or a function `(y_true, y_pred)` that gives a value for each row or time step.
+        name: Its name in logs; by default the function's.
+        dtype: The type of the result; by default "float64".
+        **options: Further arguments for `fn`.
 
+    >>> mg.metrics.MeanMetricWrapper(mg.losses.huber, delta=2.0)([[0.0]], [[3.0]]).item()
+    4.0
+    """
 
-@declares(direction="up")
-def top_k_categorical_accuracy(y_true: Operand, y_pred: Operand, k: int = 5) -> Tensor:
-    y, p = pair(y_true, y_pred)
-    return sparse_top_k_categorical_accuracy(y.argmax(-1), p, k)
+    fn = setting(fixed())
+    options: dict[str, Any] = setting(fixed())
 
+    def __init__(
+        self,
+        fn: Callable[..., Tensor],
+        name: str | None = None,
+        dtype: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(name or getattr(fn, "__name__", None), dtype)
+        self.fn, self.options = fn, options
+        if self.direction is None and not self._is_redefined:
+            self.direction = declared(fn, "direction")
 
-@declares(direction="up")
-def cosine_similarity(y_true: Operand, y_pred: Operand, axis: int = -1) -> Tensor:
-    return -losses.cosine_similarity(y_true, y_pred, axis)
-
-
-@declares(direction="up")
-def _equal(y_true: Operand, y_pred: Operand) -> Tensor:
-    return floats(ops.equal(*pair(y_true, y_pred)))
-
-
-class _MeanOf(MeanMetricWrapper):
-    """The mean of a subclass's `function`, whose options the constructor takes by name."""
-
-    function: Callable[..., Tensor]
-
-    def __init__(self, name: str | None = None, dtype: str | None = None, **options: Any) -> None:
-        inspect.signature(self.function).bind(None, None, **options)  # refuses an unknown option
-        super().__init__(self.function, name or snake_case(type(self).__name__), dtype, **options)
+    def update_state(self, y_true: Operand, y_pred: Operand, sample_weight: Operand = None) -> None:  # type: ignore[override]
+        fn, y_pred = self.fn, operand(y_pred)
+        if y_pred.dtype.kind != "f":  # float32 would confuse large whole numbers
+            y_pred = masked(floats(y_pred, TOTALS), mask_of(y_pred))
+        if type(fn).__call__ is Loss.__call__ and fn.reduction != "sum":
+            values, mask = fn.unreduced(y_true, y_pred, sample_weight)
+        else:
+            values, mask = values_of(
+                lambda y, p: fn(y, without_weightless(p, sample_weight), **self.options),
+                self.name,
+                y_true,
+                y_pred,
+                sample_weight,
+            )
+        if values.ndim == 0:  # already a mean over the batch, so it counts once for each row
+            values = ops.broadcast_to(values, y_pred.shape[:1])
+        self._include(values, sample_weight, mask)
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "dtype": self.dtype, **self.options}
+        # A user's subclass has a recipe, which knows the arguments that its constructor takes.
+        return super().get_config() | ({} if self._recipe else self.options)
 
 
-class Accuracy(_MeanOf):
-    """How often a predicted label equals the true one. `compile` takes "accuracy" for outputs."""
-
-    function = staticmethod(_equal)
-
-
-class BinaryAccuracy(_MeanOf):
-    function = staticmethod(binary_accuracy)
+def without_weightless(y_pred: Tensor, sample_weight: Operand) -> Tensor:
+    """The predictions, masked where the weight is 0, so that the labels there are not checked."""
+    if sample_weight is None or not fits(weights := floats(sample_weight), y_pred):
+        return y_pred
+    return masked(y_pred, weights != 0)
 
 
-class CategoricalAccuracy(_MeanOf):
-    function = staticmethod(categorical_accuracy)
+class MeanOf(MeanMetricWrapper):
+    """The base of the built-in means. A subclass names its `fn`, and holds its options."""
 
+    def __init__(self, name: str | None = None, dtype: str | None = None) -> None:
+        Mean.__init__(self, name, dtype)
+        if self.direction is None and not self._is_redefined:
+            self.direction = declared(self.fn, "direction")
 
-class SparseCategoricalAccuracy(_MeanOf):
-    function = staticmethod(sparse_categorical_accuracy)
-
-
-class TopKCategoricalAccuracy(_MeanOf):
-    function = staticmethod(top_k_categorical_accuracy)
-
-    def __init__(self, k: int = 5, name: str | None = None, dtype: str | None = None) -> None:
-        super().__init__(name, dtype, k=k)
-
-
-class SparseTopKCategoricalAccuracy(TopKCategoricalAccuracy):
-    function = staticmethod(sparse_top_k_categorical_accuracy)
-
-
-class MeanSquaredError(_MeanOf):
-    function = staticmethod(losses.mean_squared_error)
-
-
-class RootMeanSquaredError(MeanSquaredError):
-    def result(self) -> Tensor:
-        return super().result().sqrt()
-
-
-class MeanAbsoluteError(_MeanOf):
-    function = staticmethod(losses.mean_absolute_error)
-
-
-class MeanAbsolutePercentageError(_MeanOf):
-    function = staticmethod(losses.mean_absolute_percentage_error)
-
-
-class MeanSquaredLogarithmicError(_MeanOf):
-    function = staticmethod(losses.mean_squared_logarithmic_error)
-
-
-class CosineSimilarity(_MeanOf):
-    function = staticmethod(cosine_similarity)
-
-
-class Hinge(_MeanOf):
-    function = staticmethod(losses.hinge)
-
-
-class Poisson(_MeanOf):
-    function = staticmethod(losses.poisson)
-
-
-class KLDivergence(_MeanOf):
-    function = staticmethod(losses.kl_divergence)
-
-
-class BinaryCrossentropy(_MeanOf):
-    function = staticmethod(losses.binary_crossentropy)
-
-
-class CategoricalCrossentropy(_MeanOf):
-    function = staticmethod(losses.categorical_crossentropy)
-
-
-class SparseCategoricalCrossentropy(_MeanOf):
-    function = staticmethod(losses.sparse_categorical_crossentropy)
+    @property
+    def options(self) -> dict[str, Any]:  # type: ignore[override]
+        """The attributes that `fn` takes as arguments."""
+        return options_for(self.fn, self)

@@ -2,30 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
-
-from minigrad import initializers, ops
-from minigrad.common.configurable import Configurable
+from minigrad import initializers
+from minigrad.common import parts
 from minigrad.common.lookup import snake_case
 from minigrad.common.ownership import is_ours
-from minigrad.engine import Operand, Tensor, Variable, untraced
-from minigrad.losses.declarations import declared
-from minigrad.losses.targets import aligned, floats, mask_of, ratio, weigh
+from minigrad.common.settings import setting
+from minigrad.engine import Array, Tensor, Variable, tree, untraced
+from minigrad.losses.loss import DIRECTIONS
+from minigrad.losses.options import Strict, fixed, float_type, text
 
-__all__ = ["Mean", "MeanMetricWrapper", "Metric", "Sum"]
+TOTALS = "float64"  # the type of the built-in metrics' totals: float32 stops counting at 16,777,216
 
 
-class Metric(Configurable):
+class Metric(Strict):
     """A figure over many batches. A subclass writes `update_state` and `result`.
 
-    Totals are float64 unless `dtype` says otherwise: float32 stops counting at 16,777,216.
+    It keeps its totals in variables from `add_weight`, or in other metrics that it holds.
+    `direction` tells callbacks such as `EarlyStopping` which way is better: "up", "down" or None
+    (unknown).
+
+    Args:
+        dtype: The type of the totals that `add_weight` makes; by default "float64".
+        name: Its name in logs; by default the name of the class, in lower case.
+
+    >>> class LargestError(mg.metrics.Metric):
+    ...     direction = "down"
+    ...     largest: mg.Variable
+    ...     def __init__(self, **kwargs):
+    ...         super().__init__(**kwargs)
+    ...         self.largest = self.add_weight()
+    ...     def update_state(self, y_true, y_pred):
+    ...         self.largest.assign(mg.maximum(self.largest, abs(y_true - y_pred).max()))
+    ...     def result(self):
+    ...         return self.largest
+    >>> LargestError()(np.zeros(2), np.array([1.0, -3.0])).item()
+    3.0
     """
 
     direction: str | None = None
+    _choices: ClassVar = {"direction": DIRECTIONS}
     _is_redefined = False
+    name: str = setting(text)
+    dtype = setting(fixed(float_type))
+    unwatched = ("_starts",)
 
     def __init_subclass__(cls) -> None:
         """A user's subclass that computes something else does not inherit our direction."""
@@ -35,9 +56,17 @@ class Metric(Configurable):
             if is_ours(next(base for base in cls.__mro__ if "direction" in vars(base))):
                 cls.direction = None
 
-    def __init__(self, name: str | None = None, dtype: str | None = None) -> None:
-        self.name, self.dtype = name or snake_case(type(self).__name__), dtype or "float64"
-        self.variables: list[Variable] = []
+    def __init__(self, dtype: str | None = None, name: str | None = None) -> None:
+        self.name, self.dtype = name or snake_case(type(self).__name__), dtype or TOTALS
+        self._starts: dict[Variable, Array] = {}  # each total, and the value that it starts from
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """`self.total = self.total + x` updates the total. A replacement would never be reset."""
+        old, totals = vars(self).get(name), vars(self).get("_starts", ())
+        if isinstance(old, Variable) and old in totals and not any(value is x for x in totals):
+            old.assign(value)
+        else:
+            super().__setattr__(name, value)
 
     def add_weight(
         self,
@@ -46,92 +75,53 @@ class Metric(Configurable):
         dtype: str | None = None,
         name: str | None = None,
     ) -> Variable:
-        """Make a total, which `reset_state` sets to zero."""
+        """Make a total, which `reset_state` sets back to its first value."""
         with untraced():
-            value = initializers.get(initializer)(shape)
-            self.variables.append(Variable(value, False, name, dtype or self.dtype))
-        return self.variables[-1]
+            start = initializers.get(initializer or "zeros")(shape)
+            total = Variable(start, False, name, dtype or self.dtype)
+            self._starts[total] = total.numpy()
+        return total
 
     add_variable = add_weight
+
+    @property
+    def own_variables(self) -> list[Variable]:
+        """The totals that this metric made itself, in that order."""
+        return list(self._starts)
+
+    @property
+    def variables(self) -> list[Variable]:
+        """Its own totals, and then those of the metrics that it holds."""
+        return [total for metric in parts.walk(self, Metric) for total in metric._starts]
 
     def update_state(self, *args: Any, **kwargs: Any) -> None:
         """Take in one batch: `(y_true, y_pred, sample_weight=None)` for most metrics."""
         raise NotImplementedError(f"{type(self).__name__} needs an update_state method.")
 
     def result(self) -> Tensor:
+        """The figure for all the batches since the last reset."""
         raise NotImplementedError(f"{type(self).__name__} needs a result method.")
 
     def reset_state(self) -> None:
-        for variable in self.variables:
-            variable.assign(np.zeros(variable.shape, variable.dtype))
+        """Forget all batches, here and in every metric that this one holds."""
+        for metric in parts.walk(self, Metric):
+            if type(metric).reset_state is Metric.reset_state:
+                metric._require_known_totals()
+            elif metric is not self:
+                metric.reset_state()
+                continue
+            for total, start in metric._starts.items():
+                total.assign(start)
+
+    def _require_known_totals(self) -> None:
+        for name, held in parts.held(self, Variable).items():
+            if any(variable not in self._starts for variable in tree.leaves(held)):
+                raise TypeError(
+                    f"{type(self).__name__}.{name} holds a Variable that would never be reset. "
+                    "Make it with self.add_weight(), or write a reset_state method."
+                )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Tensor:
+        """Take in one batch, and return the result so far."""
         self.update_state(*args, **kwargs)
         return self.result()
-
-
-class Sum(Metric):
-    """The weighted sum of all the values so far."""
-
-    def __init__(self, name: str | None = None, dtype: str | None = None) -> None:
-        super().__init__(name, dtype)
-        self.total = self.add_weight(name="total")
-
-    def update_state(self, values: Operand, sample_weight: Operand = None) -> None:
-        self.total.assign_add(weigh(floats(values), sample_weight, None)[0].sum())
-
-    def result(self) -> Tensor:
-        return self.total.detach()
-
-
-class Mean(Metric):
-    """The weighted mean of all the values so far.
-
-    >>> mean = mg.metrics.Mean()
-    >>> mean.update_state([1, 2, 3])
-    >>> mean([10]).item()
-    4.0
-    """
-
-    def __init__(self, name: str | None = None, dtype: str | None = None) -> None:
-        super().__init__(name, dtype)
-        self.total, self.count = self.add_weight(name="total"), self.add_weight(name="count")
-
-    def update_state(self, values: Operand, sample_weight: Operand = None) -> None:
-        self._include(floats(values), sample_weight, None)
-
-    def _include(self, values: Tensor, sample_weight: Operand, mask: Tensor | None) -> None:
-        self.watch()
-        values, weights = weigh(values, sample_weight, mask)
-        self.total.assign_add(values.sum())
-        self.count.assign_add(values.size if weights is None else weights.sum())
-
-    def result(self) -> Tensor:
-        return ratio(self.total, self.count)
-
-
-class MeanMetricWrapper(Mean):
-    """The mean of `fn(y_true, y_pred, **options)` over all rows, or all unmasked time steps."""
-
-    def __init__(
-        self,
-        fn: Callable[..., Tensor],
-        name: str | None = None,
-        dtype: str | None = None,
-        **options: Any,
-    ) -> None:
-        super().__init__(name or getattr(fn, "__name__", None), dtype)
-        self.fn, self.options = fn, options
-        if self.direction is None and not self._is_redefined:
-            self.direction = declared(fn, "direction")
-
-    def update_state(self, y_true: Operand, y_pred: Operand, sample_weight: Operand = None) -> None:  # type: ignore[override]
-        mask = mask_of(y_pred)
-        y_true, y_pred = aligned(y_true, y_pred)
-        values = floats(self.fn(y_true, y_pred, **self.options))
-        if values.ndim == 0:  # already a mean over the batch, so it counts once for each row
-            values = ops.broadcast_to(values, y_pred.shape[:1])
-        self._include(values, sample_weight, mask if mask_of(values) is None else mask_of(values))
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | self.options

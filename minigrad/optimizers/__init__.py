@@ -1,4 +1,11 @@
-"""Ways to turn gradients into updates."""
+"""Ways to turn gradients into updates.
+
+Read in this order:
+
+1. rules.py: each optimizer's update, beginning with plain gradient descent.
+2. optimizer.py: what they all share: checking and clipping the gradients, and weight decay.
+3. schedules.py: learning rates that change as training goes on.
+"""
 
 from typing import Any
 
@@ -14,7 +21,11 @@ _NAMES = {name.lower(): getattr(rules, name) for name in rules.__all__}
 
 
 def get(identifier: Any) -> Optimizer:
-    """A new optimizer of that name, such as "adam". An Optimizer stands for itself."""
+    """A new optimizer of that name, such as "adam". An Optimizer stands for itself.
+
+    >>> mg.optimizers.get("adam").beta_1
+    0.9
+    """
     optimizer = lookup(identifier, "optimizer", _NAMES)
     if not isinstance(optimizer, Optimizer):
         raise TypeError(f"Expected an optimizer or its name, but got {identifier!r:.80}.")

@@ -5,16 +5,17 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
 from minigrad import ops
-from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import snake_case
+from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor, Variable, no_grad, untraced
 from minigrad.engine.backward import require_graph
 from minigrad.engine.derivatives import gradients
+from minigrad.losses.options import Strict, flag, not_negative, optional, positive, text, whole_from
 from minigrad.losses.targets import floats
 
 from .schedules import LearningRateSchedule
@@ -34,24 +35,69 @@ class NotFiniteError(FloatingPointError, ValueError):
 
 
 def require_finite(loss: Tensor) -> None:
+    """Raise NotFiniteError if the loss is NaN or infinite."""
     if not ops.all_finite([loss]):
         with untraced():
             raise NotFiniteError(f"The loss is {loss.numpy().sum()}.")
 
 
-class Optimizer(Configurable):
+def _clip_limit(optimizer: Optimizer, name: str, value: float) -> float:
+    for other in ("clipnorm", "clipvalue", "global_clipnorm"):
+        if other != name and vars(optimizer).get(other) is not None:
+            raise ValueError(f"Set at most one way to clip, but got both {other} and {name}.")
+    return positive(optimizer, name, value)  # type: ignore[no-any-return]
+
+
+class _ScheduledRate(Tensor):
+    """A learning rate that a schedule has computed, so that assigning to it would do nothing."""
+
+    __slots__ = ()
+
+    def assign(self, value: Operand) -> NoReturn:
+        raise TypeError(
+            "This optimizer's learning_rate follows a schedule, so it cannot be set. Give the "
+            "optimizer a plain number if a callback is to change it."
+        )
+
+
+class Optimizer(Strict):
     """Moves variables against their gradients. A subclass writes `update_step`.
 
-    >>> w = mg.Variable(3.0)
-    >>> mg.optimizers.SGD(0.25).minimize(w * w, [w])
-    >>> w.item()
-    1.5
+    An update clips the gradients, decays the weights, calls `update_step` for each weight, and
+    then applies the weight's constraint. Every option is also an attribute, which can be changed.
 
-    `learning_rate` is a number or a schedule. `clipvalue` limits each element of a gradient,
-    `clipnorm` each gradient's norm, and `global_clipnorm` the norm of them all together.
+    Args:
+        learning_rate: The size of the steps: a number, or a schedule from `optimizers.schedules`.
+        weight_decay: Each update first takes `learning_rate * weight_decay * w` off each weight.
+        clipnorm: The largest norm of each weight's gradient. Set at most one of these three.
+        clipvalue: The largest size of each element of a gradient.
+        global_clipnorm: The largest norm of all the gradients together.
+        name: Its name in saved files.
+        **others: Keras' options that minigrad lacks, such as `use_ema`, at their defaults only.
+
+    >>> class SignDescent(mg.optimizers.Optimizer):
+    ...     def update_step(self, gradient, variable, learning_rate):
+    ...         variable.assign_sub(learning_rate * mg.sign(gradient))
+    >>> w = mg.Variable(3.0)
+    >>> SignDescent(0.25).minimize(w * w, [w])
+    >>> w.item()
+    2.75
     """
 
     unwatched = ("_slots", "built")
+    _other_names: ClassVar = {
+        "lr": "Write learning_rate.",
+        "decay": "Use weight_decay, or a schedule as the learning_rate.",
+        "eps": "Write epsilon.",
+        "betas": "Write beta_1 and beta_2.",
+        **dict.fromkeys(UNSUPPORTED, "minigrad does not support it."),
+    }
+    name: str = setting(text)
+    weight_decay = setting(optional(not_negative))
+    clipnorm = setting(optional(_clip_limit))
+    clipvalue = setting(optional(_clip_limit))
+    global_clipnorm = setting(optional(_clip_limit))
+    built: bool = setting(flag, fixed_once_built=True)
 
     def __init__(
         self,
@@ -60,28 +106,21 @@ class Optimizer(Configurable):
         clipnorm: float | None = None,
         clipvalue: float | None = None,
         global_clipnorm: float | None = None,
+        *,
         name: str | None = None,
         **others: Any,
     ) -> None:
-        self.name = name or snake_case(type(self).__name__)
         for option, value in others.items():
             if option not in UNSUPPORTED or value != UNSUPPORTED[option]:
-                hint = " Write learning_rate." * (option == "lr")
-                raise ValueError(f"{type(self).__name__} does not support {option}={value}.{hint}")
-        limits = [limit for limit in (clipnorm, clipvalue, global_clipnorm) if limit is not None]
-        if len(limits) > 1 or any(not limit > 0 for limit in limits):
-            raise ValueError(
-                "Set at most one of clipnorm, clipvalue and global_clipnorm, to a number above 0; "
-                f"got {clipnorm}, {clipvalue} and {global_clipnorm}."
-            )
+                raise ValueError(self._no_such_option(option))
+        self.name, self.built = name or snake_case(type(self).__name__), False
         self.clipnorm, self.clipvalue, self.global_clipnorm = clipnorm, clipvalue, global_clipnorm
         self.weight_decay = weight_decay
-        self.built = False
         self._slots: dict[Tensor, dict[str, Variable]] = {}
         self._undecayed: tuple[Any, ...] = ()
         self._schedule: LearningRateSchedule | None = None
         with untraced():
-            self.iterations = Variable(0, False, "iteration", np.int64)
+            self._iterations = Variable(0, False, "iteration", np.int64)
             self._rate = Variable(0.0, False, "learning_rate")
         self.learning_rate = learning_rate
 
@@ -101,6 +140,7 @@ class Optimizer(Configurable):
         return slots[name]
 
     def slot_start(self) -> float:
+        """The value that a new slot is filled with."""
         return 0.0
 
     def step_size(self, learning_rate: Tensor) -> Tensor:
@@ -108,6 +148,7 @@ class Optimizer(Configurable):
         return learning_rate
 
     def update_step(self, gradient: Tensor, variable: Variable, learning_rate: Tensor) -> None:
+        """Assign one variable its next value. The gradient has the variable's shape and type."""
         raise NotImplementedError(f"{type(self).__name__} needs an update_step method.")
 
     # Training
@@ -164,6 +205,8 @@ class Optimizer(Configurable):
         self, var_list: Iterable[Tensor] | None = None, var_names: Iterable[str] | None = None
     ) -> None:
         """Spare these variables, and those whose names match these patterns, such as "bias"."""
+        if isinstance(var_list, (Tensor, str)) or isinstance(var_names, str):
+            raise TypeError('var_list and var_names are lists, such as var_names=["bias"].')
         self._undecayed = (*(var_list or ()), *(var_names or ()))
 
     def _decays(self, variable: Tensor) -> bool:
@@ -177,27 +220,37 @@ class Optimizer(Configurable):
     # State
 
     @property
+    def iterations(self) -> Variable:
+        """The number of updates so far, which schedules and Adam's corrections follow."""
+        return self._iterations
+
+    @iterations.setter
+    def iterations(self, value: Operand) -> None:
+        self._iterations.assign(
+            value if isinstance(value, Tensor) else whole_from(0)(self, "iterations", value)
+        )
+
+    @property
     def learning_rate(self) -> Tensor:
         """The rate for the next update. Assign a number or a schedule to change it."""
         if self._schedule is None:
             return self._rate
-        return floats(self._schedule(self.iterations), "float64")
+        return _ScheduledRate(self._schedule(self.iterations), dtype="float64")
 
     @learning_rate.setter
     def learning_rate(self, value: Operand) -> None:
         if isinstance(value, LearningRateSchedule):
             self._schedule = value
-        elif self._schedule is not None:
-            raise TypeError(
-                "This optimizer's learning rate follows a schedule, so it cannot be set. Give the "
-                "optimizer a plain number if a callback is to change it."
-            )
-        elif isinstance(value, Tensor) or (not callable(value) and 0 <= value < math.inf):
-            self._rate.assign(value)
-        else:
+        elif callable(value):
             raise ValueError(
-                f"A learning rate is a number from 0 up, or a LearningRateSchedule; got {value!r}."
+                "A learning_rate is a number or a LearningRateSchedule, not a function."
             )
+        elif isinstance(value, Tensor):  # which may be traced, so that it is no Python number
+            if not (value >= 0).all():
+                raise ValueError("A learning_rate is a number from 0 up, but this Tensor is not.")
+            self.learning_rate.assign(value)
+        else:
+            self.learning_rate.assign(not_negative(self, "learning_rate", value))
 
     def build(self, variables: Iterable[Tensor]) -> None:
         """Take these variables on, so that `variables` has their slots before any update."""
@@ -211,13 +264,16 @@ class Optimizer(Configurable):
         return self.variables_for(list(self._slots))
 
     def variables_for(self, weights: Sequence[Tensor]) -> list[Variable]:
-        """The same, with the slots of just these weights, in their order."""
+        """The step count, the learning rate (unless scheduled), and the slots of these weights."""
         groups = self.slot_names()
         slots = [self.slot(w, name) for group in groups for w in weights for name in group]
-        return [self.iterations, *[self._rate] * (self._schedule is None), *slots]
+        rate = [self._rate] if self._schedule is None else []
+        return [self.iterations, *rate, *slots]
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"learning_rate": self._schedule or self._rate.item()}
+    def argument(self, name: str) -> Any:
+        if name == "learning_rate":
+            return self._rate.item() if self._schedule is None else self._schedule
+        return super().argument(name)
 
 
 def _matched(grads: Sequence[Operand], variables: Sequence[Tensor]) -> dict[Any, Tensor]:

@@ -8,7 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import ops
+from minigrad.common.settings import setting
 from minigrad.engine import Tensor, Variable
+from minigrad.losses.options import below_one, flag, fraction, not_negative
 
 from .optimizer import Optimizer
 from .schedules import LearningRateSchedule
@@ -23,14 +25,30 @@ def _average(mean: Variable, value: Tensor, keep: float) -> Variable:
     return mean.assign(keep * mean + (1 - keep) * value)
 
 
-def _fraction(name: str, value: float) -> float:
-    if not 0 <= value < 1:
-        raise ValueError(f"{name} is at least 0 and below 1, but got {value}.")
-    return float(value)
-
-
 class SGD(Optimizer):
-    """Gradient descent, with momentum (or Nesterov's, which looks a step ahead) if asked."""
+    """Gradient descent, with momentum if asked.
+
+    For a weight w with gradient g:
+
+        m = momentum * m - learning_rate * g
+        w = w + m                                   # or, with nesterov:
+        w = w + momentum * m - learning_rate * g
+
+    Args:
+        learning_rate: The size of the steps: a number or a schedule.
+        momentum: The share of the last step that is kept, from 0 to 1.
+        nesterov: Whether to look one step ahead along the momentum.
+        **kwargs: The options of `Optimizer`: `weight_decay`, `clipnorm`, `clipvalue`,
+            `global_clipnorm` and `name`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.SGD(0.1).minimize(w * w, [w])
+    >>> round(w.item(), 3)
+    2.4
+    """
+
+    momentum: float = setting(fraction)
+    nesterov: bool = setting(flag)
 
     def __init__(
         self,
@@ -40,8 +58,7 @@ class SGD(Optimizer):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, **kwargs)
-        self.momentum = 1.0 if momentum == 1 else _fraction("momentum", momentum)
-        self.nesterov = nesterov
+        self.momentum, self.nesterov = momentum, nesterov
 
     def slot_names(self) -> list[tuple[str, ...]]:
         return [("momentum",)] if self.momentum else []
@@ -56,7 +73,28 @@ class SGD(Optimizer):
 
 
 class Adagrad(Optimizer):
-    """Divides by the root of the sum of all the squared gradients so far."""
+    """Divides by the root of the sum of all the squared gradients so far.
+
+    For a weight w with gradient g:
+
+        v = v + g²
+        w = w - learning_rate * g / sqrt(v + epsilon)
+
+    Args:
+        learning_rate: The size of the steps: a number or a schedule.
+        initial_accumulator_value: What `v` starts from. It is fixed after the first update.
+        epsilon: A small number that prevents division by zero.
+        **kwargs: The options of `Optimizer`: `weight_decay`, `clipnorm`, `clipvalue`,
+            `global_clipnorm` and `name`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.Adagrad(0.1).minimize(w * w, [w])
+    >>> round(w.item(), 3)
+    2.9
+    """
+
+    initial_accumulator_value: float = setting(not_negative, fixed_once_built=True)
+    epsilon: float = setting(not_negative)
 
     def __init__(
         self,
@@ -66,7 +104,7 @@ class Adagrad(Optimizer):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, **kwargs)
-        self.initial_accumulator_value, self.epsilon = initial_accumulator_value, float(epsilon)
+        self.initial_accumulator_value, self.epsilon = initial_accumulator_value, epsilon
 
     def slot_names(self) -> list[tuple[str, ...]]:
         return [("accumulator",)]
@@ -80,7 +118,33 @@ class Adagrad(Optimizer):
 
 
 class RMSprop(Optimizer):
-    """Divides by the root of a running mean of the squared gradient (or, `centered`, variance)."""
+    """Divides by the root of a running mean of the squared gradient.
+
+    For a weight w with gradient g:
+
+        v = rho * v + (1 - rho) * g²
+        m = momentum * m + learning_rate * g / sqrt(v + epsilon)
+        w = w - m
+
+    Args:
+        learning_rate: The size of the steps: a number or a schedule.
+        rho: The share of the past that the running means keep.
+        momentum: The share of the last step that is kept, from 0 to 1.
+        epsilon: A small number that prevents division by zero.
+        centered: Whether to use the variance: `v` less the square of the running mean of g.
+        **kwargs: The options of `Optimizer`: `weight_decay`, `clipnorm`, `clipvalue`,
+            `global_clipnorm` and `name`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.RMSprop(0.1).minimize(w * w, [w])
+    >>> round(w.item(), 3)
+    2.684
+    """
+
+    rho: float = setting(below_one)
+    momentum: float = setting(below_one)
+    epsilon: float = setting(not_negative)
+    centered: bool = setting(flag)
 
     def __init__(
         self,
@@ -92,8 +156,8 @@ class RMSprop(Optimizer):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, **{"name": "rmsprop", **kwargs})
-        self.rho, self.momentum = _fraction("rho", rho), _fraction("momentum", momentum)
-        self.epsilon, self.centered = float(epsilon), centered
+        self.rho, self.momentum = rho, momentum
+        self.epsilon, self.centered = epsilon, centered
 
     def slot_names(self) -> list[tuple[str, ...]]:
         used = {"velocity": True, "momentum": self.momentum, "average_gradient": self.centered}
@@ -112,13 +176,36 @@ class RMSprop(Optimizer):
 
 
 class Adadelta(Optimizer):
-    """RMSprop, scaled by the root mean square of its own recent steps."""
+    """RMSprop, scaled by the root mean square of its own recent steps.
+
+    For a weight w with gradient g:
+
+        v = rho * v + (1 - rho) * g²
+        step = g * sqrt((u + epsilon) / (v + epsilon))
+        u = rho * u + (1 - rho) * step²
+        w = w - learning_rate * step
+
+    Args:
+        learning_rate: The size of the steps: a number or a schedule.
+        rho: The share of the past that the running means keep.
+        epsilon: A small number that prevents division by zero.
+        **kwargs: The options of `Optimizer`: `weight_decay`, `clipnorm`, `clipvalue`,
+            `global_clipnorm` and `name`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.Adadelta(1.0).minimize(w * w, [w])
+    >>> round(w.item(), 3)
+    2.999
+    """
+
+    rho: float = setting(below_one)
+    epsilon: float = setting(not_negative)
 
     def __init__(
         self, learning_rate: Rate = 0.001, rho: float = 0.95, epsilon: float = 1e-7, **kwargs: Any
     ) -> None:
         super().__init__(learning_rate, **kwargs)
-        self.rho, self.epsilon = _fraction("rho", rho), float(epsilon)
+        self.rho, self.epsilon = rho, epsilon
 
     def slot_names(self) -> list[tuple[str, ...]]:
         return [("velocity", "steps")]
@@ -133,6 +220,10 @@ class Adadelta(Optimizer):
 class _Moments(Optimizer):
     """Keeps two moments of the gradient, which forget at the rates `beta_1` and `beta_2`."""
 
+    beta_1: float = setting(below_one)
+    beta_2: float = setting(below_one)
+    epsilon: float = setting(not_negative)
+
     def __init__(
         self,
         learning_rate: Rate = 0.001,
@@ -142,19 +233,42 @@ class _Moments(Optimizer):
         **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate, **kwargs)
-        self.beta_1, self.beta_2 = _fraction("beta_1", beta_1), _fraction("beta_2", beta_2)
-        self.epsilon = float(epsilon)
+        self.beta_1, self.beta_2 = beta_1, beta_2
+        self.epsilon = epsilon
 
     def slot_names(self) -> list[tuple[str, ...]]:
         return [("momentum", "velocity")]
 
-    def _filled(self, beta: float) -> Tensor:
+    def _correction(self, beta: float) -> Tensor:
         """1 - βᵗ: a running mean starts at zero, so after t steps it is short by this factor."""
         return 1 - beta ** (self.iterations.astype("float64") + 1)
 
 
 class Adam(_Moments):
-    """Steps by the gradient's running mean `m`, over the root of its running mean square `v`."""
+    """Steps by the gradient's running mean, over the root of its running mean square.
+
+    For a weight w with gradient g, at update t = 1, 2, ...:
+
+        m = beta_1 * m + (1 - beta_1) * g
+        v = beta_2 * v + (1 - beta_2) * g²
+        w = w - learning_rate * sqrt(1 - beta_2ᵗ) / (1 - beta_1ᵗ) * m / (sqrt(v) + epsilon)
+
+    Args:
+        learning_rate: The size of the steps: a number or a schedule.
+        beta_1: The share of the past that `m` keeps.
+        beta_2: The share of the past that `v` keeps.
+        epsilon: A small number that prevents division by zero.
+        amsgrad: Whether to divide by the largest `v` so far, and not the latest.
+        **kwargs: The options of `Optimizer`: `weight_decay`, `clipnorm`, `clipvalue`,
+            `global_clipnorm` and `name`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.Adam(0.1).minimize(w * w, [w])
+    >>> round(w.item(), 3)
+    2.9
+    """
+
+    amsgrad: bool = setting(flag)
 
     def __init__(
         self,
@@ -172,7 +286,9 @@ class Adam(_Moments):
         return super().slot_names() + ([("velocity_hat",)] if self.amsgrad else [])
 
     def step_size(self, learning_rate: Tensor) -> Tensor:
-        return learning_rate * ops.sqrt(self._filled(self.beta_2)) / self._filled(self.beta_1)
+        return (
+            learning_rate * ops.sqrt(self._correction(self.beta_2)) / self._correction(self.beta_1)
+        )
 
     def update_step(self, g: Tensor, w: Variable, rate: Tensor) -> None:
         m = _average(self.slot(w, "momentum"), g, self.beta_1)
@@ -184,19 +300,69 @@ class Adam(_Moments):
 
 
 class AdamW(Adam):
-    """Adam with weight decay."""
+    """Adam with weight decay.
+
+    For a weight w with gradient g, at update t = 1, 2, ...:
+
+        w = w - learning_rate * weight_decay * w
+        m = beta_1 * m + (1 - beta_1) * g
+        v = beta_2 * v + (1 - beta_2) * g²
+        w = w - learning_rate * sqrt(1 - beta_2ᵗ) / (1 - beta_1ᵗ) * m / (sqrt(v) + epsilon)
+
+    Args:
+        learning_rate: The size of the steps: a number or a schedule.
+        weight_decay: How strongly each update shrinks the weights.
+        beta_1: The share of the past that `m` keeps.
+        beta_2: The share of the past that `v` keeps.
+        epsilon: A small number that prevents division by zero.
+        amsgrad: Whether to divide by the largest `v` so far, and not the latest.
+        **kwargs: The options of `Optimizer`: `clipnorm`, `clipvalue`, `global_clipnorm` and `name`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.AdamW(0.1).minimize(w * w, [w])
+    >>> round(w.item(), 3)
+    2.899
+    """
 
     def __init__(
-        self, learning_rate: Rate = 0.001, weight_decay: float = 0.004, **kwargs: Any
+        self,
+        learning_rate: Rate = 0.001,
+        weight_decay: float = 0.004,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+        amsgrad: bool = False,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(learning_rate, weight_decay=weight_decay, **{"name": "adamw", **kwargs})
+        kwargs = {"name": "adamw", "weight_decay": weight_decay, **kwargs}
+        super().__init__(learning_rate, beta_1, beta_2, epsilon, amsgrad, **kwargs)
 
 
 class Adamax(_Moments):
-    """Adam with a fading maximum of |g| in place of the root mean square."""
+    """Adam with a fading maximum of |g| in place of the root mean square.
+
+    For a weight w with gradient g, at update t = 1, 2, ...:
+
+        m = beta_1 * m + (1 - beta_1) * g
+        v = max(beta_2 * v, |g|)
+        w = w - learning_rate / (1 - beta_1ᵗ) * m / (v + epsilon)
+
+    Args:
+        learning_rate: The size of the steps: a number or a schedule.
+        beta_1: The share of the past that `m` keeps.
+        beta_2: The share of the past that `v` keeps.
+        epsilon: A small number that prevents division by zero.
+        **kwargs: The options of `Optimizer`: `weight_decay`, `clipnorm`, `clipvalue`,
+            `global_clipnorm` and `name`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.Adamax(0.1).minimize(w * w, [w])
+    >>> round(w.item(), 3)
+    2.9
+    """
 
     def step_size(self, learning_rate: Tensor) -> Tensor:
-        return learning_rate / self._filled(self.beta_1)
+        return learning_rate / self._correction(self.beta_1)
 
     def update_step(self, g: Tensor, w: Variable, rate: Tensor) -> None:
         m, peak = _average(self.slot(w, "momentum"), g, self.beta_1), self.slot(w, "velocity")
