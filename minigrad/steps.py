@@ -11,7 +11,8 @@ import numpy as np
 class Steps(list[dict[str, Any]]):
     """A list of steps, each a dict from column to value.
 
-    It keeps the first `max_rows` steps, or fewer if they hold over `max_numbers` numbers.
+    It keeps the first `max_rows` steps, or fewer if they hold over `max_numbers` numbers, and
+    counts the others in `left_out`. It is made like any list, and is usually empty at first.
 
     >>> from minigrad.steps import Steps
     >>> steps = Steps()
@@ -28,9 +29,11 @@ class Steps(list[dict[str, Any]]):
 
     @property
     def full(self) -> bool:
+        """Whether further steps are only counted, and not kept."""
         return len(self) >= self.max_rows or self.numbers >= self.max_numbers
 
     def record(self, **columns: Any) -> None:
+        """Add a step, with a copy of each value under its column's name."""
         if self.full:
             self.left_out += 1
             return

@@ -1,27 +1,20 @@
 """Competitive learning: how far a row is from each unit, which unit wins, and how units move.
 
-The SOM and the classical competitive networks all stand on this. A NaN in a row is a missing
+The SOM and the classical competitive networks all use this. A NaN in a row is a missing
 value: that feature counts in no distance and moves no unit.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.rows import BLOCK, blocks
 from minigrad.engine import Array, Operand, Tensor
 
 METRICS = ("euclidean", "manhattan", "cosine", "dot")
-BLOCK = 2**18  # numbers to work on at a time: few enough to stay in the processor's cache
-
-
-def blocks(count: int, width: int) -> Iterator[slice]:
-    """Slices that cover `count` rows, if each row takes `width` numbers of working memory."""
-    size = max(1, BLOCK // max(width, 1))
-    return (slice(start, start + size) for start in range(0, max(count, 1), size))
 
 
 def distance(x: Operand, w: Operand, metric: str = "euclidean") -> Any:

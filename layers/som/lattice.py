@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from minigrad import ops
 from minigrad.engine import Array
 
 TOPOLOGIES = ("rectangular", "hexagonal", "line")
 
 # Each is h(u), where u is the squared distance on the lattice, in units of sigma².
-NEIGHBORHOODS: dict[str, Callable[[Array], Array]] = {
+NEIGHBORHOODS: dict[str, Callable[[Any], Any]] = {
     "gaussian": lambda u: np.exp(-u / 2),
     "bubble": lambda u: 1.0 * (u <= 1 + 1e-9),
     "mexican_hat": lambda u: (1 - u / 4) * np.exp(-u / 2),  # inhibits beyond 2 sigma
@@ -20,7 +22,15 @@ NEIGHBORHOODS: dict[str, Callable[[Array], Array]] = {
 
 
 class Lattice:
-    """A grid of units, numbered row by row. On a hexagonal one, odd rows are shifted right."""
+    """A grid of units, numbered row by row. On a hexagonal one, odd rows are shifted right.
+
+    Args:
+        shape: `(rows, columns)`.
+        topology: "rectangular", "hexagonal" or "line".
+
+    >>> layers.SOM((2, 2), "hexagonal").lattice.points.round(2).tolist()
+    [[0.0, 0.0], [1.0, 0.0], [0.5, 0.87], [1.5, 0.87]]
+    """
 
     def __init__(self, shape: tuple[int, int], topology: str) -> None:
         self.shape, self.hexagonal = shape, topology == "hexagonal"
@@ -33,14 +43,14 @@ class Lattice:
             row, column = row * np.sqrt(0.75), column + row % 2 / 2
         return np.column_stack([column, row])
 
-    def squared_gaps(self, first: Array, second: Array) -> Array:
+    def squared_gaps(self, first: Any, second: Array) -> Any:
         """The squared distances on the lattice between units, whose numbers may broadcast."""
         x, y = self.points.T
-        return (x[first] - x[second]) ** 2 + (y[first] - y[second]) ** 2  # type: ignore[no-any-return]
+        return (ops.take(x, first) - x[second]) ** 2 + (ops.take(y, first) - y[second]) ** 2
 
     def adjacent(self, first: Array, second: Array) -> Array:
         """Whether units touch: six do on a hexagonal lattice, and eight on a rectangular one."""
-        return self.squared_gaps(first, second) < 2.5
+        return np.asarray(self.squared_gaps(first, second) < 2.5)
 
     def edges(self, diagonal: bool = True) -> tuple[Array, Array]:
         """Each pair of units that touch, once, as two arrays of their numbers."""
@@ -52,8 +62,11 @@ class Lattice:
         keep = self.adjacent(first, second) if diagonal else self.squared_gaps(first, second) < 1.5
         return first[keep], second[keep]
 
-    def influence(self, winners: Array, sigma: float, neighborhood: str) -> Array:
-        """How strongly each of the `winners` draws each unit, `(winners, units)`."""
-        gaps = self.squared_gaps(np.asarray(winners)[..., None], np.arange(len(self.points)))
+    def influence(self, winners: Any, sigma: float, neighborhood: str) -> Any:
+        """How strongly each of the `winners` draws each unit, `(winners, units)`.
+
+        The winners are unit numbers, in an array or a Tensor.
+        """
+        gaps = self.squared_gaps(winners[..., None], np.arange(len(self.points)))
         h = NEIGHBORHOODS[neighborhood](np.minimum(gaps / max(sigma, 1e-3) ** 2, 200))
         return np.where(abs(h) < 1e-20, 0, h)  # denormal numbers would slow the products

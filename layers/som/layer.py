@@ -5,46 +5,80 @@ from __future__ import annotations
 import functools
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from minigrad import ops
 from minigrad.common.progress import Progress
+from minigrad.common.rows import read_rows
+from minigrad.common.settings import setting
 from minigrad.engine import Array, Tensor
 from minigrad.initializers import RandomUniform
 from minigrad.random import SeedGenerator
 from minigrad.steps import Steps
 
 from ..base import checks
+from . import settings
 from .competition import METRICS, direction, distance, distances, kohonen
-from .lattice import NEIGHBORHOODS, TOPOLOGIES, Lattice
+from .lattice import NEIGHBORHOODS
 from .readings import Map
+from .settings import Span
 from .training import SCHEDULES, STARTS, batch_step, filled, shrink, some_rows
-
-Span = float | tuple[float, float] | None  # a first value, or a first and a last
 
 
 class SOM(Map):
     """A lattice of units that spreads over the data, with neighbours close together.
 
     Called, it gives the distance to each unit: `(..., features)` to `(..., rows * columns)`.
-    Its `kernel` is `(rows, columns, features)`. A NaN in the data is a missing value.
+    Its `kernel` is `(rows, columns, features)`. A NaN, a masked value or pd.NA in the data is a
+    missing value.
+
+    Args:
+        shape: `(rows, columns)`, or one number for a line of units.
+        topology: "rectangular", "hexagonal" or "line".
+        distance: "euclidean", "manhattan", "cosine" or "dot". The nearest unit wins.
+        neighborhood: How the winner draws other units along: "gaussian", "bubble" or
+            "mexican_hat".
+        sigma: The first radius of the neighbourhood, or `(first, last)`. None goes from a third of
+            the long side down to a twelfth, or to 1 if that is less.
+        learning_rate: The first size of an online update, or `(first, last)`. The last is 0.05
+            unless it is given. Batch training has no rate.
+        schedule: How those two shrink: "exponential", "linear" or "inverse".
+        initializer: Where `fit` starts the units, unless they were trained, set or loaded:
+            "pca", "sample" or "random".
+        method: "batch" moves all the units once an epoch, and "online" after every row.
+        distortion_weight: Each call adds this much of the mean `distortion` to the model's loss,
+            so that gradient descent trains the map together with the layers before it.
+        seed: The seed for random choices. With None, `mg.random.seed` decides.
+        feature_names: The columns of a data frame are put in the order of these names. With None,
+            they are taken from the first frame that the map is trained on.
+        **kwargs: `name`, `dtype` and `trainable`, as for any layer.
 
     >>> x = np.array([[0.0], [1.0], [10.0], [11.0]])
     >>> som = layers.SOM((1, 2)).fit(x)
     >>> som.winner(x)[:, 1], round(som.quantization_error(x), 2)
     (array([0, 0, 1, 1]), 0.5)
-
-    `sigma` is the radius of the neighbourhood, and `learning_rate` the size of an online update;
-    both shrink by `schedule`. With a `distortion_weight`, each call adds that much of the mean
-    `distortion` to the model's loss, so that gradient descent trains the map with its encoder.
     """
 
     expects = ("...", "features")
     supports_masking = takes_nan = True
     mentions = (*Map.mentions, "_placeholder", "history", "steps_")
+
+    shape = setting(settings.shape, fixed_once_built=True)
+    topology = setting(settings.topology)
+    distance = settings.one_of(METRICS)
+    neighborhood = settings.one_of(NEIGHBORHOODS)
+    sigma = setting(settings.span)
+    learning_rate = setting(settings.span)
+    schedule = settings.one_of(SCHEDULES)
+    initializer = setting(settings.initializer)
+    method = settings.one_of(settings.METHODS)
+    distortion_weight = setting(settings.amount)
+    seed = setting(settings.seed)
+    feature_names = setting(settings.names)
+    seed_generator: SeedGenerator
 
     def __init__(
         self,
@@ -59,33 +93,30 @@ class SOM(Map):
         method: str = "batch",
         distortion_weight: float = 0.0,
         seed: int | None = None,
+        feature_names: Sequence[str] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        sides = shape if isinstance(shape, (tuple, list)) else (shape,)
-        rows, columns = checks.sizes(self, "shape", (1, *sides) if len(sides) == 1 else sides, 2)
-        self.shape = rows, columns
-        self.topology = checks.choice(self, "topology", topology, TOPOLOGIES)
-        if self.topology == "line" and min(self.shape) > 1:
-            raise ValueError(f"{self} is a line, so its shape is one number, not {shape}.")
-        self.lattice = Lattice(self.shape, self.topology)
-        self.distance = checks.choice(self, "distance", distance, METRICS)
-        self.neighborhood = checks.choice(self, "neighborhood", neighborhood, NEIGHBORHOODS)
-        self.schedule = checks.choice(self, "schedule", schedule, SCHEDULES)
-        self.initializer = checks.choice(self, "initializer", initializer, STARTS)
-        self.method = checks.choice(self, "method", method, ("batch", "online"))
-        self.sigma, self.learning_rate = sigma, learning_rate
-        self._radii(), self._rates()  # which checks them
-        self.distortion_weight = self._amount("distortion_weight", distortion_weight)
-        self.seed, self.seed_generator = seed, SeedGenerator(seed)
+        self.shape, self.topology = shape, topology
+        self.distance, self.neighborhood = distance, neighborhood
+        self.sigma, self.learning_rate, self.schedule = sigma, learning_rate, schedule
+        self.initializer, self.method, self.seed = initializer, method, seed
+        self.distortion_weight, self.feature_names = distortion_weight, feature_names
         self.history: dict[str, list[float]] = {}
         self.steps_ = Steps()
 
     def build(self, input_shape: Any) -> None:
+        """Make the kernel. Its small random values stand in until the units are trained or set."""
         small = RandomUniform(seed=int(self.seed_generator.bits(())))
         shape = (*self.shape, self.fix_axis(input_shape))
         self.kernel = self.add_weight(shape, small, name="kernel")
-        self._placeholder = self.kernel.numpy()  # `fit` replaces these, but no others
+        self._placeholder = self.kernel.numpy()
+
+    def convert_input(self, x: Any) -> Any:
+        """Read a data frame by column name, and give NaN for what it or a masked array lacks."""
+        if hasattr(x, "iloc") or isinstance(x, np.ma.MaskedArray):
+            x = read_rows(x, self.feature_names, self)
+        return super().convert_input(x)
 
     def call(self, inputs: Tensor) -> Tensor:
         features, count = inputs.shape[-1], math.prod(self.shape)
@@ -101,18 +132,17 @@ class SOM(Map):
         It takes this layer's output. Other distances than the Euclidean are not squared.
         """
         self.watch()
-        sigma = self._radii()[1] if sigma is None else self._amount("sigma", sigma)
-        table = self._influence(np.arange(distances.shape[-1]), sigma).astype(self.dtype)
-        h = ops.take(table, ops.argmin(distances, -1), 0)
-        return (h * (0.5 * distances**2 if self.distance == "euclidean" else distances)).sum(-1)
+        sigma = self._radii()[1] if sigma is None else settings.amount(self, "sigma", sigma)
+        h = self._influence(ops.argmin(distances, -1), sigma).astype(self.dtype)
+        return ops.sum(h * (0.5 * distances**2 if self.distance == "euclidean" else distances), -1)
 
     def update(
         self, x: Any, learning_rate: float | None = None, sigma: float | None = None
     ) -> None:
         """A Kohonen step for each row, kept in `steps_`. Sigma 0 moves the winner alone."""
         rate = self._rates()[0] if learning_rate is None else learning_rate
-        rate = self._amount("learning_rate", rate)
-        sigma = self._radii()[0] if sigma is None else self._amount("sigma", sigma)
+        rate = settings.amount(self, "learning_rate", rate)
+        sigma = self._radii()[0] if sigma is None else settings.amount(self, "sigma", sigma)
         rows, units = self.check_data(x, build=True), self.units
         if self._may_learn():
             for row in rows:
@@ -120,13 +150,19 @@ class SOM(Map):
             self.kernel.assign(units.reshape(self.kernel.shape))
 
     def fit(
-        self, x: Any, epochs: int | None = None, verbose: Any = 0, method: str | None = None
+        self, x: Any, epochs: int | None = None, verbose: Any = "bar", method: str | None = None
     ) -> Self:
         """Train on rows `(n, features)`. `history["loss"]` follows the quantisation error.
 
-        The units start by `initializer`, unless they have been trained or set before.
+        Args:
+            x: An array, a memory map, a masked array or a data frame.
+            epochs: The number of passes. None is 10 to 40 in batch. Online, it is enough for 50
+                updates for each unit, and at least 2,000.
+            verbose: "bar" shows a progress bar during a long fit, in a terminal or a notebook.
+                1 adds a line at the end, 2 gives that line alone, and 0 is silent.
+            method: "batch" or "online", in place of the layer's own `method`.
         """
-        method = checks.choice(self, "method", method or self.method, ("batch", "online"))
+        method = checks.choice(self, "method", method or self.method, settings.METHODS)
         x, random = self.check_data(x, build=True), self.seed_generator.numpy()
         count, radii, rates = math.prod(self.shape), self._radii(), self._rates()
         if epochs is None and method == "batch":  # more where they are cheap
@@ -141,31 +177,38 @@ class SOM(Map):
         units, enough = self.units, max(1000, 4 * count)
         sample = filled(x[some_rows(len(x), enough, random)].astype(self.dtype))
         watched = x[some_rows(len(x), 500, random)]  # the rows whose error is reported
-        if np.array_equal(self.kernel.numpy(), self._placeholder):
+        if self._untrained():
             units = STARTS[self.initializer](sample, self.lattice, random).astype(self.dtype)
         length = float(np.linalg.norm(sample, axis=1).mean()) if self.distance == "dot" else None
 
-        def level(units: Array) -> Array:  # by dot products, the longest unit would win every row
+        def levelled(units: Array) -> Array:
+            """All of one length for dot products, or the longest would win every row."""
             return units if length is None else length * direction(units)
 
-        with Progress(epochs, self.name, verbose) as progress:
+        sigmas = [shrink(self.schedule, radii, t) for t in np.linspace(1, 0, epochs)[::-1].tolist()]
+        sizes = [len(x)] * epochs
+        if method == "batch":  # a wide neighbourhood pools many units' rows, so a sample will do
+            shares = [(max(radii[1], 0.5) / max(sigma, 0.5)) ** 2 for sigma in sigmas]
+            sizes = [min(max(enough, int(share * len(x))), len(x)) for share in shares]
+
+        with Progress(sum(sizes), self.name, verbose) as progress:  # it counts rows
             for epoch in range(epochs):
                 if method == "batch":
-                    sigma = shrink(self.schedule, radii, epoch / (epochs - 1) if epochs > 1 else 1)
-                    # A wide neighbourhood pools many units' rows, so a sample of them will do.
-                    share = (max(radii[1], 0.5) / max(sigma, 0.5)) ** 2
-                    rows = some_rows(len(x), max(enough, share * len(x)), random)
-                    influence = functools.partial(self._influence, sigma=sigma)
-                    units = batch_step(x, rows, level(units), self.distance, influence)
-                    self.steps_.record(epoch=epoch + 1, sigma=sigma, rows=len(rows))
+                    rows = some_rows(len(x), sizes[epoch], random)
+                    influence = functools.partial(self._influence, sigma=sigmas[epoch])
+                    units = batch_step(
+                        x, rows, levelled(units), self.distance, influence, progress.update
+                    )
+                    self.steps_.record(epoch=epoch + 1, sigma=sigmas[epoch], rows=len(rows))
                 else:
                     for step, i in enumerate(random.permutation(len(x)), epoch * len(x)):
                         t = step / max(epochs * len(x) - 1, 1)
                         rate, sigma = (shrink(self.schedule, ends, t) for ends in (rates, radii))
-                        units = self._online_step(x[i], level(units), rate, sigma)
-                self.kernel.assign(level(units).reshape(self.kernel.shape))
+                        units = self._online_step(x[i], levelled(units), rate, sigma)
+                        progress.update()
+                self.kernel.assign(levelled(units).reshape(self.kernel.shape))
                 self.history["loss"].append(error := self.quantization_error(watched))
-                progress.update(1, {"loss": error})
+                progress.update(0, {"loss": error})
         return self
 
     @property
@@ -184,25 +227,17 @@ class SOM(Map):
         self.steps_.record(x=x, distances=gaps, winner=position, rate=rate, sigma=sigma, w=units[j])
         return units
 
-    def _influence(self, winners: Array, sigma: float) -> Array:
+    def _untrained(self) -> bool:
+        return np.array_equal(self.kernel.numpy(), self._placeholder)
+
+    def _influence(self, winners: Any, sigma: float) -> Any:
         return self.lattice.influence(winners, sigma, self.neighborhood)
 
     def _radii(self) -> tuple[float, float]:
-        """By default from a third of the long side down to a twelfth, or to 1 if that is less."""
-        return self._span("sigma", max(self.shape) / 3, min(max(self.shape) / 12, 1.0))
+        return settings.ends(self.sigma, max(self.shape) / 3, min(max(self.shape) / 12, 1.0))
 
     def _rates(self) -> tuple[float, float]:
-        return self._span("learning_rate", 0.5, 0.05)
-
-    def _span(self, name: str, first: float, last: float) -> tuple[float, float]:
-        given = getattr(self, name)
-        if isinstance(given, (tuple, list)) and len(given) == 2:
-            return self._amount(name, given[0]), self._amount(name, given[1])
-        first = first if given is None else self._amount(name, given)
-        return first, min(first, last)
-
-    def _amount(self, name: str, value: Any) -> float:
-        return checks.amount(self, name, value, 1 if name == "learning_rate" else 1e9)
+        return settings.ends(self.learning_rate, 0.5, 0.05)
 
     def _may_learn(self) -> bool:
         if not self.trainable:

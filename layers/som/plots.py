@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+import minigrad as mg
 from minigrad.engine import Array
 
 MAX_PLANES = 36
@@ -19,7 +20,7 @@ MAX_POINTS = 5000
 
 
 def u_matrix(som: Any, labels: Any = None, ax: Any = None) -> Any:
-    """Each unit's distance to its neighbours: dark ridges part the clusters.
+    """Each unit's distance to its neighbours: dark ridges separate the clusters.
 
     `labels`, such as `som.labels(x, y)`, are written on the units.
     """
@@ -42,12 +43,13 @@ def components(
 ) -> Any:
     """One plane for each feature, or for those numbered in `features`, showing its weights.
 
-    `names` covers every feature of the data. `ax`, and the result, hold axes for each plane.
+    `names` covers every feature of the data, and is by default the map's `feature_names`.
+    `ax`, and the result, hold axes for each plane.
     """
     weights = som.units.reshape(*som.shape, -1)
     count = weights.shape[-1]
     chosen = list(range(count) if features is None else features)
-    titles = [f"feature {i}" for i in range(count)] if names is None else list(names)
+    titles = _names(som) if names is None else list(names)
     if not 0 < len(chosen) <= MAX_PLANES:
         raise ValueError(
             f"{som} plots 1 to {MAX_PLANES} planes, not {len(chosen)}. Pass features=[...]."
@@ -57,7 +59,7 @@ def components(
     if ax is None:
         columns = len(chosen) if len(chosen) <= 3 else math.ceil(len(chosen) ** 0.5)
         rows = math.ceil(len(chosen) / columns)
-        figure = _axes(None, (3.6 * columns, 2.9 * rows)).figure
+        figure = mg.plots.axes(None, (3.6 * columns, 2.9 * rows)).figure
         figure.clear()
         ax = [figure.add_subplot(rows, columns, k + 1) for k in range(len(chosen))]
     for i, axes in zip(chosen, np.ravel(ax), strict=False):
@@ -70,7 +72,7 @@ def lattice(som: Any, x: Any = None, ax: Any = None) -> Any:
     units = som.units
     x = units[:0] if x is None else som.check_data(x)
     x = x[np.linspace(0, len(x) - 1, min(len(x), MAX_POINTS), dtype=int)]
-    names = ["feature 0", "feature 1"]
+    names = _names(som)
     if units.shape[1] == 1:
         raise ValueError(f"{som} has one feature, and a plane needs two. Use plot_components.")
     if units.shape[1] > 2:
@@ -79,21 +81,21 @@ def lattice(som: Any, x: Any = None, ax: Any = None) -> Any:
         x, units = (x - centre) @ plane, (units - centre) @ plane
         names = ["first principal axis", "second principal axis"]
 
-    ax = _axes(ax)
-    from matplotlib.collections import LineCollection
+    ax = mg.plots.axes(ax, (6.0, 4.8))
+    from matplotlib.collections import LineCollection  # matplotlib is optional
 
     links = units[np.column_stack(som.lattice.edges(diagonal=False))]
     ax.scatter(*x.T, s=9 if len(x) > 500 else 18, color="#E69F00", alpha=0.55, linewidths=0)
     ax.add_collection(LineCollection(list(links), colors="#0072B2", linewidths=1))
     ax.scatter(*units.T, s=14, color="#0072B2", zorder=3)
-    ax.set(title="Lattice", xlabel=names[0], ylabel=names[1])
+    ax.set_title("Lattice")
+    ax.set_xlabel(names[0], parse_math=False)
+    ax.set_ylabel(names[1], parse_math=False)
     return ax
 
 
-def _axes(ax: Any, size: tuple[float, float] = (6.0, 4.8)) -> Any:
-    from minigrad.plots import axes  # which loads the drawing code, and so only when it is needed
-
-    return axes(ax, size)
+def _names(som: Any) -> list[str]:
+    return som.feature_names or [f"feature {i}" for i in range(som.units.shape[1])]
 
 
 def _cells(som: Any, values: Array, title: str, colors: str, unit: str, texts: Any, ax: Any) -> Any:
@@ -101,8 +103,8 @@ def _cells(som: Any, values: Array, title: str, colors: str, unit: str, texts: A
     if texts is not None and np.shape(texts) != som.shape:
         raise ValueError(f"{som} needs labels of shape {som.shape}, as from som.labels(x, y).")
     points, (rows, columns) = som.lattice.points, som.shape
-    ax = _axes(ax, (6.0, min(1.5 + 4 * rows / columns, 5.0)))
-    from matplotlib.collections import PolyCollection
+    ax = mg.plots.axes(ax, (6.0, min(1.5 + 4 * rows / columns, 5.0)))
+    from matplotlib.collections import PolyCollection  # matplotlib is optional
 
     sides, radius = (6, 3**-0.5) if som.lattice.hexagonal else (4, 2**-0.5)
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides

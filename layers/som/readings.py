@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,13 +10,17 @@ from typing import Any
 import numpy as np
 
 from minigrad.common.labels import as_labels, encode
-from minigrad.engine import Array, Variable, numbers
+from minigrad.common.rows import blocks, read_rows
+from minigrad.common.tables import column_names
+from minigrad.engine import Array, Variable
 
 from ..base import checks
 from ..base.layer import Layer
 from . import plots
-from .competition import blocks, distance, distances, winners
+from .competition import distance, distances, winners
 from .lattice import Lattice
+
+_lattice = functools.lru_cache(maxsize=16)(Lattice)
 
 
 class Map(Layer):
@@ -26,18 +31,22 @@ class Map(Layer):
     """
 
     shape: tuple[int, int]
-    lattice: Lattice
+    topology: str
     distance: str
+    feature_names: list[str] | None
     kernel: Variable
 
     def winner(self, x: Any) -> Array:
         """The (row, column) of the nearest unit: `(n, 2)`, or `(2,)` for a single sample."""
-        positions = np.column_stack(np.divmod(self._winners(x), self.shape[1]))
+        positions = np.column_stack(np.divmod(self._winners(x)[0], self.shape[1]))
         return positions.reshape(*np.shape(x)[:-1], 2)
 
     def quantize(self, x: Any) -> Array:
-        """Each row replaced by its winner's weights, which also fills in its missing values."""
-        return self.units[self._winners(x)].reshape(np.shape(x))
+        """Each row replaced by its winner's weights, which also fills in its missing values.
+
+        The result is an array, with its columns in the order of `feature_names`.
+        """
+        return self.units[self._winners(x)[0]].reshape(np.shape(x))
 
     def quantization_error(self, x: Any) -> float:
         """The mean distance from a row to its winner."""
@@ -49,9 +58,10 @@ class Map(Layer):
 
     def topographic_error(self, x: Any) -> float:
         """The share of rows whose two nearest units do not touch. Diagonal neighbours do."""
+        units = self.units
 
         def apart(rows: Array) -> Array:
-            table = distances(rows, self.units, self.distance)
+            table = distances(rows, units, self.distance)
             first = table.argmin(1)
             table[np.arange(len(table)), first] = np.inf
             return ~self.lattice.adjacent(first, table.argmin(1))
@@ -70,17 +80,17 @@ class Map(Layer):
 
     def hits(self, x: Any) -> Array:
         """How many rows each unit wins, `(rows, columns)`."""
-        index = self._winners(x)[self._known(x)]
-        return np.bincount(index, minlength=len(self.units)).reshape(self.shape)
+        index, known = self._winners(x)
+        return np.bincount(index[known], minlength=len(self.units)).reshape(self.shape)
 
     def labels(self, x: Any, y: Any, fill: bool = False) -> Array:
         """The commonest label among each unit's rows, as objects `(rows, columns)`.
 
         A unit that wins no row has None or, with `fill`, the label of the nearest unit that does.
         """
-        index, units = self._winners(x), self.units
+        (index, known), units = self._winners(x), self.units
         classes, codes = encode(as_labels(y, len(index), str(self)))
-        pairs, votes = np.unique((index * len(classes) + codes)[self._known(x)], return_counts=True)
+        pairs, votes = np.unique((index * len(classes) + codes)[known], return_counts=True)
         unit, code = np.divmod(pairs[np.argsort(-votes, stable=True)], len(classes))
         hit, commonest = np.unique(unit, return_index=True)
         majority, labels = classes[code[commonest]], np.full(len(units), None)
@@ -95,6 +105,11 @@ class Map(Layer):
     plot_lattice = plots.lattice
 
     @property
+    def lattice(self) -> Lattice:
+        """Where the units sit, which follows from `shape` and `topology`."""
+        return _lattice(self.shape, self.topology)
+
+    @property
     def units(self) -> Array:
         """The weights as one row for each unit, `(rows * columns, features)`."""
         if not self.built:
@@ -104,8 +119,11 @@ class Map(Layer):
         return self.kernel.numpy().reshape(math.prod(self.shape), -1)
 
     def check_data(self, x: Any, build: bool = False) -> Array:
-        """The data, checked, as `(n, features)`. It is neither copied nor cast."""
-        rows = numbers(x)
+        """The data, checked, as `(n, features)`. A plain array is neither copied nor cast.
+
+        With `build`, the map takes its number of features, and their names, from this data.
+        """
+        rows = read_rows(x, self.feature_names, self)
         if rows.ndim == 1 and self.built:
             rows = rows[None]
         if rows.ndim != 2 or not rows.size:
@@ -124,6 +142,8 @@ class Map(Layer):
         if build:
             self.build((None, rows.shape[1]))
         checks.input_shape(self, rows.shape)
+        if build and self.feature_names is None:
+            self.feature_names = column_names(x)
         return rows
 
     def _blocks(self, x: Any) -> Iterator[Array]:
@@ -131,12 +151,13 @@ class Map(Layer):
         width, rows = max(self.units.shape), self.check_data(x)
         return (rows[block].astype(self.dtype, copy=False) for block in blocks(len(rows), width))
 
-    def _winners(self, x: Any) -> Array:
-        units = self.units
-        return np.concatenate([winners(rows, units, self.distance) for rows in self._blocks(x)])
-
-    def _known(self, x: Any) -> Array:
-        return np.concatenate([~np.isnan(rows).all(1) for rows in self._blocks(x)])
+    def _winners(self, x: Any) -> tuple[Array, Array]:
+        """The number of each row's winner, and whether the row has any value."""
+        units, index, known = self.units, [], []
+        for rows in self._blocks(x):
+            index.append(winners(rows, units, self.distance))
+            known.append(~np.isnan(rows).all(1))
+        return np.concatenate(index), np.concatenate(known)
 
 
 def _without_blanks(rows: Array) -> Array:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from minigrad.common.rows import blocks
 from minigrad.engine import Array
 
-from .competition import blocks, kohonen, winners
+from .competition import kohonen, winners
 from .lattice import Lattice
 
 # From `first` to `last`, as t goes from 0 to 1.
@@ -67,17 +68,25 @@ def filled(rows: Array) -> Array:
     return np.where(missing, mean.astype(rows.dtype), rows)
 
 
-def some_rows(count: int, wanted: float, random: np.random.Generator) -> Array:
+def some_rows(count: int, wanted: int, random: np.random.Generator) -> Array:
     """The numbers of `wanted` rows picked at random, or of all `count` if there are no more."""
-    return (
-        np.arange(count) if wanted >= count else np.sort(random.choice(count, int(wanted), False))
-    )
+    if wanted >= count:
+        return np.arange(count)
+    return np.sort(random.choice(count, wanted, replace=False))
 
 
 def batch_step(
-    x: Array, rows: Array, units: Array, metric: str, influence: Callable[[Array], Array]
+    x: Array,
+    rows: Array,
+    units: Array,
+    metric: str,
+    influence: Callable[[Array], Array],
+    report: Callable[[int], None],
 ) -> Array:
-    """Move each unit to the mean of `x[rows]`, weighted by the influence h of each row's winner."""
+    """Move each unit to the mean of `x[rows]`, weighted by the influence h of each row's winner.
+
+    `report` is told the number of rows in each block that is done.
+    """
     # Rows with one winner weigh alike, so it is enough to know their sum and their number.
     centre = units.mean(0)
     sums, counts = np.zeros(units.shape), np.zeros(units.shape)
@@ -93,6 +102,7 @@ def batch_step(
             counts[hit] -= np.add.reduceat(missing, starts)
         sums[hit] += np.add.reduceat(part, starts)
         counts[hit] += hits[:, None]
+        report(len(part))
 
     moved = units.copy()
     if (counts == counts[:, :1]).all():
@@ -103,7 +113,6 @@ def batch_step(
         # The rate is 1 unless h inhibits. A unit that no row reaches has a NaN mean, and stays.
         with np.errstate(invalid="ignore", divide="ignore"):
             mean, rate = centre + h @ sums / weight, weight / (abs(h) @ counts)
-        moved[block] = kohonen(
-            units[block], np.where(weight == 0, np.nan, mean), np.nan_to_num(rate)
-        )
+        mean = np.where(weight == 0, np.nan, mean)
+        moved[block] = kohonen(units[block], mean, np.nan_to_num(rate))
     return moved

@@ -8,5 +8,6 @@
 - dry_run.py: running layers on zeros, to learn their shapes. budget.py limits that for files.
 - names.py: the default names of layers.
 - tables.py, labels.py: users' data as arrays of numbers, and their labels as class numbers.
+  rows.py reads such data a block at a time.
 - progress.py: the progress bar. atomic.py: writing files safely.
 """

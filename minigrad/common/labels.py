@@ -19,7 +19,7 @@ def as_array(y: Any) -> Array:
 
 
 def as_labels(y: Any, count: int, owner: str) -> Array:
-    """One label for each of `count` rows."""
+    """One label for each of `count` rows, none of them missing. Errors name the `owner`."""
     labels = as_array(y)
     if labels.shape not in ((count,), (count, 1)):
         raise ValueError(
@@ -27,9 +27,18 @@ def as_labels(y: Any, count: int, owner: str) -> Array:
             f"{'none' if y is None else f'shape {labels.shape}'}. "
             "For one-hot rows, pass y.argmax(axis=1)."
         )
-    if labels.dtype.kind in "fO" and ((labels != labels) | (labels == np.inf)).any():
-        raise ValueError(f"{owner} got NaN or infinity as a label. Drop those rows.")
+    if np.ma.is_masked(y) or _has_missing(labels):
+        raise ValueError(
+            f"{owner} got a missing target: NaN, infinity, pd.NA or a masked one. Drop those rows."
+        )
     return labels.ravel()
+
+
+def _has_missing(labels: Array) -> bool:
+    try:
+        return bool((labels != labels).any() or (labels == np.inf).any())
+    except TypeError:  # pd.NA is neither equal nor unequal to anything
+        return True
 
 
 def encode(labels: Array) -> tuple[Array, Array]:
