@@ -1,30 +1,27 @@
 """What the classical networks share: scikit-learn's conventions, without scikit-learn.
 
-Each network is a dataclass of its settings. `fit` checks them, and sets the attributes that end
-in an underscore.
+Each network is a dataclass of its settings. They are checked whenever it is given data, and those
+that concern learning take effect at the next `fit`. What `fit` learns is kept in attributes that
+end in an underscore.
 """
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Collection
-from typing import Any, Self
+from collections.abc import Callable, Collection
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from minigrad import random
+from minigrad.common.configurable import argument_names
 from minigrad.common.labels import as_array, as_labels, encode
-from minigrad.engine import Array, numbers
+from minigrad.common.rows import blocks, read_rows
+from minigrad.common.tables import column_names
+from minigrad.engine import Array
 from minigrad.steps import Steps
 
-
-class ConvergenceWarning(UserWarning):
-    """A network reached its limit of iterations before it settled."""
-
-
-class NotFittedError(ValueError, AttributeError):
-    """A network was used before `fit`."""
+from .checks import SETTINGS, NotFittedError
 
 
 def generator(random_state: int | None) -> np.random.Generator:
@@ -37,11 +34,15 @@ class Estimator:
 
     steps_: Steps
     n_features_in_: int
+    _columns: list[str] | None = None  # their names, if `fit` was given a data frame
+    _stream: tuple[int | None, np.random.Generator] | None = None  # a seed and its generator
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        """The settings, by name. No network holds another, so `deep` changes nothing."""
+        return {name: getattr(self, name) for name in argument_names(type(self))}
 
     def set_params(self, **params: Any) -> Self:
+        """Change settings by name, and return the network."""
         known = self.get_params()
         for name, value in params.items():
             self._require(name in known, f"has no setting {name!r}. It has {', '.join(known)}.")
@@ -49,32 +50,52 @@ class Estimator:
         return self
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags  # only scikit-learn calls this
+        from sklearn import utils  # only scikit-learn calls this method, so it is loaded already
 
-        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+        role = self._role()
+        return utils.Tags(
+            estimator_type=role,
+            target_tags=utils.TargetTags(required=role in ("classifier", "regressor")),
+            classifier_tags=utils.ClassifierTags() if role == "classifier" else None,
+            regressor_tags=utils.RegressorTags() if role == "regressor" else None,
+        )
+
+    def _role(self) -> str | None:
+        """What scikit-learn calls this kind of network."""
+        return None
+
+    def __getattr__(self, name: str) -> NoReturn:
+        """Python calls this for an attribute that is missing, such as a result before `fit`."""
+        kind = type(self).__name__
+        if name.endswith("_") and not name.startswith("_"):
+            raise NotFittedError(f"This {kind} is not fitted yet, or its fit makes no {name}.")
+        raise AttributeError(f"{kind} has no attribute {name!r}.")
 
     def _require(self, condition: Any, complaint: str) -> None:
         if not condition:
             raise ValueError(f"{type(self).__name__} {complaint}")
 
-    def _positive(self, *names: str, whole: bool = False) -> None:
-        kind, noun = (
-            (int | np.integer, "whole number") if whole else (int | float | np.number, "number")
-        )
-        for name in names:
-            value = getattr(self, name)
-            fits = isinstance(value, kind) and 0 < value < np.inf
-            self._require(fits, f"needs a {noun} above 0 for {name}, but got {value!r}.")
+    def _check_settings(self) -> None:
+        for name, value in self.get_params().items():
+            if name in SETTINGS and value != getattr(type(self), name, None):
+                words, allowed = SETTINGS[name]
+                self._require(allowed(value), f"needs {words} for {name}, but got {value!r}.")
 
-    def _one_of(self, name: str, choices: Collection[Any]) -> None:
-        value, listed = getattr(self, name), ", ".join(map(repr, choices))
-        self._require(value in choices, f"takes one of {listed} for {name}, but got {value!r}.")
+    def _matrix(
+        self,
+        X: Any,
+        width: int | None = None,
+        columns: list[str] | None = None,
+        missing: bool = False,
+        single: bool = False,
+    ) -> Array:
+        """`X` as float64 `(rows, width)`, with a frame's columns in the order of `columns`.
 
-    def _matrix(self, X: Any, width: int | None = None, missing: bool = False) -> Array:
-        """`X` as float64 `(rows, features)`, finite but for NaN where `missing` allows it."""
-        if getattr(X, "dtype", None) == np.dtype(object) or hasattr(X, "columns"):
-            X = np.asarray(X).tolist()  # a table whose columns differ in type
-        rows = numbers(X).astype(float)
+        `missing` allows NaN, and `single` allows one row without its first axis.
+        """
+        self._check_settings()
+        rows = read_rows(X, columns, type(self).__name__).astype(float)
+        rows = rows[None] if single and rows.ndim == 1 else rows
         self._require(
             rows.ndim == 2 and rows.size,
             f"needs data of shape (rows, features), but got {rows.shape}. Reshape your data: "
@@ -83,31 +104,42 @@ class Estimator:
         self._require(
             width in (None, rows.shape[1]), f"expects {width} features, but got {rows.shape[1]}."
         )
-        bad = (np.isinf(rows) if missing else ~np.isfinite(rows)).any(1)
-        self._require(not bad.any(), f"got NaN or infinity in row {bad.argmax()}. Fill or drop it.")
+        if (bad := np.isinf(rows) if missing else ~np.isfinite(rows)).any():
+            i, j = divmod(int(bad.argmax()), rows.shape[1])
+            column = (columns or column_names(X) or range(j + 1))[j]
+            raise ValueError(
+                f"{type(self).__name__} got NaN or infinity in row {i}, column {column!r}. A "
+                "masked value or pd.NA is missing, and counts as NaN. Fill it in, or drop the row."
+            )
         return rows
 
     def _start(self, X: Any) -> Array:
-        """The rows to fit, with a fresh record."""
+        """The rows to fit. All that was learned is dropped, so a fit that fails leaves no mix."""
         rows = self._matrix(X)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
         self.n_features_in_, self.steps_ = rows.shape[1], Steps()
+        self._columns, self._stream = column_names(X), None
         return rows
 
-    def _fitted(self) -> None:
-        if not hasattr(self, "n_features_in_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-
-    def _rows(self, X: Any, missing: bool = False) -> Array:
+    def _rows(self, X: Any, missing: bool = False, single: bool = False) -> Array:
         """The rows to give to a fitted network."""
-        self._fitted()
-        return self._matrix(X, self.n_features_in_, missing)
+        return self._matrix(X, self.n_features_in_, self._columns, missing, single)
 
-    def _initial(self, name: str, given: Any, shape: tuple[int, ...]) -> Array:
+    def _generator(self, seed: int | None) -> np.random.Generator:
+        """Random numbers that go on from call to call, until `fit` or a new seed restarts them."""
+        if self._stream is None or self._stream[0] != seed:
+            self._stream = seed, generator(seed)
+        return self._stream[1]
+
+    def _initial(
+        self, name: str, given: Any, shape: tuple[int, ...], columns: list[str] | None = None
+    ) -> Array:
         """Starting weights: zeros for None, one number for all, or all of them."""
-        value = numbers(0 if given is None else given).astype(float)
+        value = read_rows(0 if given is None else given, columns, name).astype(float)
         fits = value.ndim == 0 or value.squeeze().shape == np.empty(shape).squeeze().shape
         self._require(fits, f"needs {name} of shape {shape}, but got {value.shape}.")
-        self._require(np.isfinite(value).all(), f"got NaN or infinity in {name}.")
+        self._require(np.isfinite(value).all(), f"got NaN, infinity or a masked value in {name}.")
         return value.reshape(shape) if value.ndim else np.full(shape, value)
 
     def _bits(self, rows: Array, off: Collection[int] = (0, -1)) -> Array:
@@ -125,6 +157,7 @@ class FixedWeights(Estimator):
     """A network that has nothing to learn, so that `fit` is needed only inside a pipeline."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Note the columns of `X`, `(rows, features)`. There is nothing else to learn."""
         self._start(X)
         return self
 
@@ -144,74 +177,107 @@ class Classifier(Estimator):
         return g[:, 1] - g[:, 0] if g.shape[1] == 2 else g
 
     def predict(self, X: Any) -> Array:
-        best = self._discriminants(self._rows(X)).argmax(1)
-        return np.asarray(self.classes_[best])
+        """The label of each row: `(rows, features)` to `(rows,)`."""
+        rows, width = self._rows(X), len(self.classes_)
+        return self.classes_[in_blocks(lambda x: self._discriminants(x).argmax(1), rows, width)]
 
     def score(self, X: Any, y: Any) -> float:
         """The share of the rows that get the right label."""
         predicted = self.predict(X)
         return float(np.mean(predicted == as_labels(y, len(predicted), type(self).__name__)))
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
-
-        tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        tags.target_tags.required = True
-        return tags
+    def _role(self) -> str:
+        return "classifier"
 
     def _encode(self, y: Any, count: int) -> Array:
         """Set `classes_`, and give each row's position in it."""
-        self.classes_, codes = encode(as_labels(y, count, type(self).__name__))
+        classes, codes = encode(as_labels(y, count, type(self).__name__))
         self._require(
-            len(self.classes_) <= 20 or not is_real_valued(self.classes_),
+            len(classes) <= 20 or not _has_fractions(classes),
             "needs class labels, but got continuous values. Adaline can fit those.",
         )
+        self.classes_ = classes
         return codes
 
-    def _code(self, label: Any) -> int:
-        classes = self.classes_.tolist()
-        self._require(label in classes, f"has the classes {classes}, but not {label!r}.")
-        return int(classes.index(label))
+    def _codes(self, labels: Any) -> Array:
+        """The position of each label in `classes_`."""
+        position = {label: i for i, label in enumerate(self.classes_.tolist())}
+        unknown = [label for label in labels if label not in position]
+        self._require(not unknown, f"has the classes {list(position)}, but not {unknown[:1]}.")
+        return np.array([position[label] for label in labels])
+
+
+def in_blocks(function: Callable[[Array], Array], rows: Array, width: int) -> Array:
+    """`function(rows)` in bounded memory, if it needs `width` numbers for each row."""
+    return np.concatenate([function(rows[block]) for block in blocks(len(rows), width)])
 
 
 def best_of_each_class(scores: Array, codes: Array) -> Array:
     """`(rows, units)` to `(rows, classes)`, where unit i stands for the class `codes[i]`."""
-    return np.column_stack([scores[:, codes == k].max(1) for k in range(codes.max() + 1)])
+    order = codes.argsort()
+    _, starts = np.unique(codes[order], return_index=True)
+    return np.maximum.reduceat(scores[:, order], starts, axis=1)
 
 
-def is_real_valued(y: Array) -> bool:
-    """Whether these are quantities, not labels: floats with fractions, of over two values."""
-    return bool(y.dtype.kind == "f" and (y != np.round(y)).any() and len(np.unique(y)) > 2)
+def _has_fractions(y: Array) -> bool:
+    return bool(y.dtype.kind == "f" and (y != np.round(y)).any())
 
 
 class Approximator(Classifier):
-    """A classifier that can also fit quantities: fractional targets, or several to a row."""
+    """A network that can either classify or fit quantities, as its `task` says."""
 
+    task: str | None
     target_shape_: tuple[int, ...] | None  # of one row's target; None when it classifies
+    _y_columns: list[str] | None = None
 
     def _quantities(self, y: Any, count: int) -> Array | None:
         """The targets `(rows, outputs)`, or None if `y` holds labels."""
-        y, self.target_shape_ = as_array(y), None
-        if math.prod(y.shape[1:]) == 1 and not is_real_valued(y):
+        self.target_shape_, self._y_columns = None, column_names(y)
+        if (self.task or self._plain_task(y, count)) == "classification":
             return None
-        self._require(len(y) == count, f"got {count} rows, but {len(y)} targets.")
-        self.target_shape_ = y.shape[1:]
-        return self._matrix(y.reshape(count, -1))
+        self.target_shape_ = np.shape(y)[1:]
+        return self._targets_as_rows(y, count)
+
+    def _plain_task(self, y: Any, count: int) -> str:
+        """The task, where the targets leave no doubt. Whole numbers could be meant either way."""
+        if math.prod(as_array(y).shape[1:]) > 1:
+            return "regression"
+        labels = as_labels(y, count, type(self).__name__)
+        values = encode(labels)[0].tolist()
+        if hasattr(y, "cat") or not all(isinstance(value, (int, float)) for value in values):
+            return "classification"
+        if _has_fractions(np.array(values)):
+            return "regression"
+        self._require(
+            set(values) <= {0, 1} or set(values) <= {-1, 1},
+            f"cannot tell whether the targets {values[:5]} are classes or quantities. "
+            "Make it with task='classification' or task='regression'.",
+        )
+        return "classification"
+
+    def _targets_as_rows(self, y: Any, count: int) -> Array:
+        values = read_rows(y, self._y_columns if np.ndim(y) > 1 else None, type(self).__name__)
+        self._require(values.shape[:1] == (count,), f"got {count} rows, but y is {values.shape}.")
+        return self._matrix(values.reshape(count, -1), math.prod(self.target_shape_ or ()))
 
     def _outputs(self, rows: Array) -> Array:
         return self._discriminants(rows)
 
+    def _role(self) -> str:
+        fitted = getattr(self, "target_shape_", None) is not None
+        regresses = self.task == "regression" or (self.task is None and fitted)
+        return "regressor" if regresses else "classifier"
+
     def predict(self, X: Any) -> Array:
-        rows = self._rows(X)
+        """For each row, its label, or its quantities in the shape that `fit` was given."""
         if self.target_shape_ is None:
-            return super().predict(rows)
-        return self._outputs(rows).reshape(len(rows), *self.target_shape_)
+            return super().predict(X)
+        return self._outputs(self._rows(X)).reshape(-1, *self.target_shape_)
 
     def score(self, X: Any, y: Any) -> float:
         """Accuracy for labels. For quantities R², the share of their variance that is explained."""
-        predicted = self.predict(X)
         if self.target_shape_ is None:
             return super().score(X, y)
-        y = numbers(y).reshape(predicted.shape)
+        predicted = self._outputs(self._rows(X))
+        y = self._targets_as_rows(y, len(predicted))
         return float(1 - np.sum((y - predicted) ** 2) / np.sum((y - y.mean(0)) ** 2))

@@ -19,12 +19,7 @@ from .perceptron import SingleLayer
 
 @dataclass(eq=False)
 class DeltaRule(SingleLayer):
-    """Gradient descent on E = ½ (d − y)², row by row or, with `batch`, on the mean of all rows.
-
-    A given `learning_rate` goes row by row, unless `batch` says otherwise. The "auto" rate is as
-    high as is safe, and takes all rows at once, which ends at the minimum and not merely near it.
-    Training stops when the mean error, kept in `errors_`, reaches `max_error` or no longer changes.
-    """
+    """Gradient descent on E = ½ (d − y)², row by row or, with `batch`, on the mean of all rows."""
 
     learning_rate: float | str = "auto"
     max_epochs: int = 1000
@@ -33,18 +28,18 @@ class DeltaRule(SingleLayer):
     shuffle: bool = False
     random_state: int | None = None
 
-    def _descend(self, X: Array, D: Array, activation: Any, steepest: float) -> None:
-        """Train units y = activation(v), whose slope is at most `steepest`."""
-        self._positive("max_epochs", whole=True)
+    def _descend(
+        self, X: Array, D: Array, start: tuple[Array, Array], activation: Any, steepest: float
+    ) -> None:
+        """Train units y = activation(v) from the weights `start`. `steepest` is their top slope."""
         batch = self.learning_rate == "auto" if self.batch is None else self.batch
         if self.learning_rate == "auto":  # 1 / the greatest curvature of E
             x = np.column_stack([X, np.ones(len(X))])
             curvature = np.linalg.norm(x, 2) ** 2 / len(x) if batch else np.vecdot(x, x).max()
             rate = float(1 / (curvature * steepest**2))
         else:
-            self._positive("learning_rate")
             rate = float(self.learning_rate)
-        w, b = Variable(self.coef_), Variable(self.intercept_)
+        w, b = map(Variable, start)
 
         def forward(x: Any, d: Any) -> tuple[Tensor, Tensor]:
             y = activation(x @ w.T + b)
@@ -87,19 +82,37 @@ class DeltaRule(SingleLayer):
 class Adaline(DeltaRule, Approximator):
     """Widrow and Hoff's LMS rule: the delta rule on linear units, which finds least squares.
 
-    Labels become targets of ±1. Fractional targets are fitted as they are.
+    Labels become targets of ±1. Quantities are fitted as they are.
+
+    Args:
+        learning_rate: The rate, or "auto" for the highest rate that is safe.
+        max_epochs: The most passes over the rows.
+        max_error: Training stops when the mean error, kept in `errors_`, is this low, or when it
+            no longer changes.
+        batch: Whether each step takes all the rows, or only one. None takes all with the "auto"
+            rate, which then ends exactly at the minimum, and one with a given rate.
+        shuffle: Whether each pass takes the rows in a random order, and not in the order given.
+        random_state: The seed for random choices. With None, `mg.random.seed` decides.
+        task: "classification" or "regression". With None, text, categories, 0/1 and ±1 are labels,
+            and fractions or several columns are quantities. Other whole numbers are an error.
 
     >>> net = models.Adaline().fit([[0], [1], [2]], [0.5, 2.5, 4.5])
     >>> net.coef_.round(3), net.intercept_.round(3)
     (array([[2.]]), array([0.5]))
     """
 
+    task: str | None = None
+
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None) -> Self:
+        """Learn from rows `(rows, features)` and their targets, `(rows,)` or `(rows, outputs)`.
+
+        The weights start at `coef_init` and `intercept_init`, or else at zero.
+        """
         X = self._start(X)
         if (D := self._quantities(y, len(X))) is None:
             D, _ = self._targets(y, len(X))
-        self._weights(D.shape[1], coef_init, intercept_init)
-        self._descend(X, D, lambda v: v, steepest=1)
+        start = self._weights(D.shape[1], coef_init, intercept_init)
+        self._descend(X, D, start, lambda v: v, steepest=1)
         return self
 
     def _outputs(self, rows: Array) -> Array:
@@ -108,8 +121,22 @@ class Adaline(DeltaRule, Approximator):
 
 @dataclass(eq=False)
 class ContinuousPerceptron(DeltaRule):
-    """The delta rule on sigmoid units: y = 2 / (1 + exp(−slope · v)) − 1 for bipolar targets, and
-    y = 1 / (1 + exp(−slope · v)) for binary ones. `targets` is as for `Perceptron`.
+    """The delta rule on sigmoid units.
+
+    For binary targets y = 1 / (1 + exp(−slope · v)), and for bipolar ones twice that, less 1.
+
+    Args:
+        learning_rate: The rate, or "auto" for the highest rate that is safe.
+        max_epochs: The most passes over the rows.
+        max_error: Training stops when the mean error, kept in `errors_`, is this low, or when it
+            no longer changes.
+        batch: Whether each step takes all the rows, or only one. None takes all with the "auto"
+            rate, which then ends exactly at the minimum, and one with a given rate.
+        shuffle: Whether each pass takes the rows in a random order, and not in the order given.
+        random_state: The seed for random choices. With None, `mg.random.seed` decides.
+        slope: The factor on v, which makes the sigmoid steeper or flatter.
+        targets: "bipolar" for d = ±1, or "binary" for d = 0 and 1. "auto" is binary when the
+            labels are 0 and 1, and bipolar otherwise.
 
     >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
     >>> models.ContinuousPerceptron().fit(X, ["no", "no", "no", "yes"]).predict(X).tolist()
@@ -121,11 +148,14 @@ class ContinuousPerceptron(DeltaRule):
     targets: str = "auto"
 
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None) -> Self:
-        self._positive("slope")
-        self._one_of("targets", ("auto", "bipolar", "binary"))
+        """Learn from rows `(rows, features)` and their labels `(rows,)`.
+
+        The weights start at `coef_init` and `intercept_init`, or else at zero.
+        """
         X = self._start(X)
+        self._require(self.slope > 0, f"needs a slope above 0, but got {self.slope}.")
         D, no = self._targets(y, len(X), self.targets)
-        self._weights(D.shape[1], coef_init, intercept_init)
-        height, slope = 1 - no, self.slope
-        self._descend(X, D, lambda v: height * ops.sigmoid(slope * v) + no, height * slope / 4)
+        start = self._weights(D.shape[1], coef_init, intercept_init)
+        span, slope = 1 - no, self.slope
+        self._descend(X, D, start, lambda v: span * ops.sigmoid(slope * v) + no, span * slope / 4)
         return self

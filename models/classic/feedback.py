@@ -13,7 +13,8 @@ from minigrad.engine import Array
 from minigrad.engine.derivatives import grad
 from minigrad.steps import Steps
 
-from .base import ConvergenceWarning, Estimator, generator
+from .base import Estimator, generator
+from .checks import ConvergenceWarning
 from .neurons import firing_probability, net_input
 
 
@@ -30,11 +31,10 @@ class Feedback(Estimator):
 
     def set_weights(self, weights: Any, biases: Any = None) -> Self:
         """Take the weights `(units, units)` and biases from an exercise, in place of `fit`."""
-        w = self._matrix(weights)
+        w = self._start(weights)
         symmetric = np.array_equal(w, w.T) and not w.diagonal().any()
         self._require(symmetric, "needs symmetric weights with zeros on the diagonal.")
         self.weights_, self.biases_ = w, self._initial("biases", biases, (len(w),))
-        self.n_features_in_, self.steps_ = len(w), Steps()
         return self
 
 
@@ -42,10 +42,16 @@ class Feedback(Estimator):
 class Hopfield(Feedback):
     """An associative memory: W = Σ p pᵀ stores patterns, and s ← sign(W s + b) recalls them.
 
-    Units update one at a time, in turn or (with `shuffle`) at random, so the energy never rises.
-    With `synchronous` they update together, and may oscillate. A unit whose input is 0 stays as
-    it is. Patterns are of ±1, where a probe may have 0 for unknown; or they are of 0 and 1, which
-    stand for −1 and 1 inside. About 0.14 patterns a unit can be stored.
+    Patterns are of ±1, where a probe may have 0 for unknown; or they are of 0 and 1, which stand
+    for −1 and 1 inside. A unit whose input is 0 stays as it is. About 0.14 patterns for each unit
+    can be stored.
+
+    Args:
+        synchronous: Whether all units update together, which may oscillate. If not, they update
+            one at a time, and the energy never rises.
+        max_iter: The most sweeps over the units. If they are too few, a warning says so.
+        shuffle: Whether each sweep takes the units in a random order, and not in turn.
+        random_state: The seed for random choices. With None, `mg.random.seed` decides.
 
     >>> models.Hopfield().fit([[1, 1, 1, -1]]).predict([-1, 1, 1, -1])
     array([ 1,  1,  1, -1])
@@ -55,19 +61,18 @@ class Hopfield(Feedback):
     max_iter: int = 100
     shuffle: bool = False
     random_state: int | None = None
+    binary_ = False  # whether the stored patterns were of 0 and 1
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Store the patterns, `(patterns, units)`."""
         X = self._start(X)
         patterns = np.where(self._bits(X), 1.0, -1.0)
-        self.set_weights(patterns.T @ patterns - len(X) * np.eye(X.shape[1]))
+        self.weights_, self.biases_ = patterns.T @ patterns, np.zeros(X.shape[1])
+        np.fill_diagonal(self.weights_, 0)
         self.binary_ = bool((X == 0).any())
         for pattern in patterns:
             self.steps_.record(stored=pattern, energy=energy(pattern, self.weights_, self.biases_))
         return self
-
-    def set_weights(self, weights: Any, biases: Any = None) -> Self:
-        self.binary_ = False
-        return super().set_weights(weights, biases)
 
     def energy(self, X: Any) -> Array:
         """The energy of one state, or of each row."""
@@ -75,10 +80,10 @@ class Hopfield(Feedback):
 
     def predict(self, X: Any) -> Array:
         """Where one probe `(units,)`, or each row, settles. `steps_` has each change on the way."""
-        self._positive("max_iter", whole=True)
         states, self.steps_ = self._states(X), Steps()
         order = generator(self.random_state).permutation if self.shuffle else np.arange
-        self.converged_ = all([self._settle(s, row, order) for row, s in enumerate(states)])  # noqa: C419
+        settled = [self._settle(s, row, order) for row, s in enumerate(states)]
+        self.converged_ = all(settled)
         if not self.converged_:
             message = f"Hopfield did not converge in {self.max_iter} sweeps; it may be oscillating."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -86,10 +91,11 @@ class Hopfield(Feedback):
 
     def score(self, X: Any, y: Any = None) -> float:
         """The share of probes that settle exactly on their pattern in `y`, or else stay put."""
-        return float((self.predict(X) == np.asarray(X if y is None else y)).all(-1).mean())
+        wanted = self._rows(X if y is None else y, single=True)
+        return float((self.predict(X) == wanted).all(-1).mean())
 
     def _states(self, X: Any) -> Array:
-        s = self._rows(np.atleast_2d(X))
+        s = self._rows(X, single=True)
         if self.binary_:
             return np.where(self._bits(s, off=[0]), 1.0, -1.0)
         self._bits(np.where(s == 0, 1, s), off=[-1])
@@ -121,8 +127,15 @@ class BoltzmannMachine(Feedback):
 
     The first units are visible, and `hidden_units` more follow. `fit` lowers the energy of the
     states seen with the data clamped, and raises that of those seen running free. The gradient of
-    that gap is the rule Δw = rate · (⟨sᵢsⱼ⟩ clamped − ⟨sᵢsⱼ⟩ free). Each epoch runs `chains` of
-    each kind.
+    that gap is the rule Δw = rate · (⟨sᵢsⱼ⟩ clamped − ⟨sᵢsⱼ⟩ free).
+
+    Args:
+        hidden_units: The number of hidden units, for `fit` and `set_weights`.
+        temperature: T, above 0.
+        learning_rate: The first rate. It falls in equal steps from one epoch to the next.
+        max_epochs: The number of updates of the weights.
+        chains: How many clamped states, and how many free ones, each update takes the mean of.
+        random_state: The seed for random choices. With None, `mg.random.seed` decides.
 
     >>> net = models.BoltzmannMachine().set_weights([[0, 2], [2, 0]], biases=[-1, -1])
     >>> net.distribution()[1].round(3)  # of 00, 01, 10 and 11
@@ -137,23 +150,21 @@ class BoltzmannMachine(Feedback):
     random_state: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._positive("learning_rate")
-        self._positive("max_epochs", "chains", whole=True)
-        X = self._bits(self._start(X), off=[0])
-        self._require(self.hidden_units >= 0, f"got {self.hidden_units} hidden_units.")
+        """Learn the distribution of 0/1 patterns, `(rows, features)`."""
+        X, random = self._bits(self._start(X), off=[0]), self._generator(self.random_state)
         visible, units = X.shape[1], X.shape[1] + self.hidden_units
-        self.set_weights(np.zeros((units, units)))
-        noise = np.triu(self._random.normal(0, 2 / units**0.5, (units, units)), 1)
-        self.weights_ += noise + noise.T  # or the hidden units would all learn alike
+        # The weights start as noise, or the hidden units would all learn alike.
+        noise = np.triu(random.normal(0, 2 / units**0.5, (units, units)), 1)
+        self.weights_, self.biases_ = noise + noise.T, np.zeros(units)
 
-        free = self._random.integers(2, size=(self.chains, units)).astype(float)
+        free = random.integers(2, size=(self.chains, units)).astype(float)
         clamped, hidden = free.copy(), np.arange(units) >= visible
 
         def gap(w: Any, b: Any) -> Any:
             return ops.mean(energy(clamped, w, b) - energy(free, w, b))
 
         for epoch in range(self.max_epochs):
-            clamped[:, :visible] = X[self._random.integers(len(X), size=self.chains)]
+            clamped[:, :visible] = X[random.integers(len(X), size=self.chains)]
             for _ in range(3):
                 self._sweep(clamped, self.temperature, hidden)
                 self._sweep(free, self.temperature)
@@ -165,23 +176,27 @@ class BoltzmannMachine(Feedback):
         return self
 
     def set_weights(self, weights: Any, biases: Any = None) -> Self:
-        self._positive("temperature")
-        self._require(0 <= self.hidden_units < len(weights), "needs at least one visible unit.")
+        """Take the weights `(units, units)` and biases from an exercise, hidden units last."""
+        self._require(self.hidden_units < len(weights), "needs at least one visible unit.")
         super().set_weights(weights, biases)
         self.n_features_in_ -= self.hidden_units
-        self._random = generator(self.random_state)
+        self._columns = self._columns and self._columns[: self.n_features_in_]
         return self
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._require(self.temperature > 0, "needs a temperature above 0.")
 
     def energy(self, X: Any) -> Array:
         """The energy of each row, which gives the state of every unit, hidden ones too."""
-        self._fitted()
-        s = self._bits(self._matrix(X, len(self.weights_)), off=[0])
+        columns = self._columns if len(self.weights_) == self.n_features_in_ else None
+        s = self._bits(self._matrix(X, len(self.weights_), columns), off=[0])
         return energy(s, self.weights_, self.biases_)  # type: ignore[no-any-return]
 
     def distribution(self) -> tuple[Array, Array]:
         """Every visible pattern, in binary order, and its exact probability. Up to 18 units."""
-        self._fitted()
-        units, each = len(self.weights_), 2**self.hidden_units
+        units = len(self.weights_)
+        each = 2 ** (units - self.n_features_in_)  # hidden states to one visible pattern
         self._require(units <= 18, f"lists the states of up to 18 units, not {units}. Use sample.")
         states = np.arange(2**units)[:, None] >> np.arange(units)[::-1] & 1
         p = np.asarray(ops.softmax(-self.energy(states) / self.temperature))
@@ -190,28 +205,26 @@ class BoltzmannMachine(Feedback):
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-probability of the rows, from the exact distribution."""
         bits = self._bits(self._rows(X), off=[0])
-        return float(
-            np.log(self.distribution()[1][bits @ 2 ** np.arange(bits.shape[1])[::-1]]).mean()
-        )
+        positions = bits @ 2 ** np.arange(bits.shape[1])[::-1]  # each row as a binary number
+        return float(np.log(self.distribution()[1][positions]).mean())
 
     def sample(self, count: int = 1, sweeps: int = 100) -> Array:
         """Visible patterns `(count, features)`, each from its own run of Gibbs sampling."""
-        self._fitted()
-        return self.anneal(
-            np.full((count, self.n_features_in_), np.nan), [self.temperature] * sweeps
-        )
+        unknown = np.full((count, self.n_features_in_), np.nan)
+        return self.anneal(unknown, [self.temperature] * sweeps)
 
     def predict(self, X: Any) -> Array:
         """The rows with each NaN filled in, by cooling slowly towards a state of low energy."""
+        self._check_settings()
         return self.anneal(X, self.temperature * np.geomspace(4, 0.05, 100))
 
     def anneal(self, X: Any, temperatures: Any) -> Array:
         """One sweep at each temperature. The units given as NaN run free; the rest are clamped."""
         X = self._rows(X, missing=True)
         self._bits(X, off=[0])
-        s = np.pad(X, [(0, 0), (0, self.hidden_units)], constant_values=np.nan)
+        s = np.pad(X, [(0, 0), (0, len(self.weights_) - X.shape[1])], constant_values=np.nan)
         free, self.steps_ = np.isnan(s), Steps()
-        s[free] = self._random.integers(2, size=free.sum())
+        s[free] = self._generator(self.random_state).integers(2, size=free.sum())
         for T in temperatures:
             self._sweep(s, T, free)
             self.steps_.record(T=T, state=s[0], energy=energy(s[0], self.weights_, self.biases_))
@@ -219,7 +232,7 @@ class BoltzmannMachine(Feedback):
 
     def _sweep(self, s: Array, temperature: float, free: Any = True) -> None:
         """Let each free unit in turn fire as a stochastic neuron, in every row of `s`."""
-        free = np.broadcast_to(free, s.shape)
+        free, random = np.broadcast_to(free, s.shape), self._generator(self.random_state)
         for i in np.flatnonzero(free.any(0)):
             p = firing_probability(s @ self.weights_[i] + self.biases_[i], temperature)
-            s[:, i] = np.where(free[:, i], self._random.random(len(s)) < p, s[:, i])
+            s[:, i] = np.where(free[:, i], random.random(len(s)) < p, s[:, i])

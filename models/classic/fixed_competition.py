@@ -9,17 +9,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from minigrad.common.rows import blocks
 from minigrad.engine import Array
 from minigrad.steps import Steps
 
-from .base import Classifier, ConvergenceWarning, FixedWeights, best_of_each_class
+from .base import Classifier, FixedWeights, best_of_each_class, in_blocks
+from .checks import ConvergenceWarning
 
 
 @dataclass(eq=False)
 class Maxnet(FixedWeights):
     """Units that inhibit each other, a ← relu(a − ε · Σ others), until only the largest is on.
 
-    `epsilon` is at most 1 / (units − 1), and by default 1 / units. Units that tie stay on together.
+    Units that tie stay on together.
+
+    Args:
+        epsilon: ε, the strength of the inhibition: at most 1 / (units − 1). None is 1 / units.
+        max_iter: The most steps. If they are too few, a ConvergenceWarning says so.
 
     >>> net = models.Maxnet(epsilon=0.2)
     >>> net.transform([0.2, 0.4, 0.6, 0.8]).round(3), len(net.steps_)
@@ -31,26 +37,23 @@ class Maxnet(FixedWeights):
 
     def transform(self, X: Any) -> Array:
         """The final activations, from those of one pattern `(units,)` or many `(rows, units)`."""
-        self._positive("max_iter", whole=True)
-        a = self._matrix(np.atleast_2d(X))
+        a = self._matrix(X, columns=self._columns, single=True)
         units = a.shape[1]
         epsilon = 1 / units if self.epsilon is None else self.epsilon
-        stable = epsilon > 0 and epsilon * (units - 1) <= 1
+        stable = epsilon * (units - 1) <= 1
         self._require(stable, f"needs 0 < epsilon <= 1 / {units - 1}, but got {epsilon}.")
         self._require(a.min() >= 0, "needs activations of at least 0. Add a constant to them all.")
 
         self.steps_ = Steps()
         self.steps_.record(t=0, a=a)
         for t in range(1, self.max_iter + 1):
-            if not (open_ := _contested(a)).any():
+            if not (rows := _contested(a)).any():
                 break
-            others = a[open_].sum(1, keepdims=True) - a[open_]
-            a[open_] = np.maximum(a[open_] - epsilon * others, 0)
+            others = a[rows].sum(1, keepdims=True) - a[rows]
+            a[rows] = np.maximum(a[rows] - epsilon * others, 0)
             self.steps_.record(t=t, a=a)
         if _contested(a).any():
-            message = (
-                f"Maxnet did not converge in {self.max_iter} steps. Raise epsilon or max_iter."
-            )
+            message = f"Maxnet did not converge in {t} steps. Raise epsilon or max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return a.reshape(np.shape(X))
 
@@ -68,8 +71,13 @@ def _contested(a: Array) -> Array:
 class MexicanHat(FixedWeights):
     """Contrast enhancement along a line: near units excite each other and farther ones inhibit.
 
-    The weight is `excitation` up to `inner_radius` away (itself included), then `inhibition` up to
-    `outer_radius`. Activations are kept between 0 and `maximum`.
+    Args:
+        inner_radius: Units up to this far away excite a unit, and so does the unit itself.
+        outer_radius: Units beyond `inner_radius`, and up to this far away, inhibit it.
+        excitation: The weight of the near units, above 0.
+        inhibition: The weight of the farther units, at most 0.
+        maximum: Activations are kept between 0 and this.
+        iterations: The number of steps.
 
     >>> models.MexicanHat(iterations=1).transform([0, 0.5, 0.8, 1, 0.8, 0.5, 0]).round(2)
     array([0.  , 0.38, 1.06, 1.16, 1.06, 0.38, 0.  ])
@@ -84,13 +92,8 @@ class MexicanHat(FixedWeights):
 
     def transform(self, X: Any) -> Array:
         """The final activations, from those of one pattern `(units,)` or many `(rows, units)`."""
-        self._positive("excitation", "maximum")
-        self._positive("iterations", "outer_radius", whole=True)
-        self._require(self.inhibition <= 0, f"needs inhibition <= 0, but got {self.inhibition}.")
-        self._require(
-            0 <= self.inner_radius <= self.outer_radius, "needs 0 <= inner_radius <= outer_radius."
-        )
-        a = self._matrix(np.atleast_2d(X))
+        a = self._matrix(X, columns=self._columns, single=True)
+        self._require(self.inner_radius <= self.outer_radius, "needs inner_radius <= outer_radius.")
         reach = min(self.outer_radius, a.shape[1])
         offsets = np.arange(-reach, reach + 1)
         hat = np.where(abs(offsets) <= self.inner_radius, self.excitation, self.inhibition)
@@ -115,6 +118,9 @@ class HammingNet(Classifier):
     Patterns are of ±1, or of 0 and 1. Without labels, the exemplars are numbered from 0.
     After `predict`, `steps_` shows the Maxnet at work.
 
+    Args:
+        epsilon: The Maxnet's inhibition: at most 1 / (exemplars − 1). None is 1 / exemplars.
+
     >>> net = models.HammingNet().fit([[1, -1, -1, -1], [-1, -1, -1, 1]], ["left", "right"])
     >>> net.matches([[1, 1, -1, -1]]), net.predict([[1, 1, -1, -1]]).tolist()
     (array([[3., 1.]]), ['left'])
@@ -123,6 +129,7 @@ class HammingNet(Classifier):
     epsilon: float | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Store the exemplars `(exemplars, features)`, with their labels if there are any."""
         self.exemplars_ = np.where(self._bits(self._start(X)), 1.0, -1.0)
         count = len(self.exemplars_)
         self.codes_ = self._encode(np.arange(count) if y is None else y, count)
@@ -136,10 +143,16 @@ class HammingNet(Classifier):
         return np.asarray((x @ self.exemplars_.T + x.shape[1]) / 2)
 
     def predict(self, X: Any) -> Array:
-        maxnet = Maxnet(self.epsilon)
-        winner = maxnet.predict(self.matches(X))
+        """The label of the best exemplar for each row: `(rows, features)` to `(rows,)`."""
+        rows, maxnet, count = self._rows(X), Maxnet(self.epsilon), len(self.exemplars_)
+        # A Maxnet takes about one step for each unit, and always ends on the largest. So it is run
+        # for the record, and on the first rows only if there are very many.
+        maxnet.transform(self.matches(rows[next(blocks(len(rows), count**2))]))
         self.steps_ = maxnet.steps_
-        return self.classes_[self.codes_[winner]]
+        best = in_blocks(lambda x: self.matches(x).argmax(1), rows, count)
+        return np.asarray(self.classes_[self.codes_[best]])
 
     def _discriminants(self, rows: Array) -> Array:
-        return best_of_each_class(self.matches(rows), self.codes_)
+        return in_blocks(
+            lambda x: best_of_each_class(self.matches(x), self.codes_), rows, len(self.codes_)
+        )

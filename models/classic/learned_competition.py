@@ -11,15 +11,20 @@ from minigrad.common.labels import as_labels
 from minigrad.engine import Array
 from minigrad.layers import competition
 
-from .base import Approximator, Classifier, Estimator, best_of_each_class, generator
+from .base import Approximator, Classifier, Estimator, best_of_each_class, generator, in_blocks
 
 
 @dataclass(eq=False)
 class LVQ(Classifier):
     """Learning vector quantisation: the winner moves towards a row of its class, or else away.
 
-    Each class starts with prototypes spread over its rows, unless `fit` is given `prototypes_init`
-    and their `prototype_labels`. The rate falls in equal steps from one epoch to the next.
+    Args:
+        prototypes_per_class: How many prototypes each class starts with, spread over its rows.
+        learning_rate: The first rate. It falls in equal steps from one epoch to the next.
+        max_epochs: The number of passes over the rows.
+        distance: "euclidean", "manhattan", "cosine" or "dot", as for the SOM.
+        shuffle: Whether each pass takes the rows in a random order, and not in the order given.
+        random_state: The seed for random choices. With None, `mg.random.seed` decides.
 
     >>> models.LVQ().fit([[0], [1], [8], [9]], ["a", "a", "b", "b"]).predict([[2], [7]]).tolist()
     ['a', 'b']
@@ -35,26 +40,28 @@ class LVQ(Classifier):
     def fit(
         self, X: Any, y: Any, prototypes_init: Any = None, prototype_labels: Any = None
     ) -> Self:
-        self._positive("learning_rate")
-        self._positive("prototypes_per_class", "max_epochs", whole=True)
+        """Learn from rows `(rows, features)` and their labels `(rows,)`.
+
+        An exercise may give the starting prototypes, `(prototypes, features)`, and their labels.
+        """
         X, random = self._start(X), generator(self.random_state)
         if prototypes_init is None:
             self._require(prototype_labels is None, "got prototype_labels but no prototypes_init.")
             codes = self._encode(y, len(X))
             groups = [X[codes == k] for k in range(len(self.classes_))]
             w = np.vstack([spread_over(rows, self.prototypes_per_class, random) for rows in groups])
-            self.codes_ = np.arange(len(groups)).repeat(self.prototypes_per_class)
+            owners = np.arange(len(groups)).repeat(self.prototypes_per_class)
         else:
-            w = self._matrix(prototypes_init, X.shape[1])
-            self.codes_ = self._encode(prototype_labels, len(w))
-            codes = np.array([self._code(label) for label in as_labels(y, len(X), "LVQ")])
-        self.prototypes_, self.prototype_labels_ = w, self.classes_[self.codes_]
+            w = self._rows(prototypes_init)
+            owners = self._encode(prototype_labels, len(w))
+            codes = self._codes(as_labels(y, len(X), "LVQ").tolist())
+        self.prototypes_, self.prototype_labels_ = w, self.classes_[owners]
 
         for epoch in range(self.max_epochs):
             rate = self.learning_rate * (1 - epoch / self.max_epochs)
             for i in random.permutation(len(X)) if self.shuffle else range(len(X)):
                 j = competition.winner(X[i], w, self.distance)
-                signed = rate if self.codes_[j] == codes[i] else -rate
+                signed = rate if owners[j] == codes[i] else -rate
                 w[j] = competition.kohonen(w[j], X[i], signed)
                 label = self.classes_[codes[i]]
                 self.steps_.record(
@@ -63,9 +70,12 @@ class LVQ(Classifier):
         return self
 
     def _discriminants(self, rows: Array) -> Array:
-        return best_of_each_class(
-            -competition.distances(rows, self.prototypes_, self.distance), self.codes_
-        )
+        w, owners = self.prototypes_, self._codes(np.asarray(self.prototype_labels_).tolist())
+
+        def nearness(x: Array) -> Array:
+            return best_of_each_class(-competition.distances(x, w, self.distance), owners)
+
+        return in_blocks(nearness, rows, len(w))
 
 
 @dataclass(eq=False)
@@ -73,8 +83,18 @@ class Counterpropagation(Approximator):
     """A Kohonen layer that finds the nearest prototype w, and a Grossberg layer that recalls its u.
 
     The winner learns both by Kohonen's rule: w moves towards the row, and u towards its target.
-    It classifies labels, and is a look-up table for fractional targets or target vectors. Both
-    rates fall in equal steps from one epoch to the next.
+    So it classifies, or is a look-up table for quantities.
+
+    Args:
+        units: The number of prototypes.
+        learning_rate: The first rate for w. Both rates fall in equal steps from epoch to epoch.
+        output_rate: The first rate for u.
+        max_epochs: The number of passes over the rows.
+        distance: "euclidean", "manhattan", "cosine" or "dot", as for the SOM.
+        shuffle: Whether each pass takes the rows in a random order, and not in the order given.
+        random_state: The seed for random choices. With None, `mg.random.seed` decides.
+        task: "classification" or "regression". With None, text, categories, 0/1 and ±1 are labels,
+            and fractions or several columns are quantities. Other whole numbers are an error.
 
     >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
     >>> models.Counterpropagation(units=4).fit(X, [0, 1, 1, 0]).predict(X)
@@ -88,22 +108,25 @@ class Counterpropagation(Approximator):
     distance: str = "euclidean"
     shuffle: bool = False
     random_state: int | None = None
+    task: str | None = None
 
     def fit(self, X: Any, y: Any, prototypes_init: Any = None, outputs_init: Any = None) -> Self:
-        self._positive("learning_rate", "output_rate")
-        self._positive("units", "max_epochs", whole=True)
+        """Learn from rows `(rows, features)` and their targets, `(rows,)` or `(rows, outputs)`.
+
+        An exercise may give the starting w, `(units, features)`, and u, `(units, outputs)`.
+        """
         X, random = self._start(X), generator(self.random_state)
         if (D := self._quantities(y, len(X))) is None:
             codes = self._encode(y, len(X))
-            D = np.eye(len(self.classes_))[codes]
+            D = (codes[:, None] == np.arange(len(self.classes_))).astype(np.int8)
         if prototypes_init is None:
             prototypes_init = spread_over(X, self.units, random)
-        w = self._initial("prototypes_init", prototypes_init, (self.units, X.shape[1]))
-        if outputs_init is None:
-            outputs_init = D[
-                competition.winners(w, X, self.distance)
-            ]  # the target of the nearest row
-        u = self._initial("outputs_init", outputs_init, (self.units, D.shape[1]))
+        w = self._initial(
+            "prototypes_init", prototypes_init, (self.units, X.shape[1]), self._columns
+        )
+        if outputs_init is None:  # each takes the target of the row nearest to it
+            outputs_init = D[competition.winners(w, X, self.distance)]
+        u = self._initial("outputs_init", outputs_init, (self.units, D.shape[1]), self._y_columns)
         self.prototypes_, self.outputs_ = w, u
 
         for epoch in range(self.max_epochs):
@@ -139,6 +162,12 @@ class ART1(Estimator):
     of the pattern, and then learns: t ← t ∧ x, and b ← L t / (L − 1 + |t|). A pattern that is
     blank, or finds no place among `max_clusters`, has the label −1.
 
+    Args:
+        vigilance: From 0 to 1. The higher it is, the more alike the patterns of a cluster are.
+        L: The constant in the rule for b, above 1.
+        max_clusters: The most clusters. None sets no limit.
+        max_epochs: The most passes over the patterns. It stops when a pass changes no template.
+
     >>> models.ART1(vigilance=0.6).fit_predict([[1, 1, 1, 0], [0, 0, 0, 1], [1, 1, 0, 0]])
     array([0, 1, 0])
     """
@@ -149,11 +178,7 @@ class ART1(Estimator):
     max_epochs: int = 100
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._require(0 <= self.vigilance <= 1, f"needs 0 <= vigilance <= 1, not {self.vigilance}.")
-        self._require(self.L > 1, f"needs L > 1, but got {self.L}.")
-        self._positive(
-            "max_epochs", *["max_clusters"] * (self.max_clusters is not None), whole=True
-        )
+        """Find the clusters of 0/1 patterns, `(rows, features)`."""
         X = self._bits(self._start(X), off=[0]).astype(float)
         self.templates_, self.labels_ = np.zeros((0, X.shape[1])), np.full(len(X), -1)
         for epoch in range(1, self.max_epochs + 1):
@@ -178,7 +203,11 @@ class ART1(Estimator):
         return np.array([self._search(x)[0] for x in self._bits(self._rows(X), off=[0]) * 1.0])
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
+        """Fit, and give the cluster of each pattern, `(rows,)`."""
         return self.fit(X).labels_
+
+    def _role(self) -> str:
+        return "clusterer"
 
     def _bottom_up(self, t: Array) -> Array:
         return np.asarray(self.L * t / (self.L - 1 + t.sum(-1, keepdims=True)))

@@ -11,18 +11,28 @@ import numpy as np
 from minigrad.engine import Array
 from minigrad.steps import Steps
 
-from .base import Classifier, Estimator
+from .base import Classifier, Estimator, in_blocks
 
 
 class McCullochPittsCell(NamedTuple):
-    """Fires if at least `threshold` of its excitatory lines are on, and no inhibitory line is."""
+    """Fires if at least `threshold` of its excitatory lines are on, and no inhibitory line is.
+
+    Args:
+        threshold: How many excitatory lines must be on.
+        excitatory: The names of the lines that count towards the threshold.
+        inhibitory: The names of the lines of which any one stops the cell.
+
+    >>> cell = models.McCullochPittsCell(1, ["a"], ["b"])  # a and not b
+    >>> int(cell.fires({"a": 1, "b": 0})), int(cell.fires({"a": 1, "b": 1}))
+    (1, 0)
+    """
 
     threshold: int
     excitatory: Sequence[Hashable] = ()
     inhibitory: Sequence[Hashable] = ()
 
     def fires(self, lines: Mapping[Any, Any]) -> Any:
-        """`lines` gives each line's 0 or 1 by name, or an array of them."""
+        """1 if the cell fires, or 0. `lines` maps each name to 0 or 1, or to an array of those."""
         excited = sum(lines[name] for name in self.excitatory) >= self.threshold
         inhibited = sum(lines[name] for name in self.inhibitory) > 0
         return np.where(inhibited, 0, excited)
@@ -34,6 +44,7 @@ class McCullochPitts(Classifier):
 
     The first layer has a cell for each row that fires on that row alone, and the second is an OR
     for each class. The first class needs no cells: it is the answer when nothing fires.
+    It has no settings.
 
     >>> xor = models.McCullochPitts().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
     >>> xor.steps_
@@ -44,6 +55,7 @@ class McCullochPitts(Classifier):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Build the cells from rows of bits `(rows, features)` and their labels `(rows,)`."""
         bits = self._bits(self._start(X))
         table: dict[tuple[bool, ...], int] = {}
         for i, (row, code) in enumerate(zip(bits, self._encode(y, len(bits)), strict=True)):
@@ -69,18 +81,25 @@ class McCullochPitts(Classifier):
         return self
 
     def _discriminants(self, rows: Array) -> Array:
-        inputs = dict(zip(self.inputs_, self._bits(rows).T, strict=True))
+        return in_blocks(self._fire, self._bits(rows), len(self.hidden_) // 16)
+
+    def _fire(self, bits: Array) -> Array:
+        inputs = dict(zip(self.inputs_, bits.T, strict=True))
         hidden = {name: cell.fires(inputs) for name, cell in self.hidden_.items()}
         outputs = [cell.fires(hidden) for cell in self.outputs_.values()]
-        return np.column_stack([np.full(len(rows), 0.5), *outputs])
+        return np.column_stack([np.full(len(bits), 0.5), *outputs])
 
 
 @dataclass(eq=False)
 class RecurrentMcCullochPitts(Estimator):
     """Cells that may feed each other in loops. At each tick, all read the lines of the last tick.
 
-    `cells` maps a name to `(threshold, excitatory, inhibitory)`, and those in `start` are on at
-    first. This latch is set by one input line and cleared by the other:
+    Args:
+        inputs: The names of the input lines. A data frame's columns are matched to them.
+        cells: A dict from each cell's name to its `(threshold, excitatory, inhibitory)`.
+        start: The names of the cells that are on at first.
+
+    This latch is set by one input line and cleared by the other:
 
     >>> latch = models.RecurrentMcCullochPitts(["on", "off"], {"m": (1, ["on", "m"], ["off"])})
     >>> latch.predict([[0, 0], [1, 0], [0, 0], [0, 1]]).ravel()
@@ -101,7 +120,8 @@ class RecurrentMcCullochPitts(Estimator):
 
         state = {name: int(name in self.start) for name in cells}
         self.steps_, states = Steps(), []
-        for t, row in enumerate(self._bits(self._matrix(X, len(self.inputs))).astype(int), 1):
+        rows = self._matrix(X, len(self.inputs), [str(name) for name in self.inputs])
+        for t, row in enumerate(self._bits(rows).astype(int), 1):
             lines = dict(zip(self.inputs, row, strict=True)) | state
             state = {name: int(cell.fires(lines)) for name, cell in cells.items()}
             states.append(list(state.values()))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from minigrad import ops
 from minigrad.engine import Array
 from minigrad.steps import Steps
 
-from .base import FixedWeights, generator
+from .base import FixedWeights
 
 ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
     "step": lambda v: np.where(v >= 0, 1, 0),
@@ -40,7 +40,7 @@ class Summing(FixedWeights):
 
     def _sums(self, X: Any) -> tuple[Array, Array]:
         w = self._initial("weights", self.weights, (np.size(self.weights),))
-        x = self._matrix(X, len(w))
+        x = self._matrix(X, len(w), self._columns)
         return x, net_input(x, w, -self.threshold)
 
 
@@ -48,7 +48,11 @@ class Summing(FixedWeights):
 class Neuron(Summing):
     """y = activation(slope · v), where v = weights·x − threshold.
 
-    The activations are step, sign, linear, piecewise_linear, sigmoid, tanh and relu.
+    Args:
+        weights: One for each input, `(features,)`.
+        threshold: What is taken off the weighted sum.
+        activation: "step", "sign", "linear", "piecewise_linear", "sigmoid", "tanh" or "relu".
+        slope: The factor on v, which makes the activation steeper or flatter.
 
     >>> models.Neuron([1, 1], threshold=1.5).predict([[0, 0], [0, 1], [1, 0], [1, 1]])
     array([0, 0, 0, 1])
@@ -58,7 +62,9 @@ class Neuron(Summing):
     slope: float = 1.0
 
     def predict(self, X: Any) -> Array:
-        self._one_of("activation", ACTIVATIONS)
+        """The output for each row: `(rows, features)` to `(rows,)`."""
+        known = self.activation in ACTIVATIONS
+        self._require(known, f"has no activation {self.activation!r}, only {list(ACTIVATIONS)}.")
         x, v = self._sums(X)
         y: Array = ACTIVATIONS[self.activation](self.slope * v)
         self.steps_ = _table(x=x, v=v, y=y)
@@ -67,7 +73,13 @@ class Neuron(Summing):
 
 @dataclass(eq=False)
 class StochasticNeuron(Summing):
-    """Fires with probability 1 / (1 + exp(−v / T)). At temperature 0 it is a threshold unit.
+    """Fires with probability 1 / (1 + exp(−v / T)), where v = weights·x − threshold.
+
+    Args:
+        weights: One for each input, `(features,)`.
+        threshold: What is taken off the weighted sum.
+        temperature: T. The higher it is, the more random the neuron. At 0 it is a threshold unit.
+        random_state: The seed for random choices. With None, `mg.random.seed` decides.
 
     >>> models.StochasticNeuron([1.0], temperature=2.0).probability([[0.0], [2.0]]).round(3)
     array([0.5  , 0.731])
@@ -76,27 +88,21 @@ class StochasticNeuron(Summing):
     temperature: float = 1.0
     random_state: int | None = None
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """There is nothing to learn, but the random numbers start again."""
-        self._random = generator(self.random_state)
-        return super().fit(X)
-
     def probability(self, X: Any) -> Array:
-        """The chance of firing, for each row."""
+        """The chance of firing, for each row: `(rows, features)` to `(rows,)`."""
         return firing_probability(self._sums(X)[1], self.temperature)
 
     def predict(self, X: Any) -> Array:
         """1 where it fires and 0 where it does not, drawn afresh at every call."""
-        if not hasattr(self, "_random"):
-            self.fit(X)
         x, v = self._sums(X)
         p = firing_probability(v, self.temperature)
-        y = np.where(self._random.random(len(p)) < p, 1, 0)
+        y = np.where(self._generator(self.random_state).random(len(p)) < p, 1, 0)
         self.steps_ = _table(x=x, v=v, probability=p, y=y)
         return y
 
 
 def firing_probability(v: Array, temperature: float) -> Array:
+    """1 / (1 + exp(−v / T)), which at temperature 0 is a step."""
     if not temperature >= 0:
         raise ValueError(f"A temperature is at least 0, but got {temperature!r}.")
     return np.asarray(ops.sigmoid(v / temperature) if temperature else v >= 0, float)
@@ -104,6 +110,7 @@ def firing_probability(v: Array, temperature: float) -> Array:
 
 def _table(**columns: Array) -> Steps:
     steps = Steps()
-    for row in zip(*columns.values(), strict=True):
-        steps.record(**dict(zip(columns, row, strict=True)))
+    while len(steps) < len(columns["x"]) and not steps.full:
+        steps.record(**{name: column[len(steps)] for name, column in columns.items()})
+    steps.left_out = len(columns["x"]) - len(steps)
     return steps

@@ -10,15 +10,15 @@ import numpy as np
 
 from minigrad.engine import Array
 
-from .base import Classifier, ConvergenceWarning, generator
+from .base import Classifier, generator
+from .checks import ConvergenceWarning
 from .neurons import net_input
 
 
 class SingleLayer(Classifier):
     """Units v = w·x + b: one for two classes, and otherwise one for each class.
 
-    `coef_` is `(units, features)` and `intercept_` is `(units,)`. `fit` starts them at zero, or at
-    `coef_init` and `intercept_init`.
+    `coef_` is `(units, features)` and `intercept_` is `(units,)`.
     """
 
     coef_: Array
@@ -26,11 +26,10 @@ class SingleLayer(Classifier):
 
     def boundary(self, first: Any, second: Any) -> tuple[Array, float]:
         """`(w, c)` of the plane w·x + c = 0 between two classes, positive on `first`'s side."""
-        self._fitted()
         w, b = self.coef_, self.intercept_
         if len(w) == 1:
             w, b = np.vstack([0 * w, w]), np.hstack([0, b])
-        i, j = self._code(first), self._code(second)
+        i, j = self._codes([first, second])
         return w[i] - w[j], float(b[i] - b[j])
 
     def _discriminants(self, rows: Array) -> Array:
@@ -42,10 +41,8 @@ class SingleLayer(Classifier):
         codes = self._encode(y, count)
         labels = self.classes_.tolist()
         if labels in ([-1], [0], [1]):  # an exercise may show one side only
-            self.classes_, codes = (
-                np.array([0 if labels == [0] else -1, 1]),
-                codes + (labels == [1]),
-            )
+            self.classes_ = np.array([0 if labels == [0] else -1, 1])
+            codes = self._codes(labels)[codes]
         self._require(len(self.classes_) > 1, f"needs two classes, but got one class: {labels}.")
         binary = style == "binary" or (style == "auto" and self.classes_.tolist() == [0, 1])
         units = [1] if len(self.classes_) == 2 else range(len(self.classes_))
@@ -53,14 +50,16 @@ class SingleLayer(Classifier):
         return np.where(codes[:, None] == units, 1.0, no), no
 
     def _weights(self, units: int, coef_init: Any, intercept_init: Any) -> tuple[Array, Array]:
-        self.coef_ = self._initial("coef_init", coef_init, (units, self.n_features_in_))
-        self.intercept_ = self._initial("intercept_init", intercept_init, (units,))
-        return self.coef_, self.intercept_
+        w = self._initial("coef_init", coef_init, (units, self.n_features_in_), self._columns)
+        return w, self._initial("intercept_init", intercept_init, (units,))
 
 
 @dataclass(eq=False)
 class Hebb(SingleLayer):
-    """Hebb's rule, w += rate · d · x, in one pass with targets ±1.
+    """Hebb's rule, w += rate · d · x, in one pass with targets d = ±1.
+
+    Args:
+        learning_rate: The rate.
 
     >>> net = models.Hebb().fit([[1, 1], [1, -1], [-1, 1], [-1, -1]], [1, -1, -1, -1])
     >>> net.coef_, net.intercept_
@@ -70,7 +69,10 @@ class Hebb(SingleLayer):
     learning_rate: float = 1.0
 
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None) -> Self:
-        self._positive("learning_rate")
+        """Learn from rows `(rows, features)` and their labels `(rows,)`.
+
+        The weights start at `coef_init` and `intercept_init`, or else at zero.
+        """
         X = self._start(X)
         D, _ = self._targets(y, len(X))
         w, b = self._weights(D.shape[1], coef_init, intercept_init)
@@ -78,6 +80,7 @@ class Hebb(SingleLayer):
             w += self.learning_rate * np.outer(d, x)
             b += self.learning_rate * d
             self.steps_.record(x=x, d=d, w=w, b=b)
+        self.coef_, self.intercept_ = w, b
         return self
 
 
@@ -85,9 +88,16 @@ class Hebb(SingleLayer):
 class Perceptron(SingleLayer):
     """Rosenblatt's rule, w += rate · (d − y) · x with y = sign(v), until a pass has no mistake.
 
-    `sign_zero` is sign(0), 1 or −1. `targets` is "bipolar" (±1) or "binary" (0 and 1); "auto" is
-    binary when those are the labels. If `max_epochs` passes leave mistakes, `fit` warns, and
-    `converged_` is False.
+    If mistakes are left after `max_epochs`, `fit` warns, and `converged_` is False.
+
+    Args:
+        learning_rate: The rate.
+        max_epochs: The most passes over the rows.
+        sign_zero: sign(0), which is 1 in some books and −1 in others.
+        targets: "bipolar" for d = ±1, or "binary" for d = 0 and 1. "auto" is binary when the
+            labels are 0 and 1, and bipolar otherwise.
+        shuffle: Whether each pass takes the rows in a random order, and not in the order given.
+        random_state: The seed for random choices. With None, `mg.random.seed` decides.
 
     >>> X, d = [[1, 1], [1, -1], [-1, 1], [-1, -1]], [1, -1, -1, -1]
     >>> models.Perceptron().fit(X, d).predict(X)
@@ -102,10 +112,10 @@ class Perceptron(SingleLayer):
     random_state: int | None = None
 
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None) -> Self:
-        self._positive("learning_rate")
-        self._positive("max_epochs", whole=True)
-        self._one_of("sign_zero", (1, -1))
-        self._one_of("targets", ("auto", "bipolar", "binary"))
+        """Learn from rows `(rows, features)` and their labels `(rows,)`.
+
+        The weights start at `coef_init` and `intercept_init`, or else at zero.
+        """
         X = self._start(X)
         D, no = self._targets(y, len(X), self.targets)
         w, b = self._weights(D.shape[1], coef_init, intercept_init)
@@ -125,6 +135,7 @@ class Perceptron(SingleLayer):
             if not mistakes:
                 break
 
+        self.coef_, self.intercept_ = w, b
         wrong = (self._fires(net_input(X, w, b)) != (D == 1)).any(1).sum()
         self.converged_, self.n_iter_ = not wrong, epoch
         if wrong:
@@ -138,6 +149,7 @@ class Perceptron(SingleLayer):
         return self
 
     def predict(self, X: Any) -> Array:
+        """The label of each row: `(rows, features)` to `(rows,)`."""
         v = self.decision_function(X)
         return np.asarray(self.classes_[self._fires(v).astype(int) if v.ndim == 1 else v.argmax(1)])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn import base, datasets, model_selection, pipeline, preprocessing
+from sklearn import base, datasets, exceptions, model_selection, pipeline, preprocessing
 
 from minigrad import models
 from minigrad.steps import Steps
@@ -22,11 +22,11 @@ Colour = enum.Enum("Colour", "red green blue")
         models.Hebb(),
         models.Perceptron(),
         models.ContinuousPerceptron(max_epochs=3),
-        models.Adaline(max_epochs=3),
+        models.Adaline(max_epochs=3, task="classification"),
         models.MinimumDistanceClassifier(),
         models.GaussianBayesClassifier(),
         models.LVQ(max_epochs=2),
-        models.Counterpropagation(max_epochs=2),
+        models.Counterpropagation(max_epochs=2, task="classification"),
         models.HammingNet(),
         models.McCullochPitts(),
     ],
@@ -64,11 +64,8 @@ def test_grid_search():
 )
 def test_labels_of_any_type(net, names):
     y = [names[code] for code in CODES]
-    if isinstance(names[0], float) and isinstance(net, models.Adaline | models.Counterpropagation):
-        assert net.fit(SIGNS, y).score(SIGNS, y) > 0.95  # these two take fractions as quantities
-    else:
-        assert net.fit(SIGNS, y).predict(SIGNS).tolist() == y
-        assert net.score(SIGNS, y) == 1
+    assert net.fit(SIGNS, y).predict(SIGNS).tolist() == y
+    assert net.score(SIGNS, y) == 1
 
 
 def test_frames_pickles_and_untouched_data(net):
@@ -81,7 +78,7 @@ def test_frames_pickles_and_untouched_data(net):
 
 
 def test_mistakes_are_named(net):
-    with pytest.raises(models.NotFittedError):
+    with pytest.raises(models.NotFittedError, match="not fitted"):
         net.predict(SIGNS)
     with pytest.raises(ValueError, match="no setting"):
         net.set_params(rate=1)
@@ -97,10 +94,64 @@ def test_mistakes_are_named(net):
         net.fit(SIGNS, CODES).predict(SIGNS[:, :2])
 
 
+def test_scikit_learn_catches_our_error_also_from_another_process(net):
+    with pytest.raises(exceptions.NotFittedError) as caught:
+        net.predict(SIGNS)
+    sent = pickle.loads(pickle.dumps(caught.value))
+    assert isinstance(sent, exceptions.NotFittedError) and isinstance(sent, models.NotFittedError)
+    assert str(sent) == str(caught.value)
+
+
+def test_a_fit_that_fails_leaves_nothing_to_predict_with(net):
+    with pytest.raises(ValueError, match="one label"):
+        net.fit(SIGNS, CODES).fit(SIGNS[:, ::-1], CODES[1:])
+    with pytest.raises(models.NotFittedError):
+        net.predict(SIGNS)
+
+
+@pytest.mark.parametrize("kind", [models.Adaline, models.Counterpropagation])
+class TestTask:
+    x = np.arange(12.0)[:, None] / 11
+
+    @pytest.mark.parametrize("y", [3 * np.arange(12), np.arange(12.0) // 4, [2, 7] * 6])
+    def test_whole_numbers_need_it_to_be_said(self, kind, y):
+        with pytest.raises(ValueError, match="task='classification' or task='regression'"):
+            kind().fit(self.x, y)
+        assert set(kind(task="classification").fit(self.x, y).predict(self.x + 0.03)) <= set(y)
+        assert kind(task="regression").fit(self.x, y).target_shape_ == ()
+
+    def test_whole_quantities_are_fitted(self, kind):
+        net = kind(task="regression").fit(self.x, 3 * np.arange(12))
+        assert net.predict([[0.5]]) == pytest.approx(16.5, abs=2)
+        assert net.score(self.x, 3 * np.arange(12)) > 0.98
+
+    @pytest.mark.parametrize(
+        ("y", "regresses"),
+        [
+            ([0, 1] * 6, False),
+            ([-1.0, 1.0] * 6, False),
+            (list("abc") * 4, False),
+            (pd.Series([4, 5, 6] * 4, dtype="category"), False),
+            ([0.5, 2.5] * 6, True),
+            (np.eye(12, 2, dtype=int), True),
+        ],
+    )
+    def test_other_targets_leave_no_doubt(self, kind, y, regresses):
+        net = kind(max_epochs=2).fit(self.x, y)
+        assert (base.is_regressor(net), base.is_classifier(net)) == (regresses, not regresses)
+
+    def test_scikit_learn_knows_it_before_fit(self, kind):
+        net = base.clone(kind(task="regression"))
+        assert base.is_regressor(net) and not base.is_classifier(net)
+        x = np.random.default_rng(0).random((90, 1))
+        assert model_selection.cross_val_score(net, x, (40 * x).round().ravel(), cv=3).min() > 0.9
+
+
 def test_scikit_learn_is_not_imported():
     code = (
         "import sys; from minigrad import models;"
         "models.Perceptron().fit([[0], [1]], [0, 1]).score([[0]], [0]);"
+        "hasattr(models.Perceptron(), 'coef_');"
         "sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

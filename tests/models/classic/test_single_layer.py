@@ -150,7 +150,9 @@ def test_training_stops_at_the_error_threshold():
 
 def test_divergence_is_an_error():
     with pytest.raises(ValueError, match="Lower learning_rate"):
-        models.Adaline(learning_rate=1.0).fit(*IRIS)
+        (net := models.Adaline(learning_rate=1.0, task="classification")).fit(*IRIS)
+    with pytest.raises(models.NotFittedError):
+        net.predict(IRIS[0])
 
 
 def test_minimum_distance_is_the_nearest_centroid():
