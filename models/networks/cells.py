@@ -11,6 +11,7 @@ CELLS = {"rnn": SimpleRNN, "gru": GRU, "simplified_gru": SimplifiedGRU, "lstm": 
 
 
 def recurrent_layer(cell: str, units: int, **options: Any) -> RNN:
+    """The layer that `cell` names, made with these arguments."""
     if cell not in CELLS:
         raise ValueError(f"There is no cell {cell!r:.40}. {suggestion(str(cell), CELLS)}")
     return CELLS[cell](units, **options)

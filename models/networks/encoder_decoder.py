@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
-from minigrad.engine import Array, no_grad
+from minigrad.common.settings import setting
+from minigrad.engine import Array, no_grad, numbers
 from minigrad.layers import Dense, Embedding, Input, checks
 from minigrad.utils import pad_sequences
 
@@ -16,13 +17,22 @@ from ..functional import Functional
 from .cells import recurrent_layer
 
 Rows = Sequence[Sequence[int]] | Array
+BATCH_SIZE = 256  # the rows that are decoded at a time
 
 
 class EncoderDecoder(Functional):
     """`[source, previous]` to the probabilities of each target id, `(batch, steps, target_size)`.
 
-    Tokens have ids from 1 to below `source_size` or `target_size`. Id 0 pads the source, starts
-    the decoder and ends its answer. In training, `previous` holds the true earlier targets.
+    Both inputs are ids, `(batch, steps)`. In training, `previous` holds the true earlier targets.
+    Tokens have ids from 1. Id 0 pads the source, starts the decoder and ends its answer.
+
+    Args:
+        source_size: The number of source ids, counting 0.
+        target_size: The number of target ids, counting 0.
+        units: The size of the state that the encoder hands to the decoder.
+        embedding_dim: The length of the vector that stands for a token.
+        cell: "rnn", "gru", "simplified_gru" or "lstm".
+        **kwargs: `name`, `dtype` and `trainable`, as for any model.
 
     >>> sources, targets = [[1, 2], [2, 1, 1]], [[2, 1], [1, 1, 2]]
     >>> model = models.EncoderDecoder(3, 3, units=16)
@@ -31,6 +41,12 @@ class EncoderDecoder(Functional):
     >>> model.decode(sources)
     [[2, 1], [1, 1, 2]]
     """
+
+    source_size = setting(fixed_once_built=True)
+    target_size = setting(fixed_once_built=True)
+    units = setting(fixed_once_built=True)
+    embedding_dim = setting(fixed_once_built=True)
+    cell = setting(fixed_once_built=True)
 
     def __init__(
         self,
@@ -52,6 +68,7 @@ class EncoderDecoder(Functional):
         head = Dense(target_size, "softmax", name="next_token", dtype=dtype)
 
         super().__init__([source, previous], head(decoder(y, initial_state=states)), **kwargs)
+        self.trainable = self.trainable  # which now reaches the layers too
         self.source_size, self.target_size = source_size, target_size
         self.units, self.embedding_dim, self.cell = units, embedding_dim, cell
 
@@ -61,15 +78,29 @@ class EncoderDecoder(Functional):
         y = _ended(targets)
         return [_ended(sources), np.roll(y, 1, axis=1)], y
 
-    @no_grad()
     def decode(self, sources: Rows, max_length: int = 50) -> list[list[int]]:
-        """Greedy decoding: feed back the likeliest token, until it is 0 or there are enough."""
+        """The answer to each row of ids, by greedy decoding.
+
+        The likeliest token is fed back in, until it is 0 or there are `max_length` tokens.
+        """
+        max_length, rows = checks.count(self, "max_length", max_length), list(sources)
+        answers: dict[int, list[int]] = {}
+        # Rows of like lengths go together, so that little time and memory is spent on padding.
+        order = sorted(range(len(rows)), key=lambda i: np.size(rows[i]))
+        for start in range(0, len(order), BATCH_SIZE):
+            batch = order[start : start + BATCH_SIZE]
+            written = self._write(_ended([rows[i] for i in batch]), max_length)
+            answers.update(zip(batch, written, strict=True))
+        return [answers[i] for i in range(len(rows))]
+
+    @no_grad()
+    def _write(self, sources: Array, max_length: int) -> list[list[int]]:
         layer: Any = self.get_layer
-        _, *states = layer("encoder")(layer("read")(_ended(sources)))
+        _, *states = layer("encoder")(layer("read")(sources))
         token: Any = np.zeros(len(sources), np.int32)
         answers: list[list[int]] = [[] for _ in sources]
         unfinished = np.ones(len(sources), bool)
-        for _ in range(checks.count(self, "max_length", max_length)):
+        for _ in range(max_length):
             output, states = layer("decoder").cell(layer("written")(token), states)
             token = ops.argmax(layer("next_token")(output), -1).numpy()
             unfinished &= token != 0
@@ -82,4 +113,7 @@ class EncoderDecoder(Functional):
 
 def _ended(rows: Rows) -> Array:
     """Rows of one length, each with at least one 0 at its end."""
-    return np.pad(pad_sequences(rows, padding="post"), [(0, 0), (0, 1)])
+    ids = pad_sequences([numbers(row).tolist() for row in rows], dtype=float, padding="post")
+    if (wrong := ids[~((ids >= 0) & (ids < 2**31) & (ids == ids.round()))]).size:
+        raise ValueError(f"EncoderDecoder takes ids, whole numbers from 0 up, but got {wrong[0]}.")
+    return np.pad(ids.astype(np.int32), [(0, 0), (0, 1)])

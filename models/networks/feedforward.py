@@ -16,7 +16,13 @@ def MLP(
     output_activation: Any = None,
     name: str | None = None,
 ) -> Sequential:
-    """A multilayer perceptron. `sizes` counts the inputs, each hidden layer and the outputs.
+    """A multilayer perceptron: `(batch, sizes[0])` to `(batch, sizes[-1])`.
+
+    Args:
+        sizes: The number of inputs, of units in each hidden layer, and of outputs.
+        activation: The activation of the hidden layers, as a name or a function.
+        output_activation: The activation of the last layer. None leaves it linear.
+        name: The model's name.
 
     >>> models.MLP([2, 8, 1], "tanh", "sigmoid").count_params()
     33
@@ -38,7 +44,12 @@ def LeNet5(
 ) -> Sequential:
     """LeCun's network for digits: `(batch, *input_shape)` to probabilities `(batch, classes)`.
 
-    The original took 32x32 images, so smaller ones are padded by the first layer.
+    Args:
+        input_shape: An image's `(height, width, channels)`. The original network took 32x32
+            images, so smaller ones are padded by the first layer.
+        classes: The number of classes.
+        activation: The activation of every layer but the last, which has a softmax.
+        name: The model's name.
 
     >>> models.LeNet5().count_params()
     61706

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Self
@@ -11,27 +12,50 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import ops, random
-from minigrad.compiler.jit import Compiled
-from minigrad.engine import Array, Tensor, Variable, no_grad, tree
-from minigrad.layers import Dense, Embedding, Input, checks
+from minigrad.common.rows import blocks
+from minigrad.common.settings import setting
+from minigrad.engine import Array, no_grad, numbers
+from minigrad.layers import RNN, Dense, Embedding, Input, checks
 
 from ..sequential import Sequential
 from .cells import recurrent_layer
+from .sampler import Sampler
+from .text import Text, join, split, split_for
 
-Text = str | Sequence[str]  # a string, or the tokens that it was already split into
-WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")
 UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 
 
-def tokenize(text: Text, words: bool) -> Sequence[str]:
-    return WORD.findall(text) if words and isinstance(text, str) else text
+def _checked_vocabulary(model: LanguageModel, name: str, given: Sequence[str]) -> list[str]:
+    tokens = list(given)
+    if not 0 < len(tokens) == len(set(tokens)):
+        raise ValueError(
+            f"{model} needs a {name} of some tokens, each listed once. "
+            "To take one from a text, use LanguageModel.for_text(text)."
+        )
+    if len(tokens) != (size := len(vars(model).get(name, tokens))):
+        raise ValueError(f"{model} has weights for a {name} of {size} tokens, not {len(tokens)}.")
+    return tokens
+
+
+@functools.lru_cache(maxsize=4)
+def _ids(vocabulary: tuple[str, ...]) -> dict[str, int]:
+    """The id of each token, under its own spelling and under Unicode's standard one."""
+    ids = {token: i for i, token in enumerate(vocabulary, 1)}
+    return {unicodedata.normalize("NFC", str(token)): i for token, i in ids.items()} | ids
 
 
 class LanguageModel(Sequential):
     """Ids `(batch, steps)` to the probabilities of each next id, `(batch, steps, 1 + tokens)`.
 
-    `vocabulary[i]` has id `i + 1`. Id 0 is any other token, and is also the first input of a
-    sequence, when nothing is known yet. Tokens are characters, or `words` and punctuation.
+    Args:
+        vocabulary: The tokens. `vocabulary[i]` has id `i + 1`. Id 0 is any other token, and is
+            also the first input of a sequence, when nothing is known yet.
+        words: Whether a text is split into words and signs. If not, it is split into characters.
+        units: The size of each recurrent layer's state.
+        embedding_dim: The length of the vector that stands for a token.
+        cell: "rnn", "gru", "simplified_gru" or "lstm".
+        depth: The number of recurrent layers.
+        **kwargs: `name`, `dtype` and `trainable`, as for any model.
 
     >>> text = "to be or not to be " * 20
     >>> model = models.LanguageModel.for_text(text, words=True, units=16)
@@ -41,7 +65,12 @@ class LanguageModel(Sequential):
     'or not to be'
     """
 
-    mentions = (*Sequential.mentions, "vocabulary", "_ids", "_writer")
+    mentions = (*Sequential.mentions, "vocabulary", "_sampler")
+    vocabulary = setting(_checked_vocabulary)
+    units = setting(fixed_once_built=True)
+    embedding_dim = setting(fixed_once_built=True)
+    cell = setting(fixed_once_built=True)
+    depth = setting(checks.count, fixed_once_built=True)
 
     def __init__(
         self,
@@ -54,17 +83,10 @@ class LanguageModel(Sequential):
         **kwargs: Any,
     ) -> None:
         super().__init__([Input((None,), dtype="int32")], **kwargs)
-        self.vocabulary, self.words, self.cell = list(vocabulary), words, cell
-        self.units, self.embedding_dim = units, embedding_dim
-        self.depth = checks.count(self, "depth", depth)
-        self._ids = {token: i for i, token in enumerate(self.vocabulary, 1)}
-        if not self._ids or len(self._ids) < len(self.vocabulary):
-            raise ValueError(
-                f"{self} needs a vocabulary of some tokens, each listed once. "
-                "To take one from a text, use LanguageModel.for_text(text)."
-            )
+        self.vocabulary, self.words, self.cell = vocabulary, words, cell
+        self.units, self.embedding_dim, self.depth = units, embedding_dim, depth
 
-        size = len(self._ids) + 1
+        size = len(self.vocabulary) + 1
         options: dict[str, Any] = {"dtype": self.dtype, "trainable": self.trainable}
         self.add(Embedding(size, embedding_dim, name="embedding", **options))
         for i in range(depth):
@@ -76,21 +98,26 @@ class LanguageModel(Sequential):
     def for_text(
         cls, text: Text, words: bool = False, max_tokens: int | None = None, **options: Any
     ) -> Self:
-        """An untrained model that knows the tokens of `text`, or its `max_tokens` commonest."""
-        counts = Counter(tokenize(text, words))
+        """An untrained model that knows the tokens of `text`, or its `max_tokens` commonest.
+
+        The `options` are the constructor's other arguments, such as `units`.
+        """
+        counts = Counter(split(text, words))
         return cls(sorted(token for token, _ in counts.most_common(max_tokens)), words, **options)
 
     # Text and ids
 
     def encode(self, text: Text) -> Array:
-        return np.array([self._ids.get(token, 0) for token in tokenize(text, self.words)], np.int32)
+        """The ids of a string's tokens, or of a list of tokens. An unknown token has id 0."""
+        ids = _ids(tuple(self.vocabulary))
+        return np.array([ids.get(token, 0) for token in split_for(ids, text, self.words)], np.int32)
 
     def decode(self, ids: Any) -> str:
-        ids = np.asarray(ids).tolist()
-        if not all(map(range(len(self.vocabulary) + 1).__contains__, ids)):
-            raise ValueError(f"{self} decodes one sequence of ids from 0 to {len(self._ids)}.")
-        tokens = [self.vocabulary[i - 1] if i else UNKNOWN for i in ids]
-        return re.sub(r" (?=[.,;:!?])", "", " ".join(tokens)) if self.words else "".join(tokens)
+        """The text for one sequence of ids. Id 0 is written as "�"."""
+        ids, tokens = numbers(ids), [UNKNOWN, *self.vocabulary]
+        if ids.ndim != 1 or not np.isin(ids, np.arange(len(tokens))).all():
+            raise ValueError(f"{self} decodes one sequence of ids from 0 to {len(tokens) - 1}.")
+        return join([tokens[int(i)] for i in ids], self.words)
 
     def examples(
         self, text: Text, steps: int = 50, stride: int | None = None
@@ -122,73 +149,48 @@ class LanguageModel(Sequential):
         """
         if not 0 <= temperature < math.inf:
             raise ValueError(f"A temperature is a finite number from 0 up, but got {temperature}.")
-        known = self._known(prompt)
-        given = np.array(known + [0] * checks.count(self, "length", length, least=0), np.int32)
-        # It is taken while in use, so that a second thread makes its own.
-        writer = vars(self).pop("_writer", None) or _Writer(self)
-        ids = writer.write(given, temperature, int(random.stream(seed).bits(())))
-        self._writer = writer
+        if not (known := self.encode(prompt)).all():
+            token = split_for(_ids(tuple(self.vocabulary)), prompt, self.words)[known.argmin()]
+            raise ValueError(f"{self} does not have {token!r:.40} in its vocabulary.")
+        given = np.pad(known, (0, checks.count(self, "length", length, least=0)))
+        # The sampler is kept for its compiled code, and taken out while in use, so that a second
+        # thread makes its own.
+        sampler = vars(self).pop("_sampler", None)
+        if sampler is None or sampler.layers != self.layers:
+            sampler = Sampler(self.layers, self.dtype)
+        ids = sampler.fill(given, temperature, int(random.stream(seed).bits(())))
+        self._sampler = sampler
         return self.decode(ids)
 
     @no_grad()
     def log_probability(self, text: Text) -> float:
-        """ln P(text) = Σ ln P(token | the tokens before it). Unknown tokens count as id 0."""
+        """ln P(text) = Σ ln P(token | the tokens before it). Unknown tokens count as id 0.
+
+        The text is read a part at a time, with the states carried along, so it may be very long.
+        """
         if not len(ids := self.encode(text)):
             return 0.0
-        logs = ops.log_softmax(_logits(self(np.append(0, ids[:-1])[None]))).numpy()
-        return float(logs[0, np.arange(len(ids)), ids].sum(dtype=np.float64))
+        previous, total = np.append(0, ids[:-1]), 0.0
+        loops = {  # the same cells, in loops that also return their last states
+            layer: RNN(layer.cell, True, True, name=layer.name, dtype=layer.dtype)
+            for layer in self.layers
+            if isinstance(layer, RNN)
+        }
+        states: dict[Any, Any] = {}
+        for part in blocks(len(ids), len(self.vocabulary) + self.units):
+            x: Any = previous[None, part]
+            for layer in self.layers:
+                if layer in loops:
+                    x, *states[layer] = loops[layer](x, initial_state=states.get(layer))
+                else:
+                    x = layer(x)
+            logs = ops.log_softmax(x.logits.value).numpy()[0]  # exact where x rounds to 0
+            total += logs[np.arange(len(logs)), ids[part]].sum(dtype=np.float64)
+        return float(total)
 
     def probability(self, text: Text) -> float:
         """P(text). For long texts it is too small for a float: use `log_probability`."""
         return math.exp(self.log_probability(text))
 
-    def _known(self, text: Text) -> list[int]:
-        if unknown := [token for token in tokenize(text, self.words) if token not in self._ids]:
-            raise ValueError(f"{self} does not have {unknown[0]!r:.40} in its vocabulary.")
-        return list(map(int, self.encode(text)))
-
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_writer": None}
-
-
-class _Writer:
-    """Samples from a model. All that it carries is in Variables, so steps compile into one run."""
-
-    def __init__(self, model: Any) -> None:
-        self.layers = model.layers
-        self.last = Variable([0], trainable=False, dtype=np.int32)
-        self.states = [
-            [Variable(state, trainable=False) for state in layer.get_initial_state(1)]
-            for layer in self.layers[1:-1]
-        ]
-        self.temperature = Variable(1.0, trainable=False, dtype=model.dtype)
-        self.stream = random.SeedGenerator(0)
-        self.compiled = Compiled(self.step, "auto", trusted=True)
-
-    def write(self, given: Array, temperature: float, seed: int) -> list[int]:
-        """`given`, with a drawn id in the place of each 0."""
-        for variable in tree.leaves([self.last, self.states]):
-            variable.assign(np.zeros(variable.shape))
-        self.temperature.assign(temperature)
-        self.stream.state.assign([seed, 0])
-        runs = self.compiled.over([given], np.arange(len(given))[:, None])
-        return [i for _, ids in runs for i in ids.ravel().tolist()]
-
-    @no_grad()
-    def step(self, given: Tensor) -> Tensor:
-        embedding, *recurrent, head = self.layers
-        x = embedding(self.last)
-        for layer, states in zip(recurrent, self.states, strict=True):
-            x, new_states = layer.cell(x, states)
-            for state, new in zip(states, new_states, strict=True):
-                state.assign(new)
-        scores = _logits(head(x))[:, 1:]  # without id 0, which is not a token to write
-        # The largest of logits + T · Gumbel noise is a draw from softmax(logits / T).
-        noise = self.temperature * random.gumbel(scores.shape, seed=self.stream)
-        drawn = ops.argmax(scores + noise, -1) + 1
-        return self.last.assign(ops.where(given > 0, given, drawn)).detach()
-
-
-def _logits(probabilities: Any) -> Any:
-    """What the softmax was taken of, which stays exact where a probability rounds to 0."""
-    return probabilities.logits.value
+        return super().__getstate__() | {"_sampler": None}

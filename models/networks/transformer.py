@@ -5,20 +5,32 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import layers
+from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 
 from ..functional import Functional
 
 
 class PositionEmbedding(layers.Layer):
-    """Add a learnt vector for each position, since attention alone is blind to order."""
+    """Add a learnt vector for each position, since attention alone ignores the order.
+
+    The input and the output are both `(batch, steps, features)`.
+
+    Args:
+        max_length: The number of positions, which is the most steps that a sequence may have.
+        **kwargs: `name`, `dtype` and `trainable`, as for any layer.
+
+    >>> models.PositionEmbedding(max_length=10)(np.zeros((2, 7, 4))).shape
+    (2, 7, 4)
+    """
 
     expects = ("batch", "steps", "features")
     supports_masking = True
+    max_length = setting(layers.checks.count, fixed_once_built=True)
 
     def __init__(self, max_length: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.max_length = layers.checks.count(self, "max_length", max_length)
+        self.max_length = max_length
 
     def build(self, input_shape: Any) -> None:
         shape = (self.max_length, self.fix_axis(input_shape))
@@ -45,8 +57,16 @@ def Transformer(
 ) -> Functional:
     """Ids `(batch, steps)` to the probabilities of each next id, `(batch, steps, vocabulary_size)`.
 
-    Given `classes`, it classifies the whole sequence instead, `(batch, classes)`. Every step may
-    then attend to later ones too, and id 0 is padding.
+    Args:
+        vocabulary_size: The number of ids, which start at 0.
+        max_length: The most steps that a sequence may have.
+        width: The length of the vector at each step.
+        heads: The number of attention heads. It must divide `width`.
+        depth: The number of blocks, each of attention and then two dense layers.
+        classes: If given, the model classifies the whole sequence instead, `(batch, classes)`.
+            Every step may then attend to later ones too, and id 0 is padding.
+        dropout: The share of each block's results that is dropped in training.
+        name: The model's name.
 
     >>> models.Transformer(20, max_length=8)([[3, 1, 4]]).shape
     (1, 3, 20)

@@ -53,7 +53,7 @@ def test_lenet_has_the_shapes_of_the_paper(side):
 def test_carrying_the_state_equals_rereading_the_text(cell, compiled):
     model = opinionated(models.LanguageModel("abcde", units=6, cell=cell, depth=2))
     model.sample(length=0)
-    model._writer.compiled.when = compiled
+    model._sampler.compiled.when = compiled
     ids = [0, *model.encode("bad")]
     for _ in range(8):
         ids.append(1 + int(model(np.array([ids]))[0, -1, 1:].argmax()))
@@ -112,6 +112,17 @@ def test_an_encoder_decoder_learns_to_reverse(cell, tmp_path):
     assert model.decode([[1, 2, 3]], max_length=2) == [[3, 2]] and model.decode([]) == []
 
 
+def test_decoding_many_rows_keeps_their_order():
+    model, random = (
+        opinionated(models.EncoderDecoder(5, 9, units=6, dtype="float64")),
+        np.random.default_rng(0),
+    )
+    rows = [random.integers(1, 5, n).tolist() for n in random.integers(1, 7, 600)]
+    answers = model.decode(rows, max_length=3)
+    assert answers[::40] == [model.decode([row], max_length=3)[0] for row in rows[::40]]
+    assert len(set(map(tuple, answers[::40]))) > 1
+
+
 def test_a_transformer_learns_to_look_back_and_cannot_look_ahead(tmp_path):
     x = np.random.default_rng(0).integers(0, 4, (256, 5))
     y = np.repeat(x[:, :1], 5, axis=1)
@@ -138,6 +149,8 @@ def test_a_transformer_classifier_ignores_padding(max_length):
         (lambda: models.LanguageModel("ab").sample(temperature=-1), "temperature"),
         (lambda: models.LanguageModel("ab").examples("ab"), "too few"),
         (lambda: models.LanguageModel("ab").decode([-1]), "0 to 2"),
+        (lambda: models.EncoderDecoder(3, 3).decode([[1.5]]), "1.5"),
+        (lambda: models.EncoderDecoder.examples(np.ma.masked_equal([[1, 2]], 2), [[1]]), "masked"),
         (lambda: models.Transformer(5, 4, heads=3), "3 heads"),
         (lambda: models.Transformer(5, 2, depth=1)([[1, 2, 3]]), "max_length"),
     ],
