@@ -39,6 +39,7 @@ class Trace:
     has_graph: bool  # whether some of that could be differentiated
     watched: list[Watched]
     fingerprint: list[Any]  # equal for two traces that do the same
+    fixed: dict[Tensor, Array]  # leaves that must keep these values; see `Tracer.add_grads`
 
 
 class Tracer(Listener):
@@ -54,6 +55,8 @@ class Tracer(Listener):
         self.local: set[Tensor] = set()
         self.grads_read: dict[Tensor, Value | None] = {}
         self.watched: dict[int, Watched] = {}
+        self.fixed: dict[Tensor, Array] = {}
+        self.first_serial = wrap(np.empty(0)).serial  # an older node was made outside the trace
 
     def new(self, array: Array, **fields: Any) -> Value:
         self.values.append(Value(len(self.values), array.shape, array.dtype, **fields))
@@ -81,6 +84,8 @@ class Tracer(Listener):
             found = self.outside.get(tensor.inputs[0])
             if found and found[1] is array:
                 return found[0]
+            if tensor.serial > self.first_serial:  # for a value from before the trace
+                return self.constant(array)
         if tensor not in self.outside:
             name = tensor.name and "_".join([*[f.name for f in tensor.scope[-1:]], tensor.name])
             self.outside[tensor] = self.new(array, name=name), array
@@ -158,6 +163,15 @@ class Tracer(Listener):
         value = self.grads_read[tensor] = self.grads_read.get(tensor) or self.new(array)
         return wrap(self.bind(value, array))
 
+    def add_grads(self, grads: dict[Tensor, Any]) -> None:
+        # A graph from before the trace is differentiated at the values that it saved. Where a leaf
+        # still had that value, the program reads the leaf, and so holds only until it changes.
+        for node in [node for node in grads if node.serial < self.first_serial]:
+            for x, saved in zip(node.inputs, node.saved, strict=True):
+                if x in self.outside and self.outside[x][1] is saved:
+                    self.fixed[x] = saved
+        super().add_grads(grads)
+
     def watch(self, owner: Watched) -> None:
         self.watched[id(owner)] = owner
 
@@ -234,4 +248,5 @@ def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -
         has_graph=any(x.requires_grad for x in returned),
         watched=list(tape.watched.values()),
         fingerprint=[list(tape.known), ends, list(map(id, state))],
+        fixed=tape.fixed,
     )

@@ -24,7 +24,7 @@ class Variant:
     def __init__(self, trace: Trace, assumptions: Assumptions) -> None:
         self.runner = pipeline.compile(trace.program, native_runner() or NumPyRunner)
         self.assumptions = assumptions
-        self.state, self.form = trace.state, trace.form
+        self.state, self.form, self.fixed = trace.state, trace.form, trace.fixed
         self.grads_read, self.grads_written = trace.grads_read, trace.grads_written
         self.trainable = list(map(_requires_grad, self.state))
         self.updated = [self.state[i] for i in trace.program.updates]
@@ -34,6 +34,7 @@ class Variant:
         return (
             list(map(_requires_grad, self.state)) == self.trainable
             and self.assumptions.hold()
+            and (not self.fixed or all(x._value is value for x, value in self.fixed.items()))
             and (
                 not self.grads_read
                 or all((x._grad is not None) == had for x, had in self.grads_read.items())

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -93,7 +92,7 @@ def fuse(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
     kernels: list[_Growing] = []  # the last to run comes first
     first_reader: dict[Buffer, int] = {}
     first_writer: dict[Buffer, int] = {}
-    readers = _readers(s for kernel in plan.work for s in kernel.statements)
+    readers = _readers([s for kernel in plan.work for s in kernel.statements])
     for kernel in reversed(plan.work):
         s = kernel.body[0]
         home = len(kernels)
@@ -131,18 +130,19 @@ def find_products(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
     This is the one place that recognises a product, whether it was written as `@`, a convolution,
     an einsum or `(a * b).sum()`. The later passes ask `is_product`.
     """
-    readers = _readers(s for kernel in plan.work for s in kernel.statements)
+    sources = [x for kernel in plan.work for s in kernel.statements for x in s.sources]
+    uses = Counter([x.buffer for x in sources if type(x) is View])
     for kernel in plan.work:
         first, total = kernel.body[0], kernel.body[-1]
         if len(kernel.body) == 2 and (first.op, total.op) == ("multiply", "sum") and first.target:
             terms = first.target.buffer
-            only_summed = readers[terms] == [total] and not terms.lasting
-            if only_summed and len(set(first.reads())) == 2:
+            only_summed = total.sources == (first.target,) and uses[terms] == 1
+            if only_summed and not terms.lasting and len(set(first.reads())) == 2:
                 kernel.body = [replace(total, op="dot", sources=first.sources)]
     return plan
 
 
-def _readers(statements: Iterable[Statement]) -> dict[Buffer, list[Statement]]:
+def _readers(statements: list[Statement]) -> dict[Buffer, list[Statement]]:
     readers: dict[Buffer, list[Statement]] = defaultdict(list)
     for s in statements:
         for buffer in {x.buffer for x in s.reads()}:

@@ -1,7 +1,11 @@
-"""A small writer of LLVM's textual IR, in which every number is a vector."""
+"""A small writer of LLVM's textual IR, in which every number is a vector.
+
+The elements of a vector are called its lanes.
+"""
 
 from __future__ import annotations
 
+import functools
 import itertools
 import struct
 from collections.abc import Callable, Iterable, Sequence
@@ -30,11 +34,15 @@ class Vector(NamedTuple):
         return f"{self.type} {self.name}"
 
 
+@functools.cache
 def scalar_type(dtype: str) -> str:
+    """LLVM's name for the type that has this letter in NumPy."""
     return {"f": "float", "d": "double", "?": "i1"}.get(dtype) or f"i{8 * np.dtype(dtype).itemsize}"
 
 
+@functools.cache
 def vector_type(dtype: str, lanes: int) -> str:
+    """LLVM's name for a vector of this many elements."""
     return f"<{lanes} x {scalar_type(dtype)}>"
 
 
@@ -50,16 +58,18 @@ def _spell(x: float, dtype: str) -> str:
 
 
 def constant(x: float, dtype: str, lanes: int) -> Vector:
+    """A vector with `x` in every lane."""
     return Vector(f"splat ({scalar_type(dtype)} {_spell(x, dtype)})", dtype, lanes, x)
 
 
 def sequence(values: Iterable[float], dtype: str) -> Vector:
+    """A vector with one of these values in each lane."""
     items = [f"{scalar_type(dtype)} {_spell(x, dtype)}" for x in values]
     return Vector(f"<{', '.join(items)}>", dtype, len(items))
 
 
 class Builder:
-    """The body of one function."""
+    """The body of one function. Each method appends an instruction and returns its result."""
 
     def __init__(self, declarations: set[str]) -> None:
         self.lines = ["entry:"]
