@@ -96,7 +96,7 @@ def update(x: Tensor, result: Tensor) -> Tensor:
     return x.assign(result)
 
 
-def past(x: Any, value: Array) -> Any:
+def _past(x: Any, value: Array) -> Any:
     """`x` as it was when it held `value`. Gradients that reach the result go on to `x`."""
     if not isinstance(x, Tensor) or x._value is value:
         return x
@@ -108,4 +108,4 @@ def past(x: Any, value: Array) -> Any:
 
 def past_inputs(node: Tensor) -> Sequence[Any]:
     """A node's inputs as the forward pass saw them, even if a weight has been updated since."""
-    return tuple(map(past, node.inputs, node.saved))
+    return tuple(map(_past, node.inputs, node.saved))

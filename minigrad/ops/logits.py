@@ -14,7 +14,6 @@ import numpy as np
 
 import minigrad as mg
 from minigrad.engine import Op, Operand, Tensor, mode
-from minigrad.engine.variable import past
 
 Kind = Literal["sigmoid", "softmax"]
 Form = Callable[[Tensor], Tensor]  # turns the input of a sigmoid or softmax into what a loss needs
@@ -33,8 +32,9 @@ class Logits:
     @classmethod
     def of(cls, kind: Kind, x: Tensor) -> Logits:
         """Logits that are `x` as it is now, even if it is a Variable that is assigned to later."""
-        value = x._value
-        return cls(kind, lambda form: form(past(x, value)), True)
+        if x.op is None:
+            x = mg.ops.identity(x) if x.requires_grad else x.detach()
+        return cls(kind, lambda form: form(x), True)
 
     @property
     def value(self) -> Tensor:
