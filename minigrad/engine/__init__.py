@@ -16,6 +16,7 @@ Each of the other files adds one thing, and can be read alone.
 - modes.py: `no_grad` and `scope`. tracing.py: how the compiler listens to the engine.
 - derivatives.py: `grad` and its relatives, on the nested arguments of tree.py.
 - primitive.py, gradcheck.py: add an op of your own, and check it.
+- aliases.py: the names of the types in signatures.
 
 The ops are built on the engine, so the engine names them only when it calls them, as `mg.ops`.
 """

@@ -115,6 +115,13 @@ class Interop:
         engine.derivatives.refuse_cut(self, "a NumPy array")
         return np.array(self.numpy(), dtype=dtype, copy=copy)
 
+    @property
+    def _data(self: Tensor) -> Array:
+        """What NumPy's masked arrays ask for, in place of handing `masked * x` over to us."""
+        if self.requires_grad:
+            raise TypeError("A masked array would drop this Tensor's graph. Use array.filled().")
+        return self.numpy()
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         return engine.dispatch.call_ufunc(ufunc, method, args, kwargs)
 

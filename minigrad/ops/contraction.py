@@ -60,6 +60,8 @@ def einsum(subscripts: str, *operands: Operand) -> Tensor:
     array([[ 7., 10.],
            [15., 22.]])
     """
+    if not isinstance(subscripts, str):
+        raise TypeError('einsum takes its subscripts first, as a string such as "ij,jk->ik".')
     tensors = [operand(x) for x in operands]
     terms, out = _spell_out(subscripts, tensors)
     size: dict[str, int] = {}

@@ -1,3 +1,6 @@
+import copy
+import math
+
 import numpy as np
 import pytest
 
@@ -48,3 +51,40 @@ def test_a_primitive_and_gradcheck():
         mg.gradcheck(wrong, 2.0)
     with pytest.raises(TypeError, match="rules for 1 inputs"):
         wrong(mg.Tensor(1.0), 2.0)
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda x: math.exp(x[0]),
+        lambda x: float(x.sum()) * x[0],
+        lambda x: np.array([x[0], x[1]]).sum(),
+        lambda x: np.asarray(x * 2).sum(),
+        lambda x: np.r_[x, x].sum(),
+        lambda x: mg.Tensor([x[0], x[1]]).sum(),
+        lambda x: copy.copy(x).sum(),
+        lambda x: mg.grad(lambda y: y * float(x[0]))(1.0),
+    ],
+)
+@pytest.mark.parametrize("derivative", [mg.grad, mg.jacobian, mg.hessian])
+def test_a_value_cannot_leave_the_graph_unnoticed(cut, derivative):
+    with pytest.raises(TypeError, match="being differentiated"):
+        derivative(cut)([1.0, 2.0])
+
+
+def test_values_can_be_read_on_purpose():
+    other = mg.Variable(3.0)
+
+    def f(x):
+        with mg.no_grad():
+            scale = float(x)
+        assert f"{x:.1f}" == "2.0"
+        return x * x.item() * x.numpy() * float(x.detach()) * scale * int(x) * float(other * 1)
+
+    assert mg.grad(f)(2.0).item() == 2**5 * 3
+
+
+def test_directions_that_do_not_move_add_nothing():
+    x = np.array([0.0, 4.0])
+    assert mg.jacobian(mg.sqrt)(x).tolist() == [[np.inf, 0], [0, 0.25]]
+    assert mg.jvp(lambda x: mg.sqrt(x).sum(), (x,), ([0.0, 1.0],))[1].item() == 0.25

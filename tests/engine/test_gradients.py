@@ -134,3 +134,42 @@ def test_an_unselected_branch_that_mixes_elements_adds_nothing(branch):
     with np.errstate(all="ignore"):
         for f in (slope, mg.jit(slope)):
             assert f(np.array([-1.0, 2.0])).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: mg.sqrt(x) * mg.sqrt(x),
+        lambda x: mg.cosh(mg.sqrt(x)),
+        lambda x: (x ** (1 / 3)) ** 3,
+        lambda x: mg.sqrt(x) @ mg.sqrt(x),
+        lambda x: mg.where(x < 1, mg.sqrt(x) ** 2, x),
+    ],
+)
+def test_a_computed_zero_does_not_hide_an_infinite_slope(f):
+    slope = mg.grad(lambda x: f(x).sum())
+    for way in (slope, mg.jit(slope)):
+        assert np.isnan(way(np.zeros(1)).item())  # the true slopes are 1 or 1/2, and never 0
+
+
+@pytest.mark.parametrize(
+    "choose", [lambda y: mg.where([[True], [False]], y, 0), lambda y: y[0], lambda y: y[[0]]]
+)
+@pytest.mark.parametrize("head", [mg.identity, mg.tanh, mg.log_softmax])
+def test_rows_that_are_not_selected_may_hold_nan(choose, head):
+    w = np.array([[0.1, -0.2], [0.3, 0.4]])
+    slope = mg.grad(lambda w, x: (choose(head(x @ w)) ** 2).sum())
+    wanted = slope(w, np.array([[1.0, 2.0], [0.0, 0.0]]))
+    with np.errstate(all="ignore"):
+        for way in (slope, mg.jit(slope)):
+            np.testing.assert_allclose(way(w, np.array([[1.0, 2.0], [np.nan, np.inf]])), wanted)
+            assert np.isnan(way(w, np.array([[np.nan, 2.0], [0.0, 0.0]])).numpy()).any()
+
+
+def test_a_kept_prediction_keeps_its_mask_when_its_graph_is_released():
+    embed, kept = mg.layers.Embedding(3, 2, mask_zero=True), []
+    for _ in range(3):
+        kept.append(embed([[2, 0]]))
+        mg.optimizers.SGD().minimize(kept[-1].sum(), embed.weights)
+    assert not kept[0].inputs
+    assert kept[0].mask.tolist() == [[True, False]]

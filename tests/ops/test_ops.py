@@ -200,3 +200,33 @@ def test_answers_that_are_not_numbers(name, axis):
 def test_mistakes(mistake, error, words):
     with pytest.raises(error, match=words):
         mistake(mg.Variable(np.ones((2, 3))))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((2_000_000, 2), 0), ((1000, 2, 1000, 2), (0, 2)), ((2, 2_000_000), 1)]
+)
+def test_long_float32_sums_stay_accurate(shape, axis):
+    x = mg.Tensor(np.full(shape, 0.1, "float32"))
+    for view in (x, mg.broadcast_to(mg.Tensor(np.float32(0.1)), shape), x.T.copy().T):
+        mean = view.mean(axis)
+        assert mean.dtype == np.float32
+        np.testing.assert_allclose(mean, 0.1, 1e-6)
+    assert x.cumsum()[-1].item() == pytest.approx(x.size / 10, 1e-6)
+
+
+def test_keras_s_defaults_and_positions():
+    x = mg.Tensor(np.arange(6.0).reshape(2, 3))
+    assert mg.gelu(mg.Tensor(1.0)).item() == pytest.approx(0.841192, abs=1e-6)
+    assert mg.activations.gelu(mg.Tensor(1.0)).item() == pytest.approx(0.841345, abs=1e-6)
+    assert [part.tolist() for part in mg.unstack(x, 3, 1)] == [[0, 3], [1, 4], [2, 5]]
+    assert mg.take_along_axis(x, np.array([4, 0]), None).tolist() == [4, 0]
+    with pytest.raises(ValueError, match="axis=1"):
+        mg.unstack(x, 1)
+    with pytest.raises(ValueError, match="as many axes"):
+        mg.take_along_axis(x, np.array([1, 0]))
+    with pytest.raises(TypeError, match="eye"):
+        mg.identity(3)
+
+
+def test_linspace_between_tensors():
+    check(lambda a, b: mg.linspace(a, b, 4), lambda a, b: np.linspace(a, b, 4), *sample((2, 3)))
