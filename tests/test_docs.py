@@ -26,7 +26,7 @@ MODULES = [
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    mg.utils.clear_session()
+    mg.utils.clear_session(free_memory=False)
 
 
 @pytest.mark.parametrize("name", MODULES)
@@ -47,3 +47,19 @@ def test_page(page):
     prose = re.sub(r"```.*?```|`.*?`", "", text, flags=re.DOTALL)
     links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_tour_quotes_the_real_source():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "minigrad").rglob("*.py"))
+    tour = (ROOT / "docs" / "engine.md").read_text("utf-8")
+    quotes = re.findall(r"^```py\n(.*?)^```", tour, re.MULTILINE | re.DOTALL)
+    assert quotes
+    assert [quote for quote in quotes if quote not in source] == []
+
+
+def test_reverse_mode_fits_in_250_lines():
+    lines = []
+    for name in ("op", "tensor", "backward"):
+        text = (ROOT / "minigrad" / "engine" / f"{name}.py").read_text("utf-8")
+        lines += re.sub(r'""".*?"""|#[^\n]*', "", text, flags=re.DOTALL).splitlines()
+    assert sum(1 for line in lines if line.strip()) <= 250
