@@ -3,92 +3,62 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from minigrad import ops
 from minigrad.common.lookup import suggestion
 from minigrad.engine import tree
-from minigrad.layers import (
-    RNN,
-    Input,
-    InputLayer,
-    Layer,
-    Node,
-    Symbolic,
-    calling,
-    mask_of,
-    masked,
-    parameters,
-    shape_of,
-    symbols,
-)
+from minigrad.layers import RNN, Layer, calling, shape_of, symbols
 
 from .summary import summary
+from .training.sources import by_column_name
 from .training.trainer import Trainer
-from .wiring import graph, matching
 
 
 class Model(Trainer):
     """Wire layers from `inputs` to `outputs`, or subclass this and write `call`.
 
+    Given inputs and outputs, a Model or a subclass of it is a `Functional`.
+
+    Args:
+        inputs: A symbolic tensor from `Input`, or a list or dict of them.
+        outputs: What layers have made of the inputs: one symbolic tensor, or a list or dict.
+        name: The model's name in summaries, pictures and errors.
+        **kwargs: The options of every layer: `trainable` and `dtype`.
+
     >>> x = mg.Input((8,))
     >>> model = mg.Model(x, x + layers.Dense(8, activation="relu")(x))
     >>> model(np.ones((2, 8))).shape
     (2, 8)
-
-    A wired model has flat lists `inputs` and `outputs`, and `nodes`: its calls in order.
     """
 
-    unwatched = (*Trainer.unwatched, "nodes", "inputs", "outputs", "_ends")
-    any_length = False  # whether data may differ in size from the Inputs
-    nodes: list[Node]
-    inputs: list[Symbolic]
-    outputs: list[Symbolic]
-    _ends: tuple[Any, Any] | None = None  # the inputs and the outputs, in the nests they came in
+    # The class Functional and the package `saving`. This package's __init__ fills them in.
+    _functional: ClassVar[Any]
+    _saving: ClassVar[Any]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        if cls is Model and (args or "inputs" in kwargs or "outputs" in kwargs):
-            from .functional import Functional
-
-            return Functional.__new__(Functional)  # type: ignore[return-value]
-        return super().__new__(cls, *args, **kwargs)
+        wired = cls is Model and (args or "inputs" in kwargs or "outputs" in kwargs)
+        return super().__new__(Model._functional if wired else cls)
 
     def __init__(
         self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
         super().__init__(name=name, **kwargs)
         self._arguments = {k: v for k, v in self._arguments.items() if not symbols(v)}
-        if inputs is not None or outputs is not None:
-            self._wire(inputs, outputs)
+        if inputs is not None or outputs is not None or type(self) is Model._functional:
+            self._become_functional()._wire(inputs, outputs)
 
-    def _wire(self, inputs: Any, outputs: Any) -> None:
-        for role, nest in (("inputs", inputs), ("outputs", outputs)):
-            if not symbols(nest) or len(symbols(nest)) != len(tree.leaves(nest)):
-                raise TypeError(
-                    f"A model's {role} are symbolic tensors, made by Input(shape) and by calling "
-                    f"layers on it, as in Dense(8)(x). It got {nest!r:.100}."
-                )
-        starts = graph.flatten(inputs)
-        if len(set(starts)) < len(starts):
-            raise ValueError(f"{self} was given the same input twice.")
-        if not all(isinstance(x.node.layer, InputLayer) for x in starts):  # part of a larger model
-            fresh = {x: Input(batch_shape=x.shape, dtype=x.dtype) for x in starts}
-            nodes, _ = graph.find(starts, graph.flatten(outputs))
-            inputs, outputs = graph.run(nodes, fresh, (inputs, outputs))
-        nodes, layers = graph.find(graph.flatten(inputs), graph.flatten(outputs))
-        for name, uses in Counter(layer.name for layer in layers).items():
-            if uses > 1:
-                raise ValueError(
-                    f"{self} has {uses} layers named {name!r}. Give each its own name."
-                )
-        self._layers, self.nodes = layers, nodes
-        self.inputs, self.outputs = graph.flatten(inputs), graph.flatten(outputs)
-        self.input_names, self.output_names = _names(inputs), _names(outputs)
-        self._ends = _unwrapped(inputs), _unwrapped(outputs)
-        self.built, self.build_shape = True, shape_of(self._ends[0])
+    def _become_functional(self) -> Any:
+        """Make Functional a base of the user's subclass, as Keras does, and return the model."""
+        if not issubclass(cls := type(self), functional := Model._functional):
+            bases = [functional if base is Model else base for base in cls.__bases__]
+            cls.__bases__ = tuple(bases if functional in bases else [*bases, functional])
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if self.is_wired:  # in a new process, no constructor has changed the class yet
+            self._become_functional()._relink()
 
     def build(self, input_shape: Any) -> None:
         """Make the weights of a subclass's layers, by a trial run on this shape."""
@@ -100,30 +70,29 @@ class Model(Trainer):
                 self.built = False
 
     def convert_input(self, x: Any) -> Any:
-        """Match what a wired model is given to its Inputs: by name, or else by position."""
-        if self._ends is None:
-            return super().convert_input(x)
-        parts = matching.by_input(self, x)
-        values = {
-            entry: matching.conformed(self, part, entry, self.any_length)
-            for entry, part in zip(self.inputs, parts, strict=True)
-        }
-        return tree.map(values.get, self._ends[0])
+        """Turn the data into Tensors. A frame's columns are put in their order in training."""
+        return super().convert_input(self._in_order(x))
+
+    def _in_order(self, x: Any) -> Any:
+        return by_column_name(self, x, "x") if self.column_names else x
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        if self._ends is None:
-            raise NotImplementedError(f"{self} needs a method `call`, or inputs and outputs.")
-        values = tree.leaves(inputs)
-        for i, given in enumerate([] if mask is None else tree.leaves(mask)):
-            if given is not None and given is not mask_of(values[i]):
-                values[i] = masked(ops.identity(values[i]), mask=given)
-        starts = dict(zip(tree.leaves(self._ends[0]), values, strict=True))
-        return graph.run(self.nodes, starts, self._ends[1])
+        """Compute the outputs for a batch. A subclass writes this; users call the model itself."""
+        raise NotImplementedError(f"{self} needs a method `call`, or inputs and outputs.")
+
+    # What training needs to know
 
     @property
     def _has_call(self) -> bool:
         """A subclass such as a GAN may have only a `train_step`, which calls its parts."""
-        return self.any_length or self._ends is not None or type(self).call is not Model.call
+        return type(self).call is not Model.call
+
+    def _counts(self) -> tuple[int | None, int | None]:
+        """The numbers of inputs and of outputs, or None if only a call would tell."""
+        return len(self.input_names) or None, len(self.output_names) or None
+
+    def _last_layers_input(self, x: Any, batch_size: int | None) -> Any:
+        raise ValueError(f"{self} has no loss. Give compile one, or call its last layer's fit.")
 
     # Its parts
 
@@ -133,6 +102,11 @@ class Model(Trainer):
         return list(dict.fromkeys(tree.leaves(self.sublayers())))
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
+        """The layer of this `name`, or the one at this `index` of `layers`.
+
+        >>> mg.Sequential([layers.Dense(4, name="hidden")]).get_layer("hidden").units
+        4
+        """
         layers = self.layers
         if (name is None) == (index is None) or not isinstance(name or "", str):
             raise ValueError("get_layer takes either a name, or a position as index=.")
@@ -145,15 +119,14 @@ class Model(Trainer):
             raise ValueError(f"{self} has no layer {name!r}. {suggestion(str(name), by_name)}")
         return by_name[name]
 
-    def _wired(self, side: int) -> Any:
-        return super()._wired(side) if self._ends is None else self._ends[side]
-
     @property
     def input_shape(self) -> Any:
+        """The shape of the input, such as `(None, 8)`, or a list or dict of them."""
         return shape_of(self.input)
 
     @property
     def output_shape(self) -> Any:
+        """The shape of the output, such as `(None, 3)`, or a list or dict of them."""
         return shape_of(self.output)
 
     def reset_states(self) -> None:
@@ -170,12 +143,20 @@ class Model(Trainer):
         expand_nested: bool = False,
         show_trainable: bool = False,
     ) -> None:
-        """Print a table of the layers, with their output shapes and numbers of weights."""
+        """Print a table of the layers, with their output shapes and numbers of weights.
+
+        Args:
+            line_length: The most characters in a line. By default 100.
+            print_fn: A function that takes the text, in place of `print`.
+            expand_nested: Whether to list the layers of the models inside this one.
+            show_trainable: Whether to add a column that says which layers learn.
+        """
         (print_fn or print)(summary(self, line_length, expand_nested, show_trainable))
 
     # Copies
 
     def get_config(self) -> dict[str, Any]:
+        """The arguments from which `from_config` makes this architecture again."""
         arguments = super().get_config().items()
         config = _Config({k: v for k, v in arguments if k not in ("inputs", "outputs")})
         config.model = self
@@ -183,38 +164,40 @@ class Model(Trainer):
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
+        """A model with new weights, from the result of `get_config`."""
         if isinstance(config, _Config):  # it holds that model's own layers, so copy them
             twin: Self = config.model.remade({}, **config)
             return twin
         return cls(**config)
 
-    def remade(self, done: dict[Layer, Any], **changes: Any) -> Self:
-        handed_wiring = parameters(type(self).__init__)[:1] in (("inputs",), ("args",))
-        if self._ends and handed_wiring and self not in done:
-            fresh = {x: x.node.layer.remade(done).output for x in self.inputs}
-            nodes = [replace(node, layer=node.layer.remade(done)) for node in self.nodes]
-            changes["inputs"], changes["outputs"] = graph.run(nodes, fresh, self._ends)
-        return super().remade(done, **changes)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        for node in self.nodes if self._ends else ():
-            node.layer._first_call = node.layer._first_call or (
-                node.args[0],
-                _unwrapped(node.outputs),
-            )
-
     # Files
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True) -> None:
-        """Write the model, its weights and its optimizer's state to a `.keras` file."""
-        _saving().save_model(self, filepath, overwrite=overwrite)
+        """Write the model, its weights and its optimizer's state to a `.keras` file.
+
+        Args:
+            filepath: Where to write. The name ends in `.keras`.
+            overwrite: If False, a file that exists already is an error.
+        """
+        Model._saving.save_model(self, filepath, overwrite=overwrite)
 
     def save_weights(self, filepath: str | os.PathLike[str], overwrite: bool = True) -> None:
-        _saving().save_weights(self, filepath, overwrite=overwrite)
+        """Write the weights and the optimizer's state, without the architecture.
 
-    def load_weights(self, filepath: str | os.PathLike[str], **options: Any) -> None:
-        _saving().load_weights(self, filepath, **options)
+        Args:
+            filepath: Where to write. The name ends in `.weights.h5`.
+            overwrite: If False, a file that exists already is an error.
+        """
+        Model._saving.save_weights(self, filepath, overwrite=overwrite)
+
+    def load_weights(self, filepath: str | os.PathLike[str], skip_mismatch: bool = False) -> None:
+        """Take the weights from the file of a model with the same layers.
+
+        Args:
+            filepath: A `.weights.h5` or `.keras` file.
+            skip_mismatch: Whether to take the weights that fit, when some do not.
+        """
+        Model._saving.load_weights(self, filepath, skip_mismatch=skip_mismatch)
 
 
 class _Config(dict[str, Any]):
@@ -224,22 +207,9 @@ class _Config(dict[str, Any]):
 
 
 def clone_model(model: Model) -> Model:
-    """The same architecture with new weights, not compiled."""
+    """A model of the same architecture as `model`, with new weights, and not compiled.
+
+    >>> models.clone_model(mg.Sequential([mg.Input((3,)), layers.Dense(2)])).count_params()
+    8
+    """
     return model.remade({})
-
-
-def _saving() -> Any:
-    from . import saving  # which needs Model itself
-
-    return saving
-
-
-def _names(nest: Any) -> list[str]:
-    """A dict's keys, or else the names of the layers that made the tensors."""
-    if isinstance(nest, dict) and len(graph.flatten(nest)) == len(nest):
-        return sorted(nest)
-    return [x.name for x in graph.flatten(nest)]
-
-
-def _unwrapped(nest: Any) -> Any:
-    return nest[0] if isinstance(nest, (list, tuple)) and len(nest) == 1 else nest

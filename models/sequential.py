@@ -16,20 +16,26 @@ from minigrad.layers import (
     parameters,
 )
 
-from .model import Model
+from .functional import Functional
 
 
-class Sequential(Model):
-    """Each layer's output is the next one's input.
+class Sequential(Functional):
+    """A stack of layers, in which each one's output is the next one's input.
+
+    With an Input first, the weights are made at once; without, when the model first sees data.
+
+    Args:
+        layers: A list of layers, from the first to the last.
+        trainable: Whether its weights learn.
+        name: The model's name in summaries, pictures and errors.
+        **kwargs: The option of every layer: `dtype`.
 
     >>> model = mg.Sequential([mg.Input((None, 8)), layers.LSTM(32), layers.Dense(3)])
     >>> model.output_shape, model.count_params()
     ((None, 3), 5347)
-
-    With an Input first, the weights are made at once; without, when the model first sees data.
     """
 
-    unwatched = (*Model.unwatched, "_chain")
+    mentions = (*Functional.mentions, "_chain")
     any_length = True  # each layer checks the sizes that it depends on
 
     def __init__(
@@ -50,12 +56,18 @@ class Sequential(Model):
         self._rewire()
 
     def add(self, layer: Any) -> None:
-        """Put a layer on top."""
+        """Put a layer on top.
+
+        >>> model = mg.Sequential([mg.Input((4,))])
+        >>> model.add(layers.Dense(2))
+        >>> model.output_shape
+        (None, 2)
+        """
         self._append(layer)
         self._rewire()
 
     def pop(self) -> Layer:
-        """Take the top layer off."""
+        """Take the top layer off, and return it."""
         if not self._stack:
             raise ValueError(f"{self} has no layers to take off.")
         layer = self._stack.pop()
@@ -85,7 +97,9 @@ class Sequential(Model):
         if not self._stack and not self._chain:
             if layer.batch_input_shape:
                 self._chain = [Input(batch_shape=layer.batch_input_shape, dtype=self.dtype)]
-            elif isinstance(layer, Model) and layer._ends and len(known := layer.inputs) == 1:
+            elif (
+                isinstance(layer, Functional) and layer.is_wired and len(known := layer.inputs) == 1
+            ):
                 self._chain = [Input(batch_shape=known[0].shape, dtype=known[0].dtype)]
         if self._chain:
             self._chain.append(layer(self._chain[-1]))
@@ -96,6 +110,7 @@ class Sequential(Model):
             self._wire(self._chain[0], self._chain[-1])
 
     def build(self, input_shape: Any = None) -> None:
+        """Make the weights, for inputs of a shape such as `(None, 8)`."""
         if not self._stack or input_shape is None:
             raise ValueError(f"{self} needs some layers, and an input shape with its batch axis.")
         batch, *sample = input_shape
@@ -110,6 +125,7 @@ class Sequential(Model):
         self._rewire()
 
     def convert_input(self, x: Any) -> Any:
+        """Turn the data into one Tensor."""
         if not self._stack and not self._chain:
             raise ValueError(f"{self} has no layers. Give it a list of them, or use add().")
         if self._chain:
@@ -119,8 +135,12 @@ class Sequential(Model):
         checks.one_input(self, x)
         return as_tensor(x, self._stack[0].dtype)
 
+    def _counts(self) -> tuple[int | None, int | None]:
+        return super()._counts() if self.is_wired else (1, 1)
+
     @property
     def layers(self) -> list[Layer]:
+        """The layers in order, without the Input."""
         return list(self._stack)
 
     def sublayers(self) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from minigrad.layers import Layer, Node, map_shapes, symbols
 
 def _calls(model: Any) -> dict[Layer, list[Node]]:
     calls: dict[Layer, list[Node]] = {}
-    for node in [x.node for x in model.inputs] + model.nodes if model._ends else []:
-        calls.setdefault(node.layer, []).append(node)
+    if model.is_wired:
+        for node in [x.node for x in model.inputs] + model.nodes:
+            calls.setdefault(node.layer, []).append(node)
     return calls
 
 
@@ -44,7 +45,7 @@ def _rows(model: Any, expand_nested: bool, indent: str = "") -> Iterator[dict[st
 
 def _branches(model: Any) -> bool:
     """Whether any call takes something other than just the result of the one before."""
-    if not model._ends:
+    if not model.is_wired:
         return False
     previous = model.inputs
     for node in model.nodes:
@@ -55,8 +56,12 @@ def _branches(model: Any) -> bool:
 
 
 def summary(model: Any, line_length: int | None, expand_nested: bool, show_trainable: bool) -> str:
+    """The text that `Model.summary` prints."""
     columns = ["Layer (type)", "Output Shape", "Param #"]
-    columns += ["Connected to"] * _branches(model) + ["Trainable"] * show_trainable
+    if _branches(model):
+        columns.append("Connected to")
+    if show_trainable:
+        columns.append("Trainable")
     rows = [columns] + [[row[name] for name in columns] for row in _rows(model, expand_nested)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     while sum(widths) + 3 * (len(widths) - 1) > (line_length or 100) and max(widths) > 12:

@@ -182,7 +182,7 @@ def is_functional(layer: object) -> TypeGuard[Model]:
 class _Wiring:
     """A functional model's calls. A tensor is `[its layer, which call, which output]`."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Any) -> None:
         self.model = model
         self.calls: dict[Layer, list[Node]] = defaultdict(list)
         self.numbers: dict[Node, int] = defaultdict(int)

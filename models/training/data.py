@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from minigrad.common.tables import with_missing
 from minigrad.engine import Array, numbers, tree
 
 CHUNK = 2**18  # at most this many values of a list or a frame are converted at a time
@@ -24,37 +26,40 @@ class Run(NamedTuple):
 
 
 class Unconverted:
-    """A large frame, list, sparse matrix or HDF5 data set, converted only where it is indexed."""
+    """A frame, list, masked array, sparse matrix or HDF5 set, converted where it is indexed."""
 
     def __init__(self, source: Any) -> None:
-        self.source = source
+        self.source = source.tocsr() if hasattr(source, "tocsr") else source
         length = source.shape[0] if hasattr(source, "shape") else len(source)
         self.shape: tuple[int, ...] = ()
         self.shape = (length, *self[np.arange(min(length, 1))].shape[1:])
 
     def __getitem__(self, rows: Array) -> Array:
         source = self.source
-        if hasattr(source, "columns"):
-            if text := [name for name, kind in source.dtypes.items() if kind.kind not in "biuf"]:
-                raise TypeError(
-                    f"The columns {text[:10]} do not hold numbers. Drop them, or encode them, for "
-                    "example with pandas.get_dummies."
-                )
-            return numbers(source.iloc[rows].to_numpy(float, na_value=np.nan))
+        if hasattr(source, "iloc"):
+            return with_missing(source.iloc[rows])
+        if isinstance(source, np.ma.MaskedArray):
+            return with_missing(source[rows])
         if hasattr(source, "toarray"):
-            return numbers(source.tocsr()[rows].toarray())
-        chosen = [source[i] for i in rows.tolist()]
-        if (
-            self.shape and chosen
-        ):  # the first row comes along, so that rows of another length are refused
-            return numbers([source[0], *chosen])[1:]
-        return numbers(chosen)
+            return numbers(source[rows].toarray())
+        # The first row comes along, so that rows of another length are refused.
+        extra = [0] if self.shape and len(rows) else []
+        chosen = [source[i] for i in extra + rows.tolist()]
+        if np.ma.MaskedArray in set(map(type, chosen)):
+            chosen = list(map(with_missing, chosen))
+        return numbers(chosen)[len(extra) :]
+
+
+def _needs_converting(source: Any) -> bool:
+    """Whether `np.asarray` would copy all of this, or would misread its missing values."""
+    if hasattr(source, "iloc"):  # a pandas frame or column
+        return bool(source.ndim == 2 or source.hasnans)
+    return hasattr(source, "chunks") or np.ma.is_masked(source)  # the first is HDF5
 
 
 def table(source: Any) -> Any:
     """An array of numbers (a view, if possible), or else something that can be indexed like one."""
-    would_copy = hasattr(source, "columns") or hasattr(source, "chunks")  # a frame, or HDF5
-    if hasattr(source, "__array__") and not would_copy:
+    if hasattr(source, "__array__") and not _needs_converting(source):
         source = np.asarray(source)
         if source.ndim and source.dtype.kind in "biuf" and source.dtype.isnative:
             return source
@@ -84,16 +89,45 @@ def tables(given: Any, count: int | None) -> Any:
 
 
 def whole(source: Any) -> Array:
+    """All the rows of a table, as an array."""
     return source if isinstance(source, np.ndarray) else source[np.arange(source.shape[0])]
 
 
 def positive(name: str, value: Any) -> int:
+    """The argument of this name, which must be a whole number above zero."""
     if not isinstance(value, (int, np.integer)) or value < 1:
         raise ValueError(f"{name} is a whole number from 1 up, but got {value!r}.")
     return int(value)
 
 
-class Arrays:
+class Source:
+    """Data that is read in passes. An epoch is one pass, or else a number of steps of one."""
+
+    shuffle: Callable[[Array], None] | None = None  # reorders the rows or the batches, in place
+
+    @property
+    def steps(self) -> int | None:
+        """The number of batches in a pass, if that is known."""
+        raise NotImplementedError
+
+    def rewind(self) -> None:
+        """Make the next epoch start a new pass."""
+        raise NotImplementedError
+
+    def epoch(self, steps: int | None, stride: int | None) -> Iterator[Run]:
+        """A pass, or the next `steps` batches of the current one, at most `stride` in a run."""
+        raise NotImplementedError
+
+
+def _cut_short(done: int, steps: int) -> None:
+    warnings.warn(
+        f"The data ran out after {done} of the {steps} steps that were asked for. Ask for fewer "
+        "steps, or leave their number out to go through the data once.",
+        stacklevel=2,
+    )
+
+
+class Arrays(Source):
     """Examples that can be picked by row number: `parts` is `(x, y, sample_weight)`."""
 
     def __init__(self, parts: tuple[Any, Any, Any], batch_size: int | None) -> None:
@@ -112,23 +146,27 @@ class Arrays:
             raise ValueError("The data is empty: x needs at least one row.")
         self.rows = range(lengths.pop())
         self.batch_size = batch_size or len(self.rows)
-        self.shuffle: Callable[[Array], None] | None = None
-        self._pending: Array = np.arange(0)  # what an epoch of `steps` left over for the next
+        self.rewind()
 
     @property
-    def steps(self) -> int | None:
+    def steps(self) -> int:
         return math.ceil(len(self.rows) / self.batch_size)
 
+    def rewind(self) -> None:
+        self._pending: Array = np.arange(0)  # the rows that this pass has not given yet
+
     def epoch(self, steps: int | None, stride: int | None) -> Iterator[Run]:
-        """One pass, or the next `steps` batches, in runs of at most `stride` steps."""
-        size, left = self.batch_size, steps or self.steps or 0
+        size = self.batch_size
+        if steps is None or not len(self._pending):
+            self._pending = np.arange(self.rows.start, self.rows.stop)
+            if self.shuffle and len(self.rows) > size:  # within one batch, order does not matter
+                self.shuffle(self._pending)
+        left = min(steps or self.steps, math.ceil(len(self._pending) / size))
+        if steps and left < steps:
+            _cut_short(left, steps)
         lazy = sum(math.prod(a.shape[1:]) for a in self.arrays if isinstance(a, Unconverted))
         most = min(stride or left, max(1, CHUNK // (lazy * size)) if lazy else left)
         while left:
-            if not len(self._pending):
-                self._pending = np.arange(self.rows.start, self.rows.stop)
-                if self.shuffle and len(self.rows) > size:  # within one batch, order is nothing
-                    self.shuffle(self._pending)
             count = min(left, most, len(self._pending) // size) or 1
             chosen, self._pending = self._pending[: count * size], self._pending[count * size :]
             left -= count
@@ -140,39 +178,55 @@ class Arrays:
                 yield Run(self.form, self.arrays, origin, origin)
 
 
-class Batches:
+class Batches(Source):
     """Batches from a generator, a generator function, a PyDataset or any other iterable."""
 
     def __init__(self, source: Any, convert: Callable[[Any], Arrays]) -> None:
         self.source, self.convert = source, convert
-        self.shuffle: Callable[[Array], None] | None = None
-        self.steps = len(source) if hasattr(source, "__len__") else None
-        self._pending = self._endless()  # where an epoch of `steps` takes up from the last
+        self.rewind()
 
-    def _one_pass(self) -> Iterator[Any]:
-        if self.steps is None or not hasattr(self.source, "__getitem__"):
-            yield from self.source if isinstance(self.source, Iterable) else self.source()
-            return
-        order = np.arange(self.steps)
-        if self.shuffle:
-            self.shuffle(order)
-        getattr(self.source, "on_epoch_begin", lambda: None)()
-        yield from map(self.source.__getitem__, order.tolist())
-        getattr(self.source, "on_epoch_end", lambda: None)()
+    @property
+    def steps(self) -> int | None:
+        if hasattr(self.source, "num_batches"):
+            return self.source.num_batches  # type: ignore[no-any-return]
+        return len(self.source) if hasattr(self.source, "__len__") else None
 
-    def _endless(self) -> Iterator[Any]:
-        """Pass after pass, until one is empty: a generator object gives its batches only once."""
-        while first := list(itertools.islice(batches := self._one_pass(), 1)):
-            yield from itertools.chain(first, batches)
+    def rewind(self) -> None:
+        self._pending: Iterator[Any] = iter(())  # the batches that this pass has not given yet
+        self._length: int | None = None  # of this pass
+
+    def _new_pass(self, steps: int | None) -> Iterator[Any]:
+        source = self.source
+        if self._length is not None and hasattr(source, "__getitem__"):
+            order = np.arange(self._length)
+            if self.shuffle:
+                self.shuffle(order)
+            return map(source.__getitem__, order.tolist())
+        if isinstance(source, Iterable) or callable(source):
+            return iter(source if isinstance(source, Iterable) else source())
+        if steps is None:
+            raise ValueError("This data set has no length, so say how many steps to take.")
+        return map(source.__getitem__, itertools.count())
 
     def epoch(self, steps: int | None, stride: int | None) -> Iterator[Run]:
-        for batch in itertools.islice(self._pending, steps) if steps else self._one_pass():
-            data = self.convert(batch)
+        getattr(self.source, "on_epoch_begin", lambda: None)()
+        length, done = self.steps, 0  # the hooks may have changed the length
+        going_on = steps is not None and length == self._length
+        first = list(itertools.islice(self._pending, 1)) if going_on else []
+        if not first:
+            self._length = length
+            self._pending = self._new_pass(steps)
+        for batch in itertools.islice(itertools.chain(first, self._pending), steps):
+            data, done = self.convert(batch), done + 1
             arrays = [whole(array) for array in data.arrays]
             yield Run(data.form, arrays, np.arange(len(data.rows))[None], None)
+        if steps and 0 < done < steps:
+            _cut_short(done, steps)
+        getattr(self.source, "on_epoch_end", lambda: None)()
 
 
 def gives_batches(x: Any) -> bool:
+    """Whether `x` makes its own batches, as a generator does, and is not a table of rows."""
     if isinstance(x, (np.ndarray, list, tuple, Mapping, str, range)) or hasattr(x, "shape"):
         return False
     return isinstance(x, Iterable) or callable(x) or hasattr(x, "__getitem__")

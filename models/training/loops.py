@@ -9,67 +9,86 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.callbacks import CallbackList, Logs, TerminateOnNaN
-from minigrad.common.progress import Progress
+from minigrad.callbacks import CallbackGroup, Logs, TerminateOnNaN
+from minigrad.common.progress import Progress, say
 from minigrad.engine import Array, tree
 from minigrad.optimizers import NotFiniteError
 from minigrad.random import SeedGenerator
 
-from .data import Arrays, Batches, positive
-from .steps import DeferredInterrupt, Steps
+from .data import Source, positive
+from .interrupt import DeferredInterrupt
+from .runner import StepRunner
+
+# For each kind of step, the model's attribute that a callback sets to stop them.
+STOP_FLAGS = {"train": "stop_training", "test": "stop_evaluating", "predict": "stop_predicting"}
 
 
 @dataclass
-class Loop:
-    """Takes steps of one `kind` ("train", "test" or "predict") through the data, pass by pass."""
+class BatchLoop:
+    """Takes steps of one `kind` ("train", "test" or "predict") through the data."""
 
     kind: str
-    steps: Steps
-    data: Arrays | Batches
-    limit: int | None  # steps in a pass, if not all of the data
-    callbacks: CallbackList
+    runner: StepRunner
+    data: Source
+    limit: int | None  # steps in an epoch, if not all of the data
+    callbacks: CallbackGroup
     interrupt: DeferredInterrupt = field(default_factory=DeferredInterrupt)
+    started: bool = False
 
-    def __post_init__(self) -> None:
-        self.total = self.data.steps if self.limit is None else positive("steps", self.limit)
-        self.stepwise = self.callbacks.watch_batches(self.kind)
+    @property
+    def total(self) -> int | None:
+        """The number of steps in an epoch, if that is known."""
+        return self.data.steps if self.limit is None else positive("steps", self.limit)
 
-    def results(self, progress: Progress, passes: int = 1, place: str = "") -> Iterator[Any]:
-        """One pass. Yields the results of as many steps at a time as nobody needs to see apart."""
-        model, kind, done = self.steps.model, self.kind, 0
-        stride = model.steps_per_execution if self.stepwise else None
-        for run in self.data.epoch(self.limit, stride):
-            if self.stepwise:
+    def results(self, progress: Progress, epochs: int = 1, place: str = "") -> Iterator[Any]:
+        """One epoch. Yields the stacked results of as many steps as could run in one go.
+
+        `epochs` says how many are still to come, and `place` describes this one in an error.
+        """
+        model, kind, done = self.runner.model, self.kind, 0
+        if self.callbacks.given or not self.started:  # a callback may have changed the model
+            self.runner.refreshed()
+        self.started = True
+        if kind != "train":
+            setattr(model, STOP_FLAGS[kind], False)
+        stepwise = self.callbacks.watch_batches(kind) or getattr(model, STOP_FLAGS[kind])
+        for run in self.data.epoch(self.limit, model.steps_per_execution if stepwise else None):
+            if stepwise:
                 self.callbacks.call(f"on_{kind}_batch_begin", done, {})
-            if self.stepwise or run.origin is None:  # a callback or a generator has had its turn
-                self.steps.refreshed()
-            alike = passes * ((self.total or 1) // len(run.rows) if self.stepwise else 1)
-            for count, results in self.steps.run(kind, run, alike, place, done):
+            if stepwise or run.origin is None:  # a callback or a generator has had its turn
+                self.runner.refreshed()
+            runs = epochs * ((progress.total or 1) // len(run.rows) if stepwise else 1)
+            for count, results in self.runner.run(kind, run, runs, place, done):
                 done += count
                 logs = {} if kind == "predict" else {k: v[-1].tolist() for k, v in results.items()}
                 progress.update(count, logs)
                 self.interrupt.check()
                 yield results
-            if self.stepwise:
+                if not stepwise and getattr(model, STOP_FLAGS[kind]):  # by the user's own step
+                    return
+            if stepwise:
                 logs = logs or {"outputs": tree.map(lambda x: x[-1], results)}
                 self.callbacks.call(f"on_{kind}_batch_end", done - 1, logs)
-                if kind == "train" and model.stop_training:
+                if getattr(model, STOP_FLAGS[kind]):
                     return
 
-    def logs(self, progress: Progress, passes: int = 1, place: str = "") -> Logs:
-        """The loss and the metrics of one pass; nothing, if there were no batches."""
-        with self.steps.fresh_metrics():
-            for _ in self.results(progress, passes, place):
+    def logs(self, progress: Progress, epochs: int = 1, place: str = "") -> Logs:
+        """The loss and the metrics of one epoch; nothing, if there were no batches."""
+        with self.runner.fresh_metrics():
+            for _ in self.results(progress, epochs, place):
                 pass
         return dict(progress.logs)
 
-    def evaluate(self, progress: Progress, passes: int = 1, place: str = "") -> Logs:
+    def evaluate(self, progress: Progress, epochs: int = 1, place: str = "") -> Logs:
+        """Measure the model from the start of the data, so on the same rows every time."""
+        self.data.rewind()
         self.callbacks.call("on_test_begin", {})
-        logs = self.logs(progress, passes, place)
+        logs = self.logs(progress, epochs, place)
         self.callbacks.call("on_test_end", logs)
         return logs
 
     def predict(self, progress: Progress) -> Any:
+        """The model's outputs for all the batches, joined."""
         self.callbacks.call("on_predict_begin", {})
         runs = list(self.results(progress))
         self.callbacks.call("on_predict_end", {})
@@ -80,30 +99,38 @@ class Loop:
 
 def _joined(runs: tuple[Array, ...]) -> Array:
     """Arrays of shape `(steps, batch, ...)`, as one of `(rows, ...)`."""
+    if len(shapes := {x.shape[2:] for x in runs}) > 1:
+        raise ValueError(
+            f"The batches gave rows of different shapes, {sorted(shapes)[:5]}, which do not fit "
+            "in one array. Pad the batches to one length, or call predict_on_batch for each."
+        )
     return np.concatenate([x.reshape(-1, *x.shape[2:]) for x in runs])
 
 
 def require(results: Any) -> None:
+    """Refuse the empty results of data that had no batches."""
     if not results:
         raise ValueError("The data gave no batches. A generator that is used up must be made anew.")
 
 
-def fit(train: Loop, test: Loop | None, epochs: range, validate_at: Any, verbose: Any) -> None:
-    model, callbacks = train.steps.model, train.callbacks
+def fit(
+    train: BatchLoop, test: BatchLoop | None, epochs: range, validate_at: Any, verbose: Any
+) -> None:
+    """The loop over epochs: train, validate, and tell the callbacks."""
+    model, callbacks = train.runner.model, train.callbacks
     logs: Logs = {}
     callbacks.call("on_train_begin", {})
     for epoch in epochs:
         callbacks.call("on_epoch_begin", epoch, {})
-        if len(callbacks.callbacks) > 1:  # any but the History may have changed the model
-            train.steps.refreshed()
-        passes, place = epochs.stop - epoch, f" of epoch {epoch + 1}"
+        left, place = epochs.stop - epoch, f" of epoch {epoch + 1}"
         with Progress(train.total, f"Epoch {epoch + 1}/{epochs.stop}", verbose) as progress:
             try:
-                latest = train.logs(progress, passes, place)
+                latest = train.logs(progress, left, place)
             except NotFiniteError as error:
-                if not any(isinstance(c, TerminateOnNaN) for c in callbacks.callbacks):
+                enders = [c for c in callbacks.given if isinstance(c, TerminateOnNaN)]
+                if not enders or any(c.raise_error for c in enders):
                     raise
-                print(f"Training stopped. {error}")
+                say(f"Training stopped. {error}")
                 break
             require(latest or logs)
             if not latest:
@@ -111,8 +138,10 @@ def fit(train: Loop, test: Loop | None, epochs: range, validate_at: Any, verbose
                 break
             logs = latest
             if test and epoch + 1 in validate_at:
-                with train.steps.states_kept():
-                    found = test.evaluate(Progress(None, "", 0), passes, f"{place}'s validation")
+                with train.runner.states_kept():
+                    found = test.evaluate(
+                        Progress(test.total, "", 0), left, f"{place}'s validation"
+                    )
                 if not found:
                     _ran_out("validation", epoch)
                 logs |= {f"val_{name}": value for name, value in found.items()}

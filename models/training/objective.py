@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 from minigrad import losses, metrics
 from minigrad.common.lookup import snake_case, suggestion
+from minigrad.common.ownership import is_ours
+from minigrad.common.watched import Watched
 from minigrad.engine import Tensor, tree
 from minigrad.losses.targets import logits_behind
 from minigrad.metrics import Mean, Metric, Sum
-
-ACCURACY = ("accuracy", "acc")
 
 
 class Output(NamedTuple):
@@ -28,9 +29,13 @@ class Term(NamedTuple):
     """One output's part of the loss: `factor * value`, where `value` is a mean over `size`."""
 
     name: str
-    factor: float
+    factor: Tensor | float
     value: Tensor
     size: Tensor | int | None
+
+    def scaled(self, value: Tensor) -> Tensor:
+        """`value` times this output's loss weight."""
+        return value if isinstance(self.factor, float) and self.factor == 1 else self.factor * value
 
 
 def by_output(given: Any, names: Sequence[str], what: str) -> list[Any]:
@@ -52,10 +57,20 @@ def by_output(given: Any, names: Sequence[str], what: str) -> list[Any]:
     return list(given)
 
 
-def distinct(names: list[str]) -> list[str]:
+def unused(name: str, taken: Container[str]) -> str:
+    """`name`, or if that is taken, the first of name_1, name_2, ... that is not."""
+    found, number = name, 0
+    while found in taken:
+        found = f"{name}_{(number := number + 1)}"
+    return found
+
+
+def distinct(names: Sequence[str]) -> list[str]:
     """Outputs of one layer share its name, so number those after the first: lstm, lstm_1."""
-    repeats = (names[:i].count(name) for i, name in enumerate(names))
-    return [f"{name}_{n}" if n else name for name, n in zip(names, repeats, strict=True)]
+    found: list[str] = []
+    for name in names:
+        found.append(unused(name, found))
+    return found
 
 
 def outputs_of(model: Any, y: Any, y_pred: Any, sample_weight: Any) -> list[Output]:
@@ -65,17 +80,12 @@ def outputs_of(model: Any, y: Any, y_pred: Any, sample_weight: Any) -> list[Outp
         predictions = [y_pred[name] for name in names]
     else:
         predictions = tree.leaves(y_pred)
-        names = getattr(model, "output_names", None) or []
+        names = model.output_names
         if len(names) != len(predictions):
             names = [f"output_{i + 1}" for i in range(len(predictions))]
     names = distinct(names)
     targets, weights = by_output(y, names, "y"), by_output(sample_weight, names, "sample_weight")
     return list(map(Output, names, targets, predictions, weights))
-
-
-def kind_of(loss: Any) -> str:
-    """The name of a loss's equation, such as "binary_crossentropy"."""
-    return getattr(getattr(loss, "function", getattr(loss, "fn", None)), "__name__", "")
 
 
 def _as_loss(identifier: Any) -> Any:
@@ -85,52 +95,85 @@ def _as_loss(identifier: Any) -> Any:
     return loss if isinstance(loss, losses.Loss) else losses.LossFunctionWrapper(loss)
 
 
+def _means_accuracy(identifier: Any) -> bool:
+    return isinstance(identifier, str) and identifier.lower() in ("accuracy", "acc")
+
+
 def _checked_metric(identifier: Any) -> Any:
-    if identifier is not None and identifier not in ACCURACY:
+    if identifier is not None and not _means_accuracy(identifier):
         metrics.get(identifier)
     return identifier
 
 
+def _accuracy_for(output: Output, loss: Any) -> str:
+    """Which kind of accuracy suits this output, its targets and its loss."""
+    shape, targets = output.y_pred.shape, getattr(output.y_true, "shape", ())
+    yes_or_no = loss and loss.targets == "binary" and logits_behind(output.y_pred)[0] != "softmax"
+    if yes_or_no or len(shape) < 2 or shape[-1] == 1:
+        return "binary_accuracy"
+    if len(targets) < len(shape) or targets[-1:] == (1,):
+        return "sparse_categorical_accuracy"
+    return "categorical_accuracy"
+
+
 def _as_metric(identifier: Any, output: Output, loss: Any) -> Metric:
-    """A Metric of its own for one output. "accuracy" becomes the kind that suits the output."""
-    binary = kind_of(loss) == "binary_crossentropy"
-    threshold = 0.0 if getattr(loss, "from_logits", False) else 0.5
+    """A Metric for one output. One that was given as text is logged under that text."""
     name = identifier if isinstance(identifier, str) else None
-    if identifier in ACCURACY:
-        shape, targets = output.y_pred.shape, getattr(output.y_true, "shape", ())
-        if shape[1:][-1:] in ((), (1,)) or (
-            binary and logits_behind(output.y_pred)[0] != "softmax"
-        ):
-            identifier = "binary_accuracy"
-        elif len(targets) < len(shape) or targets[-1:] == (1,):
-            identifier = "sparse_categorical_accuracy"
-        else:
-            identifier = "categorical_accuracy"
+    if _means_accuracy(identifier):
+        identifier = _accuracy_for(output, loss)
     if identifier == "binary_accuracy":
-        return metrics.BinaryAccuracy(name, threshold=threshold)
-    metric = metrics.get(identifier)
+        signs = loss and loss.targets == "signs" and not logits_behind(output.y_pred)[0]
+        at_zero = signs or getattr(loss, "from_logits", False)
+        return metrics.BinaryAccuracy(name, threshold=0.0 if at_zero else 0.5)
+    metric: Metric = metrics.get(identifier)
     if not isinstance(metric, Metric):
-        name = name or getattr(metric, "name", getattr(metric, "__name__", None))
-        return metrics.MeanMetricWrapper(metric, name or snake_case(type(metric).__name__))
+        own_name = getattr(metric, "name", getattr(metric, "__name__", None))
+        metric = metrics.MeanMetricWrapper(metric, own_name or snake_case(type(metric).__name__))
+    if name:
+        metric.name = name
     return metric
 
 
-class Objective:
+@contextmanager
+def _labels_explained(y_true: Any, measure: Any) -> Iterator[None]:
+    """Explain the usual error in a user's loss or metric: it indexes with the labels."""
+    try:
+        yield
+    except (TypeError, IndexError) as error:
+        if y_true is not None and not is_ours(getattr(measure, "fn", measure)):
+            error.add_note(
+                f"{measure.name} gets y_true as floats, as in Keras. For whole numbers, use "
+                "ops.cast(y_true, 'int32')."
+            )
+        raise
+
+
+class Objective(Watched):
     """A model's losses and metrics, with their totals over the batches since the last reset."""
 
+    unwatched = ("names",)
+
     def __init__(self, loss: Any, loss_weights: Any, metrics: Any, weighted_metrics: Any) -> None:
-        self.losses, self.loss_weights = tree.map(_as_loss, loss), loss_weights
+        self.use_loss(loss)
+        self.loss_weights = loss_weights  # the user's own list or dict, which a callback may edit
         self.wanted = tree.map(_checked_metric, (metrics, weighted_metrics))
         self.loss_tracker = Mean("loss")  # all of the loss that is no output's term: the penalties
+        self.loss_tracker.direction = "down"
         self.names = ["loss"]  # of all that the last step logged
-        self.term_trackers: dict[str, Metric] = {}
+
+    def use_loss(self, loss: Any) -> None:
+        """Take this loss. The metrics are made again, because "accuracy" depends on it."""
+        self.losses = tree.map(_as_loss, loss)
+        self.term_trackers: dict[str, Metric] = {}  # by the name in the logs
         self.metrics: dict[str, tuple[int, bool, Metric]] = {}  # by name: output, weighted, metric
 
     @property
-    def kinds(self) -> set[str]:
-        return {kind_of(loss) for loss in tree.leaves(self.losses) if loss is not None}
+    def has_loss(self) -> bool:
+        return any(loss is not None for loss in tree.leaves(self.losses))
 
     def terms(self, outputs: list[Output]) -> list[Term]:
+        """The loss of each output that has one."""
+        self.watch()
         names = [output.name for output in outputs]
         chosen = by_output(self.losses, names, "loss")
         factors = by_output(self.loss_weights, names, "loss_weights")
@@ -142,12 +185,14 @@ class Objective:
                 continue
             if y_pred.ndim == 1 and weight is not None:  # a value for each row, to be weighed
                 y_pred = y_pred[..., None]
-            if type(loss).__call__ is losses.Loss.__call__:
-                value, count = loss.measure(y_true, y_pred, weight)
-            else:
-                value, count = loss(y_true, y_pred, weight), len(y_pred)
-            value = value.sum() if value.ndim else value
-            terms.append(Term(name, 1.0 if factor is None else float(factor), value, count))
+            with _labels_explained(y_true, loss):
+                if type(loss).__call__ is losses.Loss.__call__:
+                    value, count = loss.measure(y_true, y_pred, weight)
+                else:
+                    value, count = loss(y_true, y_pred, weight), len(y_pred)
+            if not isinstance(factor, Tensor):
+                factor = 1.0 if factor is None else float(factor)
+            terms.append(Term(name, factor, value.sum() if value.ndim else value, count))
         return terms
 
     def track(
@@ -159,11 +204,12 @@ class Objective:
         is what one batch of all the rows would give.
         """
         parts, logs = [], {}
-        for name, factor, value, count in terms:
-            if name not in self.term_trackers:
-                self.term_trackers[name] = Sum() if count is None else Mean()
-            logs[f"{name}_loss"] = so_far = self.term_trackers[name](value, count)
-            parts.append(so_far if factor == 1 else factor * so_far)
+        for term in terms:
+            if (name := f"{term.name}_loss") not in self.term_trackers:
+                self.term_trackers[name] = Sum() if term.size is None else Mean()
+                self.term_trackers[name].direction = "down"
+            logs[name] = self.term_trackers[name](term.value, term.size)
+            parts.append(term.scaled(logs[name]))
         if rest is not None:
             parts.append(self.loss_tracker(rest, rows))
         return {"loss": sum(parts[1:], parts[0]), **(logs if several else {})}
@@ -174,7 +220,9 @@ class Objective:
         logs = {}
         for name, (position, weighted, metric) in self.metrics.items():
             _, y_true, y_pred, weight = outputs[position]
-            metric.update_state(y_true, y_pred, **{"sample_weight": weight} if weighted else {})
+            options = {"sample_weight": weight} if weighted else {}
+            with _labels_explained(y_true, metric):
+                metric.update_state(y_true, y_pred, **options)
             result = metric.result()
             logs.update(result if isinstance(result, dict) else {name: result})
         return logs
@@ -186,6 +234,7 @@ class Objective:
         names = [output.name for output in outputs]
         chosen = by_output(self.losses, names, "loss")
         made: dict[str, tuple[int, bool, Metric]] = {}
+        of_losses = {"loss", *(f"{name}_loss" for name in names)}
         for weighted, wanted in enumerate(self.wanted):
             if isinstance(wanted, (list, tuple)) and not len(wanted) == len(names) > 1:
                 wanted = [wanted] * len(names)
@@ -194,11 +243,10 @@ class Objective:
                     metric = _as_metric(identifier, outputs[i], chosen[i])
                     if any(metric is other for *_, other in made.values()):
                         metric = deepcopy(metric)
-                    prefix = f"{names[i]}_" * (len(names) > 1)
+                    prefix = f"{names[i]}_" if len(names) > 1 else ""
                     name = prefix + metric.name
-                    if name in made:
-                        name = (
-                            f"{prefix}weighted_{metric.name}" if weighted else f"{name}_{len(made)}"
-                        )
+                    if weighted and name in made:
+                        name = f"{prefix}weighted_{metric.name}"
+                    name = unused(name, {*made, *of_losses})
                     made[name] = i, bool(weighted), metric
         self.metrics = made

@@ -1,1 +1,4 @@
-"""The calls of a wired model."""
+"""The calls that lead from a functional model's inputs to its outputs.
+
+graph.py finds those calls and makes them again. matching.py fits the data to the inputs.
+"""

@@ -38,8 +38,8 @@ def find(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> tuple[list[
                     f"The outputs depend on {x}, which is not among the model's inputs."
                 )
             parents[x.node] = flatten((x.node.args, x.node.kwargs))
-            stack += [(x, True)] if x not in starts else []
-            stack += [(parent, False) for parent in reversed(parents[x.node]) if x not in starts]
+            if x not in starts:
+                stack += [(x, True), *((parent, False) for parent in reversed(parents[x.node]))]
 
     depths: dict[Any, int] = {}
     for node in reversed(nodes):

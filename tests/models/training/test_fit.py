@@ -213,7 +213,7 @@ def test_a_users_python_runs_at_every_step():
     model, calls = net(), []
     x, y = np.tile(X, (20, 1)), np.tile(Y, 20)
     model.fit(x, y, 1, **QUIET)
-    assert all(model._steps.ours.values())
+    assert all(model._runner.ours.values())
     model.layers[0].activation = lambda z: calls.append(1) or z
     model.fit(x, y, 1, **QUIET)
     assert len(calls) == len(x)
