@@ -1,7 +1,7 @@
 """Regenerate the pictures in docs/images: `python docs/gallery.py [FOLDER]`."""
 
-import io
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from PIL import Image  # comes with matplotlib
 
 import minigrad as mg
 from minigrad import layers, plots
+from minigrad.common.atomic import replacing
 
 TEXT = "it was the best of times, it was the worst of times, it was the age of wisdom"
 LOGITS = mg.losses.SparseCategoricalCrossentropy(from_logits=True)
@@ -137,12 +138,14 @@ def plot_sheet():
 
 def save(picture, path):
     """Write a PNG with a palette, which is a third of the size."""
-    if isinstance(picture, Figure):
-        picture.savefig(source := io.BytesIO(), dpi=100)
-    else:
-        source = picture.save(path, dpi=108)
-    image = Image.open(source).convert("RGB")
-    image.quantize(256).save(path, optimize=True)
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, path.name)
+        if isinstance(picture, Figure):
+            picture.savefig(source, dpi=100)
+        else:
+            picture.save(source, dpi=108)
+        with Image.open(source) as image, replacing(path) as file:
+            image.convert("RGB").quantize(256).save(file, "PNG", optimize=True)
 
 
 GALLERY = [

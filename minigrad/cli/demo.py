@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from minigrad import drawing, optimizers, random
-from minigrad.models import LanguageModel
+import minigrad as mg
 
 SHORTEST, LONGEST = 100, 2_000_000  # characters; what follows is not read
 MAX_TOKENS = 1000  # rarer characters count as one
@@ -23,8 +22,8 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
     """Write the model, its picture and its stepper into `out`, and return the stepper's path."""
     text = python_manual() if text_file is None else read(text_file, encoding)
     out.mkdir(parents=True, exist_ok=True)
-    random.seed(0)
-    model = LanguageModel.for_text(
+    mg.random.seed(0)
+    model = mg.models.LanguageModel.for_text(
         text, max_tokens=MAX_TOKENS, units=96, embedding_dim=24, name="demo"
     )
     print(
@@ -40,7 +39,7 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
 
     x, y = model.examples(text.lstrip()[: SHOWN + 1], SHOWN + 1)
     loss = model.compute_loss(x[:, 1:], y[:, 1:])
-    picture = drawing.draw_bptt(loss, labels=model.decode(x[0, 1:]))
+    picture = mg.draw_bptt(loss, labels=model.decode(x[0, 1:]))
     page = picture.save(out / "bptt.html")
     print(f"Backpropagation through time: {picture.save(out / 'bptt.svg')}")
     print(f"The same, to step through:    {page}")
@@ -48,18 +47,19 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
     return page
 
 
-def train(model: LanguageModel, text: str) -> None:
+def train(model: mg.models.LanguageModel, text: str) -> None:
     """A fixed amount of training, on runs of characters from random places in the text."""
     batches = WORK // (model.count_params() * STEPS * BATCH)
-    rate = optimizers.schedules.CosineDecay(0.025, batches)
-    model.compile(optimizers.Adam(rate, beta_2=0.99), "sparse_categorical_crossentropy")
+    rate = mg.optimizers.schedules.CosineDecay(0.025, batches)
+    model.compile(mg.optimizers.Adam(rate, beta_2=0.99), "sparse_categorical_crossentropy")
     rows = batches * BATCH
     x, y = model.examples(text, STEPS, stride=max(1, len(text) // rows))
-    chosen = np.resize(random.stream().numpy().permutation(len(x)), rows)
+    chosen = np.resize(mg.random.stream().numpy().permutation(len(x)), rows)
     model.fit(x[chosen], y[chosen], BATCH)
 
 
 def read(path: Path, encoding: str) -> str:
+    """The start of a text file, or an error that says why the demo cannot learn from it."""
     try:
         with path.open(encoding=encoding) as file:
             text = unicodedata.normalize("NFC", file.read(LONGEST))  # é as one character
@@ -89,4 +89,4 @@ def on_a_desktop() -> bool:
     """Whether someone sits at this terminal, with a screen on which a page can open."""
     screen = sys.platform in ("win32", "darwin") and "SSH_CONNECTION" not in os.environ
     display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    return sys.stdout.isatty() and bool(screen or display)
+    return sys.stdout is not None and sys.stdout.isatty() and bool(screen or display)

@@ -1,7 +1,13 @@
-"""Pictures of graphs, models and backpropagation: graph -> numbers -> DOT -> file."""
+"""Pictures of graphs, of models and of backpropagation. Each folder uses only those before it.
+
+1. analysis/: from a graph to numbers.
+2. render/: from boxes, arrows and text to files.
+3. pages/: the stepper, a web page that goes through a picture.
+4. views/: what users call. Each view chooses some numbers and lays them out.
+"""
 
 from .analysis.flow import Flow as Flow
-from .analysis.flow import time_gradients as time_gradients
+from .analysis.through_time import time_gradients as time_gradients
 from .render.picture import Picture as Picture
 from .views.bptt.view import draw_bptt as draw_bptt
 from .views.draw import draw as draw

@@ -1,3 +1,4 @@
+import io
 import math
 import os
 import subprocess
@@ -117,3 +118,16 @@ def test_it_runs_as_a_module_in_a_plain_terminal():
         command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True
     )
     assert done.returncode == 0 and b"6" in done.stdout
+
+
+def test_piped_output_on_windows_is_spelled_in_plain_letters(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["explain", "θ^4 - tanh(θ)", "θ=2", "--out", "g.txt"]) == 0
+    text = out.buffer.getvalue().decode("cp1252")
+    assert "?" not in text and "g * (1 - y^2)" in text and r"dL/d\u03b8" in text
+    assert "∂L/∂θ" in Path("g.txt").read_text("utf-8")
+
+
+def test_it_runs_with_no_standard_output(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["explain", "x^2", "x=3", "--out", "g.txt"]) == 0 and Path("g.txt").exists()

@@ -93,3 +93,16 @@ def test_filters_and_feature_maps(ax):
     assert tiles[10].shape == (3, 3)
     with pytest.raises(ValueError, match="convolution"):
         plots.filters(layers.Dense(2))
+
+
+def test_layers_of_one_name_are_kept_apart(ax):
+    first, second = (layers.Conv2D(n, 2, name="x") for n in (2, 3))
+    image = np.random.default_rng(0).normal(size=(1, 4, 4, 1))
+    loss = second(first(image)).sum()
+    plots.gradient_by_depth(loss, ax=ax)
+    loss.backward()
+    wanted = [np.linalg.norm(np.append(x.kernel.grad, x.bias.grad)) for x in (first, second)]
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), wanted, rtol=1e-5)
+    ax.clear()
+    plots.feature_maps(lambda x: second(first(x)), image, ax=ax)
+    assert ax.get_title() == "x: 2 feature maps"

@@ -1,1 +1,19 @@
-"""From a graph to numbers."""
+"""From a graph to numbers. A tensor's name is only ever a label here: it changes no number.
+
+Start with walk.py, which runs the backward pass and notes what each edge carries.
+
+For the op graph and `explain`:
+
+1. snapshot.py copies the graph and that pass, keeping summaries.py's few numbers of each array.
+2. formula.py writes each op and its rule as mathematics.
+3. folding.py chooses which nodes share a box.
+
+For backpropagation through time:
+
+1. runs.py sorts the nodes into time steps.
+2. loops.py finds the states that pass between the steps.
+3. through_time.py adds up the gradients at each step, into the `Flow` of flow.py.
+4. step_losses.py finds each step's own loss.
+
+wiring.py finds how a subclassed model joins its layers. links.py and text.py hold small helpers.
+"""

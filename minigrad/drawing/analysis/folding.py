@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from minigrad.engine import Frame
 
-from .snapshot import Link, Node, Snapshot
+from .snapshot import Link, NodeCopy, Snapshot
 
 # For each level, the most boxes that can be read, and the most in a row.
 READABLE = {"op": (90, 22), "equation": (120, 26), "step": (30, 18), "layer": (40, 24)}
@@ -27,12 +27,12 @@ class Group:
     `title`, a whole step, layer or run. The node that it gives is the last.
     """
 
-    nodes: list[Node]
+    nodes: list[NodeCopy]
     title: str = ""
-    weights: list[Node] = field(default_factory=list)  # drawn as rows of the box, with no arrow
+    weights: list[NodeCopy] = field(default_factory=list)  # drawn as rows of the box, with no arrow
 
 
-def place(node: Node, level: str = "step") -> tuple[Frame, ...]:
+def place(node: NodeCopy, level: str = "step") -> tuple[Frame, ...]:
     """The scope of the node's time step or, if it has none or `level` is "layer", of its layer."""
     if (step := node.step) is None:
         return node.scope
@@ -94,7 +94,7 @@ def unfolded(snapshot: Snapshot) -> list[Group]:
     return _with_leaves(snapshot, [Group([node]) for node in snapshot.nodes if node.op])
 
 
-def equations(nodes: list[Node], links: list[Link]) -> list[Group]:
+def equations(nodes: list[NodeCopy], links: list[Link]) -> list[Group]:
     """Write each unnamed value that these links use just once into the formula of its user."""
     groups = {node: Group([node]) for node in nodes}
     uses = Counter(link.source for link in links)
@@ -109,7 +109,7 @@ def equations(nodes: list[Node], links: list[Link]) -> list[Group]:
     return list(groups.values())
 
 
-def _by_scope(ops: list[Node], level: str) -> list[Group]:
+def _by_scope(ops: list[NodeCopy], level: str) -> list[Group]:
     """A group for each visit to a scope. A loop is one layer, even if others take turns with it."""
     loops = {place(node, level) for node in ops if node.step}
     groups: dict[Hashable, Group] = {}
@@ -147,7 +147,7 @@ def _with_leaves(
     if not groups or groups[-1].nodes[-1] is not snapshot.root:
         groups.append(Group([snapshot.root]))
     home = {node: group for group in groups for node in group.nodes}
-    users: dict[Node, dict[Group, Frame | None]] = defaultdict(dict)
+    users: dict[NodeCopy, dict[Group, Frame | None]] = defaultdict(dict)
     for link in snapshot.links:
         if not link.source.op:
             users[link.source][home[link.node]] = link.node.step

@@ -19,7 +19,7 @@ from minigrad.engine.sparse import Piece
 from minigrad.engine.tracing import Listener
 from minigrad.ops.indexing import fill
 
-from ..render.style import printable, superscript
+from .text import printable, superscript
 
 LONGEST = 300  # characters; a longer rule is named, not written out
 
@@ -42,7 +42,7 @@ _INFIX = {
 }
 
 
-class Term(NamedTuple):
+class Phrase(NamedTuple):
     """A piece of a formula."""
 
     text: str
@@ -63,11 +63,11 @@ def filled(template: str, text_of: Callable[[str], str]) -> str:
     return "".join(text + (text_of(key) if key else "") for text, key, _, _ in parts)
 
 
-def _constant(value: Any) -> Term:
+def _constant(value: Any) -> Phrase:
     if np.size(value) != 1:
-        return Term("constant")
+        return Phrase("constant")
     text = f"{float(np.ravel(value)[0]):.6g}".replace("inf", "∞")
-    return Term(text.replace("-", "−"), SIGN if text[0] == "-" or "e" in text else ATOM)
+    return Phrase(text.replace("-", "−"), SIGN if text[0] == "-" or "e" in text else ATOM)
 
 
 def _index(index: Sequence[Any]) -> str:
@@ -80,16 +80,16 @@ def _index(index: Sequence[Any]) -> str:
     return f"[{', '.join(map(item, index))}]"
 
 
-def _infix(a: Term, sign: str, b: Term, binding: int) -> Term:
+def _infix(a: Phrase, sign: str, b: Phrase, binding: int) -> Phrase:
     right = b.within(ATOM if b.binding == SIGN else binding + 1)
-    return Term(f"{a.within(binding)} {sign} {right}", binding)
+    return Phrase(f"{a.within(binding)} {sign} {right}", binding)
 
 
-def _transposed(a: Term) -> Term:
-    return Term(f"{a.within(ATOM)}ᵀ", POWER)
+def _transposed(a: Phrase) -> Phrase:
+    return Phrase(f"{a.within(ATOM)}ᵀ", POWER)
 
 
-def _contraction(a: Term, b: Term, left: str, right: str, out: str) -> Term:
+def _contraction(a: Phrase, b: Phrase, left: str, right: str, out: str) -> Phrase:
     """An einsum, as a matrix or outer product if it is one."""
     if len(left) <= 2 and len(right) <= 2:
         if out == left + right:
@@ -98,39 +98,39 @@ def _contraction(a: Term, b: Term, left: str, right: str, out: str) -> Term:
             for second, j in ((b, right), (_transposed(b), right[::-1])):
                 if i[-1:] == j[:1] and out == i[:-1] + j[1:]:
                     return _infix(first, "@", second, PRODUCT)
-    return Term(f"einsum({left},{right}→{out}; {a.text}, {b.text})")
+    return Phrase(f"einsum({left},{right}→{out}; {a.text}, {b.text})")
 
 
-def written(op: Op, terms: list[Term], params: dict[str, Any], shape: tuple[int, ...]) -> Term:
+def written(op: Op, terms: list[Phrase], params: dict[str, Any], shape: tuple[int, ...]) -> Phrase:
     """One op applied to `terms`, the first of which has this `shape`."""
     texts = [term.text for term in terms]
-    match op.name, terms, params:
+    match op.name if op.is_builtin else None, terms, params:
         case name, [a, b], _ if name in _INFIX:
             sign, binding = _INFIX[name]
             return _infix(a, sign, b, binding)
         case "negative", [a], _:
-            return Term(f"−{a.within(POWER)}", SIGN)
-        case "power", [a, Term("1")], _:
+            return Phrase(f"−{a.within(POWER)}", SIGN)
+        case "power", [a, Phrase("1")], _:
             return a
         case "power", [a, b], _ if b.text.removeprefix("−").isdecimal():
-            return Term(a.within(ATOM) + superscript(int(b.text.replace("−", "-"))), POWER)
+            return Phrase(a.within(ATOM) + superscript(int(b.text.replace("−", "-"))), POWER)
         case "power", [a, b], _:
-            return Term(f"{a.within(ATOM)}^{b.within(ATOM)}", POWER)
+            return Phrase(f"{a.within(ATOM)}^{b.within(ATOM)}", POWER)
         case "square", [a], _:
-            return Term(f"{a.within(ATOM)}²", POWER)
+            return Phrase(f"{a.within(ATOM)}²", POWER)
         case "transpose", [a], {"axes": axes} if axes == (*range(len(axes) - 2), *axes[-2:]):
             return a if sorted(axes) == list(axes) else _transposed(a)
         case "contract", [a, b], {"spec": spec}:
             return _contraction(a, b, *spec)
         case "slice" | "gather", [a, *_], {"index": index}:
-            return Term(a.within(ATOM) + _index(fill(index, texts[1:])))
+            return Phrase(a.within(ATOM) + _index(fill(index, texts[1:])))
     if len(texts) > 4:
         texts[2:-1] = ["…"]
     if (axis := params.get("axis")) is not None and op.name != "softmax":
         axes = np.ravel(axis).tolist()
         if len(axes) < len(shape) or op.variadic:
             texts.append(f"axis={axes[0] if len(axes) == 1 else tuple(axes)}")
-    return Term(f"{literal(op.name)}({', '.join(texts)})")
+    return Phrase(f"{literal(op.name)}({', '.join(texts)})")
 
 
 class _Printer(Listener):
@@ -138,15 +138,15 @@ class _Printer(Listener):
 
     def __init__(self) -> None:
         super().__init__()
-        self.terms: dict[int, tuple[Term, Array]] = {}  # holding the array keeps its id taken
+        self.terms: dict[int, tuple[Phrase, Array]] = {}  # holding the array keeps its id taken
         self.branched = False
 
-    def named(self, value: Any, term: Term) -> Array:
+    def named(self, value: Any, term: Phrase) -> Array:
         array: Array = np.asarray(value).view()
         self.terms[id(array)] = term, array
         return array
 
-    def term(self, x: Any) -> Term:
+    def term(self, x: Any) -> Phrase:
         value = x._value if isinstance(x, Tensor) else x
         return self.terms[id(value)][0] if id(value) in self.terms else _constant(value)
 
@@ -168,8 +168,8 @@ class _Printer(Listener):
 class Formulas(NamedTuple):
     """How an op is computed, and its rule for each input (None where it sends nothing back)."""
 
-    forward: Callable[[list[Term]], Term]  # from the terms of its inputs
-    terms: list[Term]  # a field for each Tensor among them, and each plain number as it is
+    forward: Callable[[list[Phrase]], Phrase]  # from the terms of its inputs
+    terms: list[Phrase]  # a field for each Tensor among them, and each plain number as it is
     rules: tuple[str | None, ...]
 
 
@@ -187,10 +187,10 @@ def formulas(node: Tensor, known: dict[Any, Formulas]) -> Formulas:
         return known[key]
 
     printer = _Printer()
-    g = wrap(printer.named(np.ones_like(node._value), Term("{g}")))
-    y = wrap(printer.named(node._value, Term("{y}")))
+    g = wrap(printer.named(np.ones_like(node._value), Phrase("{g}")))
+    y = wrap(printer.named(node._value, Phrase("{y}")))
     inputs = [
-        wrap(printer.named(value, Term(f"{{{i}}}"))) if isinstance(x, Tensor) else x
+        wrap(printer.named(value, Phrase(f"{{{i}}}"))) if isinstance(x, Tensor) else x
         for i, (x, value) in enumerate(zip(node.inputs, node.saved, strict=True))
     ]
     terms = list(map(printer.term, inputs))

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from minigrad.engine import Frame, Operand, Tensor
-from minigrad.engine.backward import Send, backpropagate, require_graph, seed_for, topological, walk
+from minigrad.engine import Frame, Tensor
 from minigrad.engine.sparse import Piece
 
-from ..render import style
-from .formula import Formulas, Term, filled, formulas, literal
-from .summaries import Numbers, Sum, bracketed
+from .formula import Formulas, Phrase, filled, formulas, literal
+from .links import op_name
+from .summaries import Numbers, RunningSum
+from .text import bracketed, printable, subscript
+from .walk import Edge, Walk
 
 
 @dataclass(eq=False, slots=True)
-class Node:
-    """One Tensor. `symbol` is its name, or a made-up one, and no other node has the same."""
+class NodeCopy:
+    """What is kept of a Tensor. `symbol` is its name or a made-up one, and is unique."""
 
     serial: int
     name: str | None
@@ -31,10 +32,10 @@ class Node:
     value: Numbers
     gradient: Numbers | None
     trainable: bool  # a leaf that gets a gradient
-    mean: float | None = None  # of a named value, such as a gate
+    mean: float | None = None  # if it is a gate
     symbol: str = ""
     formulas: Formulas | None = None
-    inputs: dict[str, Node] = field(default_factory=dict)  # by their field in the formulas
+    inputs: dict[str, NodeCopy] = field(default_factory=dict)  # by their field in the formulas
     fault: str = ""  # set where NaN or infinity first arose
 
     @property
@@ -42,12 +43,12 @@ class Node:
         """The time step in which this node was made."""
         return next((frame for frame in reversed(self.scope) if frame.t is not None), None)
 
-    def computation(self, unfolded: Container[Node] = ()) -> str:
+    def computation(self, unfolded: Container[NodeCopy] = ()) -> str:
         """Its formula. Inputs go by their symbols, but for those to be `unfolded` into theirs."""
 
-        def term(node: Node) -> Term:
+        def term(node: NodeCopy) -> Phrase:
             if node.formulas is None or (node is not self and node not in unfolded):
-                return Term(literal(node.symbol))
+                return Phrase(literal(node.symbol))
             terms = [(node.inputs.get(str(i)), x) for i, x in enumerate(node.formulas.terms)]
             return node.formulas.forward([term(source) if source else x for source, x in terms])
 
@@ -61,8 +62,8 @@ class Link:
     `total` is all that `source` had received by then, and `before` what it had until then.
     """
 
-    source: Node
-    node: Node
+    source: NodeCopy
+    node: NodeCopy
     rule: str | None = None
     contribution: Numbers | None = None
     before: Numbers | None = None
@@ -83,49 +84,6 @@ class Link:
         if any(x.shape for x in numbers.values()):
             return ""
         return filled(str(self.rule), lambda key: bracketed(numbers[key].text(digits)))
-
-
-class Edge(NamedTuple):
-    """One use of the chain rule: what `node` sent back to `node.inputs[position]`."""
-
-    node: Tensor
-    position: int
-    upstream: Any
-    contribution: Any  # an array of the input's shape or, from a slice, a Piece
-
-
-class Walk(NamedTuple):
-    """One backward pass of the engine's own, which several views can read."""
-
-    order: list[Tensor]
-    grads: dict[Tensor, Any]
-    edges: list[Edge]
-
-    @classmethod
-    def of(cls, root: Tensor, seed: Operand = None) -> Walk:
-        require_loss(root)
-        order = topological(root)
-        edges: list[Edge] = []
-
-        def recorded(order: list[Tensor], seed: Any, send: Send) -> dict[Tensor, Any]:
-            def noting(node: Tensor, i: int, g: Any, *values: Any) -> Any:
-                if (part := send(node, i, g, *values)) is not None:
-                    edges.append(Edge(node, i, g, part))
-                return part
-
-            edges.clear()  # the engine walks a second time if it meets a NaN
-            return walk(order, seed, noting)
-
-        return cls(order, backpropagate(order, seed_for(root, seed)._value, recorded), edges)
-
-
-def require_loss(loss: object) -> None:
-    if not isinstance(loss, Tensor):
-        raise TypeError(
-            f"Expected a loss Tensor with its graph, but got {type(loss).__name__}. "
-            "For a model, pass model.compute_loss(x, y)."
-        )
-    require_graph(loss)
 
 
 class Snapshot:
@@ -154,7 +112,9 @@ class Snapshot:
         self.g = next(letter for letter in ("g", "ḡ", "upstream") if letter not in names)
         self.y = None if "y" in names else "y"
 
-    def _link(self, tensors: list[Tensor], nodes: dict[Tensor, Node], edges: list[Edge]) -> None:
+    def _link(
+        self, tensors: list[Tensor], nodes: dict[Tensor, NodeCopy], edges: list[Edge]
+    ) -> None:
         known: dict[Any, Formulas] = {}
         links = {}
         for tensor in reversed(tensors):
@@ -167,7 +127,7 @@ class Snapshot:
         self.links = list(links.values())
 
         paths = Counter(edge.node.inputs[edge.position] for edge in edges)
-        sums: dict[Tensor, Sum] = {}
+        sums: dict[Tensor, RunningSum] = {}
         for tensor, i, _, part in edges:
             x, link = tensor.inputs[i], links.get((tensor, i))
             if link:
@@ -175,7 +135,7 @@ class Snapshot:
             if link and paths[x] == 1 and type(part) is not Piece:
                 link.contribution = link.total = link.source.gradient
             elif x in nodes:
-                running = sums[x] if x in sums else sums.setdefault(x, Sum(x.shape, x.dtype))
+                running = sums[x] if x in sums else sums.setdefault(x, RunningSum(x.shape, x.dtype))
                 before = running.numbers() if link and not running.is_empty else None
                 running.add(part)
                 if link:
@@ -197,7 +157,7 @@ class Snapshot:
                     link.node.fault = f"first {word(link.contribution)} in the gradient"
                 break
 
-    def derivative(self, node: Node) -> str:
+    def derivative(self, node: NodeCopy) -> str:
         top, bottom = (f"({x.symbol})" if "∂" in x.symbol else x.symbol for x in (self.root, node))
         return f"∂{top}/∂{bottom}"
 
@@ -211,7 +171,7 @@ class Snapshot:
         sent = [link for link in links if link.contribution]
         if len(sent) <= 1:
             return sent[0].contribution if sent else None
-        sums = {x: Sum(x.value.shape) for x in dict.fromkeys(link.source for link in sent)}
+        sums = {x: RunningSum(x.value.shape) for x in dict.fromkeys(link.source for link in sent)}
         for link in sent:
             sums[link.source].add(self.parts[link])
         totals = [total.numbers() for total in sums.values()]
@@ -220,52 +180,59 @@ class Snapshot:
         return Numbers((0,), math.hypot(*[total.norm for total in totals]), [])
 
 
-def _nodes(root: Tensor, tensors: list[Tensor], grads: dict[Tensor, Any]) -> dict[Tensor, Node]:
+def _nodes(root: Tensor, tensors: list[Tensor], grads: dict[Tensor, Any]) -> dict[Tensor, NodeCopy]:
     """A node for each tensor and each of its inputs, with the value that the forward pass saw."""
     values = {x: x._value for x in (root, *tensors)}
-    scopes = {}
+    scopes, users = {}, defaultdict(list)
     for tensor in reversed(tensors):
         for x, value in zip(tensor.inputs, tensor.saved, strict=True):
             if isinstance(x, Tensor):
                 values[x] = value
+                users[x].append(tensor)
                 if x.op is None and x.requires_grad:  # a weight belongs to the layer that uses it
                     scopes[x] = tuple(frame._replace(t=None) for frame in tensor.scope)
     return {
-        x: Node(
+        x: NodeCopy(
             x.serial,
-            None if x.name is None else style.printable(x.name),
+            None if x.name is None else printable(x.name),
             x.op.name if x.op else None,
             scopes.get(x, x.scope),
             Numbers.of(value),
             Numbers.of(grads[x]) if x in grads else None,
             trainable=x.requires_grad and x.op is None,
-            mean=float(value.mean()) if x.name and x.op and value.size else None,
+            mean=float(value.mean()) if _is_gate(x, users[x]) and value.size else None,
         )
         for x, value in values.items()
     }
 
 
-def _count_steps_from_zero(nodes: list[Node]) -> None:
+def _is_gate(x: Tensor, users: list[Tensor]) -> bool:
+    """A sigmoid (a hard one ends in a clip), or a tanh that is only a factor: a candidate."""
+    factor = bool(users) and all(op_name(u) == "multiply" and u.scope == x.scope for u in users)
+    return op_name(x) in ("sigmoid", "clip") or (op_name(x) == "tanh" and factor)
+
+
+def _count_steps_from_zero(nodes: list[NodeCopy]) -> None:
     """Pictures number steps from 1, so a loop that already does must not be moved on to 2."""
     steps = {node.step for node in nodes if node.op} - {None}
     from_one = {x.name for x in steps if x and x.t == 1} - {x.name for x in steps if x and x.t == 0}
-    for node in nodes if from_one else ():
+    for node in nodes:
         node.scope = tuple(
             x._replace(t=x.t - 1) if x.t and x.name in from_one else x for x in node.scope
         )
 
 
-def give_symbols(nodes: list[Node], root: Node) -> None:
+def give_symbols(nodes: list[NodeCopy], root: NodeCopy) -> None:
     """Names get their time step and then, while they clash, their layer and a count."""
     for node in nodes:
-        node.symbol = node.name or "L" * (node is root)
+        node.symbol = node.name or ("L" if node is root else "")
         if node.name and node.step and node.step.t is not None:
-            node.symbol += style.subscript(node.step.t + 1)
+            node.symbol += subscript(node.step.t + 1)
     named = [node for node in nodes if node.name]
     counts = Counter(node.symbol for node in named)
     for node in named:
         if counts[node.symbol] > 1 and node.scope:
-            node.symbol = f"{style.printable((node.step or node.scope[-1]).name)}.{node.symbol}"
+            node.symbol = f"{printable((node.step or node.scope[-1]).name)}.{node.symbol}"
 
     taken: set[str] = set()
     tally: Counter[str] = Counter()
@@ -274,5 +241,5 @@ def give_symbols(nodes: list[Node], root: Node) -> None:
         stem = f"{node.symbol}#" if node.symbol else kind
         while not node.symbol or node.symbol in taken:
             tally[stem] += 1
-            node.symbol = f"{stem}{tally[stem] + stem.endswith('#')}"
+            node.symbol = f"{stem}{tally[stem] + (1 if stem.endswith('#') else 0)}"
         taken.add(node.symbol)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from minigrad import ops
-from minigrad.engine import Array, Tensor, mode
+from minigrad.engine import Array, Tensor
 from minigrad.engine.backward import backpropagate, topological
 from minigrad.engine.sparse import Index
 from minigrad.ops.shapes import along
 
-from .loops import Unrolled, is_weight, reverses, sources
-from .snapshot import require_loss
+from .links import is_penalty, is_weight, op_name, reverses, sources
+from .loops import Unrolled
+from .summaries import add_into
+from .walk import Walk, keeping_graph
 
 
 class When(NamedTuple):
@@ -26,25 +26,6 @@ class When(NamedTuple):
     step: int | None = None
     axis: int | None = None
     flipped: bool = False  # the last step comes first along that axis
-
-
-@contextmanager
-def _aside() -> Iterator[None]:
-    """Build on a user's graph whatever mode the caller is in."""
-    with mode.setting(grad=True), mode.setting(scope=()), np.errstate(all="ignore"):
-        yield
-
-
-def start_of(loss: Tensor) -> Tensor:
-    """A node above `loss`, so that even a loss that is a state gets its gradient by an edge."""
-    require_loss(loss)
-    if loss.size != 1:
-        raise ValueError(
-            f"Expected a loss of one number, but got shape {loss.shape}. "
-            "Reduce it first, with .sum() or .mean()."
-        )
-    with _aside():
-        return ops.identity(loss)
 
 
 def _before_mask(node: Tensor) -> Tensor:
@@ -63,8 +44,7 @@ class StepLosses:
         self.graph, self.loop = graph, graph.loops[-1]
         self.head = [node for node in graph.order if node in graph.head]
         used = {x for node in self.head for x in sources(node) if x not in graph.head}
-        # One number made from weights alone is a penalty on them, not a part of the head.
-        self.weights = topological(*(x for x in used if is_weight(x) and (not x.op or x.size > 1)))
+        self.weights = topological(*(x for x in used if is_weight(x) and not is_penalty(x)))
         self.terms: dict[int, list[tuple[Tensor, Index, Array]]] = defaultdict(list)
         self.values: dict[int, float] = {}
         self.factors: dict[int, float] = {}
@@ -86,9 +66,9 @@ class StepLosses:
         when: dict[Tensor, When] = {}
         for node in self.head:
             when[node] = self._when(node, [when.get(x) or self._own(x) for x in sources(node)])
-        named = [n for n in self.head if n.name == "losses" and n.shape[1:2] == (steps,)]
-        if named and self._reads_every_step():
-            return [(_before_mask(node), When(None, 1, when[node].flipped)) for node in named]
+        marked = [n for n in self.head if n.name == "losses" and n.shape[1:2] == (steps,)]
+        if marked and self._reads_every_step():  # a Loss keeps time on axis 1
+            return [(_before_mask(node), When(None, 1, when[node].flipped)) for node in marked]
         terms, stack, seen = [], [graph.root], {graph.root}
         while stack:
             node = stack.pop()
@@ -112,7 +92,7 @@ class StepLosses:
 
     def _when(self, node: Tensor, inputs: list[When | None]) -> When:
         times = [time for time in inputs if time is not None]
-        name = node.op and node.op.name
+        name = op_name(node)
         if name == "stack":
             ordered = [When(t) for t in range(len(self.loop.steps))]
             if ordered in (times, times[::-1]):
@@ -146,7 +126,7 @@ class StepLosses:
                 "one loss for the whole sequence: use return_sequences=True and a target for "
                 "each step, or leave `follow` out."
             )
-        with _aside():
+        with keeping_graph():
             parts = [
                 ops.sum(ops.where(slope != 0, node[index], 0) * (slope / self.factors[step]))
                 for node, index, slope in self.terms[step]
@@ -161,6 +141,51 @@ class StepLosses:
                 affected[node] = None
         grads = backpropagate(list(affected), np.ones(root.shape, root.dtype))
         return {x: grads.get(x, np.zeros_like(x._value)) for x in self.weights if x.op is None}
+
+    def weight_parts(self, walk: Walk, factors: dict[int, float]) -> list[Array]:
+        """(T, *shape) for each weight of the head: the steps' parts of its gradient in `walk`.
+
+        A step's part is what its own use of the weight sends back. Where one op serves all the
+        steps, it is what comes from that step's loss, which counts `factors[t]` times.
+        """
+        parts = {x: np.zeros((len(self.loop.steps), *x.shape)) for x in self.weights if not x.op}
+        by_loss = set(parts)
+        for weight, uses in self._uses(walk).items():
+            if len(uses) > 1 and None not in uses:
+                by_loss.remove(weight)
+                for t, gradient in uses.items():
+                    parts[weight][t] = gradient
+        for t, factor in factors.items():
+            if factor and by_loss:
+                gradients = self.weight_gradients(self.followed(t))
+                for weight in by_loss:
+                    parts[weight][t] = factor * gradients[weight]
+        return list(parts.values())
+
+    def _uses(self, walk: Walk) -> dict[Tensor, dict[int | None, Array]]:
+        """What each weight of the head gets back from its uses at each step (None: no step)."""
+        graph, stride = self.graph, self.loop.stride
+        weights = set(self.weights)  # and what is made from them alone, such as `V.T`
+        latest = {node: t for t, nodes in enumerate(self.loop.steps) for node in nodes}
+        for node in walk.order:
+            if weights.issuperset(sources(node)) and node.op and is_weight(node):
+                weights.add(node)
+            elif steps := [latest[x] for x in sources(node) if x in latest]:
+                latest.setdefault(node, max(steps, key=lambda t: t * stride))
+        uses: dict[Tensor, dict[int | None, Array]] = defaultdict(dict)
+        for user, position, _, gradient in walk.edges:
+            if (
+                (x := user.inputs[position]) in weights
+                and user not in weights
+                and not is_penalty(x)
+            ):
+                ahead = [p.step for p in graph.reach.get(user, ()) if p.loop is self.loop]
+                t = latest.get(user, ahead[0] if ahead else None)
+                add_into(whole := np.zeros(x.shape, x.dtype), gradient)
+                for leaf, part in backpropagate(topological(x), whole).items():
+                    if leaf.op is None:
+                        uses[leaf][t] = uses[leaf].get(t, 0) + part
+        return uses
 
     def layers(self) -> list[str]:
         """The names of the layers and scopes that hold the head's weights."""

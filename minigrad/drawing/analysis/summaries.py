@@ -1,9 +1,8 @@
-"""Arrays boiled down to a few numbers, and those numbers as text."""
+"""Summaries of arrays: the shape, the norm and the first few elements."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,36 +11,20 @@ from numpy.typing import DTypeLike
 from minigrad.engine import Array
 from minigrad.engine.sparse import Piece
 
-from ..render import style
+from .text import decimal, dimensions, number, shown
 
 KEPT = 16  # elements kept of each array
 
 
-def decimal(x: float, digits: int = 4) -> str:
-    """`x` as in a worked example: to so many decimals, or in powers of ten if that loses it.
-
-    >>> [decimal(x) for x in (2.0, -0.078849, 1.234e-6)]
-    ['2', '-0.0788', '1.23e-06']
-    """
-    if not math.isfinite(x):
-        return style.number(x)
-    if x == 0 or 10.0 ** (1 - digits) <= abs(x) < 1e7:
-        return f"{x + 0.0:.{digits}f}".rstrip("0").rstrip(".")
-    return f"{x:.{max(digits - 1, 1)}g}"
-
-
-def shown(x: float) -> str:
-    """`x` for a picture, with the decimals of a worked example."""
-    return decimal(x).replace("-", "−") if 1e-3 <= abs(x) < 1e5 else style.number(x, 3)
-
-
-def dimensions(shape: Iterable[int]) -> str:
-    return "×".join(map(str, shape))
-
-
-def _norm(array: Array) -> float:
-    squares = float(np.vdot(array, array)) if array.dtype.kind == "f" else 0.0
-    return math.sqrt(squares) if 1e-30 < squares < 1e30 else style.norm(array)  # slower, and safe
+def norm(array: object) -> float:
+    """The Euclidean norm of all the elements, even where their squares would over- or underflow."""
+    values = np.asarray(array)
+    squares = float(np.vdot(values, values)) if values.dtype in (np.float32, np.float64) else 0.0
+    if 1e-24 < squares < 1e36:
+        return math.sqrt(squares)
+    values = np.abs(values, dtype=np.float64)
+    largest = float(values.max(initial=0))
+    return largest * float(np.linalg.norm(values / largest)) if 0 < largest < math.inf else largest
 
 
 class Numbers(NamedTuple):
@@ -53,7 +36,7 @@ class Numbers(NamedTuple):
 
     @classmethod
     def of(cls, array: Array) -> Numbers:
-        return cls(array.shape, _norm(array), array.flat[:KEPT].tolist())
+        return cls(array.shape, norm(array), array.flat[:KEPT].tolist())
 
     @property
     def size(self) -> int:
@@ -88,15 +71,17 @@ def brief(numbers: Numbers | None, most: int = 4) -> str:
     if 0 < numbers.size <= most:
         flat = numbers._replace(shape=tuple(n for n in numbers.shape if n != 1))
         return flat.nested(list(map(shown, numbers.first)))
-    return f"norm {style.number(numbers.norm)}"
+    return f"norm {number(numbers.norm)}"
 
 
-def bracketed(number: str) -> str:
-    return f"({number})" if number[0] in "-−" or "e" in number else number
+def add_into(total: Array, gradient: Any) -> None:
+    """Add a gradient, which is an array or a Piece of one, to `total` in place."""
+    where, value = gradient if type(gradient) is Piece else (..., gradient)
+    total[where] += value
 
 
-class Sum:
-    """Contributions added one by one. Adding a Piece costs as much as the piece, not the whole."""
+class RunningSum:
+    """Gradients added one by one. The work for a Piece depends only on the size of the piece."""
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = float) -> None:
         self.array = np.zeros(shape, dtype)
@@ -104,16 +89,15 @@ class Sum:
         self._norm: float | None = 0.0  # None when it has to be found afresh
 
     def add(self, part: Any) -> None:
-        where, value = part if type(part) is Piece else (..., part)
-        old = _norm(self.array[where]) if type(part) is Piece else math.nan
+        old = norm(self.array[part.where]) if type(part) is Piece else math.nan
         with np.errstate(all="ignore"):
-            self.array[where] += value
+            add_into(self.array, part)
         self.is_empty, whole, self._norm = False, self._norm, None
-        if whole is not None and whole >= old:
+        if whole is not None and whole >= old:  # only the piece has changed
             rest = math.sqrt(whole - old) * math.sqrt(whole + old)
-            self._norm = math.hypot(rest, _norm(self.array[where]))
+            self._norm = math.hypot(rest, norm(self.array[part.where]))
 
     def numbers(self) -> Numbers:
         if self._norm is None:
-            self._norm = _norm(self.array)
+            self._norm = norm(self.array)
         return Numbers(self.array.shape, self._norm, self.array.flat[:KEPT].tolist())

@@ -12,28 +12,21 @@ import html
 import json
 import re
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..analysis.flow import Flow
-from ..analysis.loops import Unrolled
-from ..analysis.snapshot import Walk
-from ..render.boxes import Arrow, Box, Scene, graph_of, stroke
+from ..analysis.text import (
+    printable,
+)
+from ..render.boxes import Arrow, Box, Moment, Scene, graph_of, stroke
 from ..render.picture import Picture
-from ..render.style import Scale, printable
-from ..views.bptt.strip import group_size
-from ..views.step import Layers, Step, Steps
-from .stepper_time import through_time
+from ..render.style import Scale
 
 if TYPE_CHECKING:
     import graphviz
 
 Show = dict[str, Any]  # what the script plays: a figure's number, and its moments and tips
-MOST_STEPS = 128  # in a layer whose every step can be opened
-MOST_LINKS = 250  # in a step that a click can open
 
 
 def _json(data: Any) -> str:
@@ -69,42 +62,25 @@ def _show(scene: Scene, figure: int = 0) -> Show:
     return {"title": scene.title, "figure": figure, "moments": scene.moments, "tips": tips}
 
 
-def graph_page(graph: graphviz.Digraph, scene: Scene) -> Callable[[], str]:
-    """The stepper of an op graph, as a function that writes it when it is wanted."""
-    return lambda: _page([graph], _show(scene))
+def graph_page(graph: graphviz.Digraph, scene: Scene) -> str:
+    """The stepper of an op graph."""
+    return _page([graph], _show(scene))
 
 
 def time_page(
-    graph: graphviz.Digraph, unrolled: Unrolled, walk: Walk, flows: dict[str, Flow]
-) -> Callable[[], str]:
-    """The stepper of the time view, in which a click opens a step."""
-    steps = Steps(unrolled, walk, _openable)
-    steps.snapshot.parts.clear()  # op by op there is nothing to add up, so let the arrays go
-    with np.errstate(all="ignore"):
-        moments, tips = through_time(flows, walk.order[-1].item())
-    small = {step[:2]: step for step, links in steps.links.items() if 0 < len(links) < MOST_LINKS}
-    cells = [
-        (f".row{j}.t{k}", small[flow.name, t])
-        for j, flow in enumerate(flows.values())
-        for k, t in enumerate(flow.times)
-        if (flow.name, t) in small
-    ]
+    graph: graphviz.Digraph,
+    moments: list[Moment],
+    tips: list[tuple[str, str]],
+    steps: list[tuple[str, str, Scene]],
+) -> str:
+    """The stepper of the time view, in which a click opens a step.
 
-    def page() -> str:
-        scenes = [steps.scene(step) for _, step in cells]
-        graphs, insides = _insides(scenes, [step.title() for _, step in cells])
-        main = {"title": "Backpropagation through time", "figure": 0, "moments": moments}
-        main |= {"tips": tips, "opens": [mark for mark, _ in cells]}
-        return _page([graph, *graphs], main, insides)
-
-    return page
-
-
-def _openable(layers: Layers) -> list[Step]:
-    """Every step or, in a long sequence, one for each mark of the picture, and the last."""
-    rows = [list(steps.values()) for steps in layers.values()]
-    strides = [1 if len(row) <= MOST_STEPS else group_size(len(row)) for row in rows]
-    return [step for row, n in zip(rows, strides, strict=True) for step in (*row[::n], row[-1])]
+    `tips` has a CSS selector and its hover text. `steps` has a selector, a title and what opens.
+    """
+    graphs, insides = _insides([scene for *_, scene in steps], [title for _, title, _ in steps])
+    main = {"title": "Backpropagation through time", "figure": 0, "moments": moments}
+    main |= {"tips": tips, "opens": [mark for mark, *_ in steps]}
+    return _page([graph, *graphs], main, insides)
 
 
 def _insides(scenes: list[Scene], titles: list[str]) -> tuple[list[graphviz.Digraph], list[Show]]:

@@ -8,6 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ..analysis.text import (
+    number,
+)
 from . import style
 from .style import ALARM, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, WHITE, escape
 
@@ -126,7 +129,7 @@ def framed(
     def left(*rows: str) -> str:
         return table(('align="left"', row) for row in rows if row)
 
-    font = {"fontname": style.FONT, "fontsize": "13", "fontcolor": INK}
+    font = {"fontname": style.font_name(), "fontsize": "13", "fontcolor": INK}
     heading = left(inked(title, bold=True, size=22), inked(subtitle, GREY))
     graph = graphviz.Digraph(
         "minigrad",
@@ -166,7 +169,7 @@ def _legend(scene: Scene, scale: style.Scale) -> list[str]:
     norms = [arrow.norm for arrow in scene.arrows if arrow.norm]
     if any(map(math.isfinite, norms)):
         for norm, mark in zip(scale.ticks(), ("──", "━━", "▬"), strict=True):
-            arrows += [inked(mark, scale.colour(norm)), inked(f" {style.number(norm, 1)}   ")]
+            arrows += [inked(mark, scale.colour(norm)), inked(f" {number(norm, 1)}   ")]
     if not all(map(math.isfinite, norms)):
         arrows.append(key("──", ALARM, "NaN or ∞"))
     return ["".join(row) for row in (boxes, lines, arrows)]

@@ -12,6 +12,10 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..analysis.text import (
+    number,
+    shorten,
+)
 from . import style
 from .style import GREY, INK, WHITE, Scale
 
@@ -39,6 +43,8 @@ def text_width(text: str, size: float, bold: bool = False) -> float:
 
 
 class Canvas:
+    """The marks drawn so far, as `graph`. `scale` gives gradients their colours and widths."""
+
     def __init__(self, scale: Scale) -> None:
         import graphviz
 
@@ -52,7 +58,7 @@ class Canvas:
             node_attr={"shape": "box", "fixedsize": "true", "margin": "0", "label": ""},
             edge_attr={"dir": "none", "arrowsize": "0.65"},
         )
-        self.graph.node_attr["fontname"] = style.FONT
+        self.graph.node_attr["fontname"] = style.font_name()
         self.graph.node("pen", pos="0,0", style="invis", width="0.01", height="0.01")
 
     @contextmanager
@@ -86,7 +92,7 @@ class Canvas:
         rounded: bool = False,
         dashed: bool = False,
     ) -> None:
-        looks = ",".join(["filled"] + ["rounded"] * rounded + ["dashed"] * dashed)
+        looks = "filled" + (",rounded" if rounded else "") + (",dashed" if dashed else "")
         centre = left + width / 2, top + height / 2
         edge = border or "transparent"
         self._node(*centre, width, height, style=looks, fillcolor=fill, color=edge)
@@ -103,14 +109,14 @@ class Canvas:
         room: float = math.inf,
     ) -> float:
         """Write one line, no wider than `room`, with `y` at its middle. Returns its width."""
-        text = whole = style.shorten(text, 300)
+        text = whole = shorten(text, 300)
         if not text.strip():
             return 0
         if (width := text_width(text, size, bold)) > room:
             size = max(math.floor(size * room / width), min(size, _SMALLEST))
             length = len(text)
             while (width := text_width(text, size, bold)) > room and length > 1:
-                text = style.shorten(whole, length := length - 1)
+                text = shorten(whole, length := length - 1)
         side = {"left": 1, "centre": 0, "right": -1}[align]
         label, frame = style.escape(text), width + 2 if side else 1
         if bold:  # only an HTML-like label can be bold and keep the font's fallbacks
@@ -180,7 +186,7 @@ class Canvas:
         """The number beside a gradient's arrow."""
         colour = style.ORANGE if 0 < norm < math.inf else style.ALARM if norm else GREY
         with self.marking("backward"):
-            return self.text(x, y, style.number(norm), size, colour, align, room=room)
+            return self.text(x, y, number(norm), size, colour, align, room=room)
 
     def weights(self, left: float, y: float, width: float, name: str, total: float) -> None:
         """The box of some shared weights, with the norm of their whole gradient."""
@@ -190,7 +196,7 @@ class Canvas:
         title = f"{name} weights" if text_width(f"{name} weights", 12, bold=True) <= room else name
         self.text(middle, y - 10, title, 14, WHITE, bold=True, room=room)
         with self.marking("total"):
-            self.text(middle, y + 10, f"‖∂L/∂W‖ = {style.number(total)}", 14, WHITE, room=room)
+            self.text(middle, y + 10, f"‖∂L/∂W‖ = {number(total)}", 14, WHITE, room=room)
 
     def frame(self, width: float, height: float) -> None:
         """Set the size of the sheet, no longer than 5:1 either way."""

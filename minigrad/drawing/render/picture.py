@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from minigrad.common.atomic import replacing
+
 from .files import PNG_DPI, render
+from .style import FONTS, font_name
 
 if TYPE_CHECKING:
     import graphviz
@@ -20,7 +23,9 @@ SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".html")
 class Picture:
     """A drawing. `graph` is its `graphviz.Digraph`, which can be edited before it is shown.
 
-    `page` gives the HTML of the picture's stepper, if it has one.
+    Args:
+        graph: What to draw.
+        page: A function that gives the HTML of the picture's stepper, if it has one.
 
     >>> w = mg.Variable(0.5, name="w")
     >>> mg.draw(mg.tanh(2 * w)).save("neuron.svg").name
@@ -34,6 +39,7 @@ class Picture:
     def svg(self) -> str:
         """The picture as an `<svg>` element, fit both for a file and for a web page."""
         text = render(self.graph.source, "svg", self.graph.engine).decode()
+        text = text.replace(f'font-family="{font_name()}"', f'font-family="{FONTS}"')
         return text[text.index("<svg") :]
 
     def html(self) -> str:
@@ -46,11 +52,16 @@ class Picture:
         )
 
     def stepper(self, height: int = 640) -> Inline:
-        """The page of `html`, to show in a notebook."""
+        """The stepper, to show in a notebook, in a frame that is `height` pixels high."""
         return Inline(self.html(), height)
 
     def save(self, path: str | os.PathLike[str], dpi: float = PNG_DPI) -> Path:
-        """Write a .svg, .png, .pdf, .dot or .html file, and return its path. `dpi` is for PNG."""
+        """Write the picture, and return its path. If that fails, an earlier file stays as it was.
+
+        Args:
+            path: Its suffix chooses the format: .svg, .png, .pdf, .dot, or .html for the stepper.
+            dpi: The pixels per inch of a PNG.
+        """
         path = Path(path).expanduser()
         match suffix := path.suffix.lower():
             case ".svg":
@@ -66,8 +77,8 @@ class Picture:
                     f"Cannot save a picture as {path.name!r}: the suffix chooses the format. "
                     f"End the name with one of {', '.join(SUFFIXES)}."
                 )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        with replacing(path) as file:
+            file.write(content)
         return path
 
     def _repr_svg_(self) -> str:

@@ -1,17 +1,17 @@
-"""The look that all views share: font, colours, numbers as text, and the gradient scale."""
+"""The look that all views share: the font, the colours and the scale of gradients."""
 
 from __future__ import annotations
 
 import html
 import math
-import re
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
+from ..analysis.text import printable
 
-FONT = "DejaVu Sans,Verdana,Helvetica,Arial,sans-serif"
+FONTS = "DejaVu Sans,Verdana,Helvetica,Arial,sans-serif"
 
 # Blue is for values, orange for gradients and purple for weights. They stay apart under the common
 # kinds of colour blindness, and no mark relies on its colour alone.
@@ -28,68 +28,20 @@ PALE_LILAC = "#eee7f6"
 ALARM = "#d0006f"  # NaN and infinity
 RAMP = ("#f8cf7a", "#f2a12e", "#dd6b0d", "#b04103", "#6e2204")  # small gradients to large
 
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_SUBSCRIPTS = str.maketrans("-0123456789", "₋₀₁₂₃₄₅₆₇₈₉")
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
+def font_name() -> str:
+    """The font that Graphviz measures and draws text in.
 
-def printable(text: object) -> str:
-    """`text` on one line, with the characters that XML forbids spelled as Python would."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    On macOS it uses Quartz, which would take the list `FONTS` for one unknown name. Every Mac has
+    Verdana, whose letters are about as wide as those of DejaVu Sans.
+    """
+    return "Verdana" if sys.platform == "darwin" else FONTS
 
 
 def escape(text: object) -> str:
     """`text` for an HTML-like label, `<...>`, where it then shows as typed."""
     # Graphviz expands \N and its like even there, and its parser drops a lone "]".
     return html.escape(printable(text)).replace("\\", "\\\\").replace("]", "&#93;")
-
-
-def shorten(text: object, limit: int) -> str:
-    """`text`, with its middle left out if it has more than `limit` characters."""
-    text = printable(text)
-    tail = (limit - 1) // 3
-    return text if len(text) <= limit else f"{text[: limit - 1 - tail]}…{text[len(text) - tail :]}"
-
-
-def superscript(n: int) -> str:
-    return str(n).translate(_SUPERSCRIPTS)
-
-
-def subscript(n: int) -> str:
-    return str(n).translate(_SUBSCRIPTS)
-
-
-def number(x: float, digits: int = 2) -> str:
-    """`x` to so many significant digits, as it would be written on a slide.
-
-    >>> [number(x) for x in (0, 1, -0.0456, 532.1, 6.1e-7, float("inf"))]
-    ['0', '1.0', '−0.046', '532', '6×10⁻⁷', '∞']
-    """
-    x = float(x)
-    if math.isnan(x):
-        return "NaN"
-    if x < 0:
-        return "−" + number(-x, digits)
-    if x == 0 or math.isinf(x):
-        return "∞" if x else "0"
-    exponent = int(f"{x:.{digits - 1}e}".split("e")[1])
-    if -3 <= exponent <= 3:
-        return f"{x:.{max(digits - 1 - exponent, 0)}f}"
-    mantissa, power = f"{x:.{max(digits - 2, 0)}e}".split("e")  # the power takes a digit's room
-    return f"{mantissa}×10{superscript(int(power))}"
-
-
-def norm(array: object) -> float:
-    """The Euclidean norm of all the elements, even where their squares would over- or underflow."""
-    values = np.asarray(array)
-    if (
-        values.dtype in (np.float32, np.float64)
-        and 1e-24 < (total := np.vdot(values, values)) < 1e36
-    ):
-        return math.sqrt(total)
-    values = np.abs(values, dtype=np.float64)
-    largest = float(values.max(initial=0))
-    return largest * float(np.linalg.norm(values / largest)) if 0 < largest < math.inf else largest
 
 
 def blend(colours: tuple[str, ...], fraction: float) -> str:

@@ -11,23 +11,33 @@ from minigrad.engine.derivatives import gradients
 
 from ..analysis import folding
 from ..analysis.loops import Unrolled
-from ..analysis.snapshot import Snapshot, Walk
-from ..analysis.step_losses import start_of
+from ..analysis.snapshot import Snapshot
+from ..analysis.walk import Walk, start_of
 from ..pages.stepper import graph_page
 from ..render.boxes import Scene, graph_of
 from ..render.picture import Picture
 from .model import draw_model
 from .neurons import draw_neurons
 from .op_graph import op_scene
-from .step import Steps, find_step
+from .step import OpenedSteps, find_step
 
 
 def draw(subject: Any, *args: Any, **options: Any) -> Picture:
     """Draw a graph or a model. No weight, gradient or random stream is changed.
 
-    - `draw(loss, fold="auto", wrt=None)`: the ops, with values and gradients; see `draw_graph`.
-    - `draw(model)`: the layers, with shapes and numbers of weights; see `draw_model`.
-    - `draw(model, x, y)`, or `neurons=True`: a small dense network; see `draw_neurons`.
+    - `draw(loss)`: the ops, with values and gradients. Its options are `fold`, `wrt` and `title`.
+    - `draw(model)`: the layers, with shapes and numbers of weights. Its options are
+      `expand_nested` and `title`.
+    - `draw(model, x, y)`: a small dense network, neuron by neuron, at one example. Its options are
+      `loss`, `learning_rate` and `title`. `draw(model, neurons=True)` shows just the weights.
+
+    Args:
+        subject: A Tensor with its graph, or a built model.
+        *args: For a Tensor, `fold`. For a model, an example `x` and its target `y`.
+        **options: `fold` says what a box is: an "op", "equation", "step" or "layer", or with
+            "auto" the finest that can be read. `wrt=w` draws the graph that computes ∂loss/∂w.
+            `expand_nested=False` draws a model inside a model as one box. `loss(y, output)` takes
+            the place of the compiled loss. `learning_rate` shows each weight after one update.
 
     >>> w = mg.Variable(0.5, name="w")
     >>> mg.draw(mg.tanh(2 * w)).save("stepper.html").name
@@ -48,10 +58,13 @@ def draw(subject: Any, *args: Any, **options: Any) -> Picture:
 def draw_graph(
     loss: Tensor, fold: str = "auto", *, wrt: Tensor | None = None, title: str | None = None
 ) -> Picture:
-    """The op graph. `fold` is "op", "equation", "step" or "layer"; "auto" takes the finest that
-    can be read.
+    """Draw the ops behind a Tensor, with their values and gradients.
 
-    With `wrt`, it is the graph of the backward pass that computes ∂loss/∂wrt.
+    Args:
+        loss: A Tensor with its graph. For several elements, the gradients are those of their sum.
+        fold: "op", "equation", "step" or "layer"; "auto" takes the finest that can be read.
+        wrt: Draw the graph of the backward pass that computes ∂loss/∂wrt.
+        title: Your own title.
     """
     if wrt is not None:
         loss = _gradient(loss, wrt)
@@ -66,7 +79,7 @@ def draw_graph(
 def _picture(scene: Scene, ops: Scene | None = None) -> Picture:
     """The stepper of a picture of equations goes through their `ops`, as the chain rule does."""
     graph = graph_of(scene)
-    return Picture(graph, graph_page(graph_of(ops) if ops else graph, ops or scene))
+    return Picture(graph, lambda: graph_page(graph_of(ops) if ops else graph, ops or scene))
 
 
 def _gradient(loss: Tensor, wrt: Tensor) -> Tensor:
@@ -92,9 +105,14 @@ def draw_step(
     fold: str = "equation",
     title: str | None = None,
 ) -> Picture:
-    """Open step `t` (from 0; -1 is the last) of a recurrent layer, by default the first layer.
+    """Draw the inside of one time step of a recurrent layer: its gates, values and gradients.
 
-    There is a box for each equation, as in a textbook, or with `fold="op"` for each op.
+    Args:
+        loss: A Tensor of one number, with its graph.
+        t: The step, from 0; -1 is the last.
+        layer: The name of the layer or scope; by default the first one.
+        fold: "equation" for a box for each equation, as in a textbook, or "op" for each op.
+        title: Your own title.
 
     >>> loss = layers.LSTM(4)(np.ones((1, 3, 2))).sum()
     >>> "forget₂" in mg.draw_step(loss, t=1).svg()
@@ -102,7 +120,7 @@ def draw_step(
     """
     if fold not in ("equation", "op"):
         raise ValueError(f"fold is 'equation' or 'op', but got {fold!r}.")
-    steps = Steps(
+    steps = OpenedSteps(
         Unrolled(start_of(loss)), Walk.of(loss), lambda layers: [find_step(layers, layer, t)]
     )
     (step,) = steps.links

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import html
 import os
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
+from minigrad.common.atomic import replacing
 from minigrad.engine import Operand, Tensor
 
-from ..analysis.snapshot import Link, Node, Snapshot, Walk
-from ..analysis.summaries import KEPT, Numbers, bracketed, dimensions
+from ..analysis.snapshot import Link, NodeCopy, Snapshot
+from ..analysis.summaries import KEPT, Numbers
+from ..analysis.text import (
+    bracketed,
+    dimensions,
+    spelled,
+)
+from ..analysis.walk import Walk
 from ..render import style
 from ..render.boxes import inked
 from ..render.picture import Picture
@@ -29,15 +37,20 @@ class Table(NamedTuple):
     heads: Row
     rows: list[Row]
 
-    def text(self) -> str:
-        widths = [max(map(len, column)) for column in zip(self.heads, *self.rows, strict=True)]
-        rows = [self.heads, tuple("─" * width for width in widths), *self.rows]
+    def text(self, encoding: str = "utf-8") -> str:
+        """The table in aligned columns, in characters that `encoding` has."""
+        heads, *rows = [[spelled(x, encoding) for x in row] for row in (self.heads, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
+        rows = [heads, [spelled("─", encoding) * width for width in widths], *rows]
         lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([self.title, *lines])
+        return "\n".join([spelled(self.title, encoding), *lines])
 
 
 class Explanation(str):
-    """The text of `explain`. It shows as tables in a notebook, and saves like a Picture."""
+    """The text of `explain`. It shows as tables in a notebook, and saves like a Picture.
+
+    Where the standard output cannot show a sign such as ∂, it is printed in plain letters.
+    """
 
     tables: list[Table]
 
@@ -47,8 +60,11 @@ class Explanation(str):
         self.tables = tables
         return self
 
-    def __repr__(self) -> str:
-        return str(self)
+    def __str__(self) -> str:
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return "\n\n".join(table.text(encoding) for table in self.tables)
+
+    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         def line(row: Row, tag: str) -> str:
@@ -62,6 +78,7 @@ class Explanation(str):
         )
 
     def picture(self) -> Picture:
+        """The tables as a Picture."""
         import graphviz
 
         def line(row: Row, fill: str, ink: str = style.INK) -> str:
@@ -78,15 +95,15 @@ class Explanation(str):
             )
         graph = graphviz.Digraph("explanation", graph_attr={"pad": "0.2"})
         label = f'<<table border="0" cellpadding="5">{"".join(blocks)}</table>>'
-        graph.node("tables", label, shape="plain", fontname=style.FONT, fontcolor=style.INK)
+        graph.node("tables", label, shape="plain", fontname=style.font_name(), fontcolor=style.INK)
         return Picture(graph)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a .txt file, or a picture of the tables in any format that a Picture saves."""
         if (path := Path(path).expanduser()).suffix.lower() != ".txt":
             return self.picture().save(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"{self}\n", encoding="utf-8")
+        with replacing(path) as file:
+            file.write(self.encode() + b"\n")
         return path
 
 
@@ -95,8 +112,13 @@ def explain(
 ) -> Explanation:
     """The chain rule, step by step: upstream gradient, local rule and contribution.
 
-    Numbers have `digits` decimals, and large arrays are given by their norm. A table of more than
-    `max_rows` rows loses its middle. `seed` is as for `backward`, but no `.grad` is touched.
+    Large arrays are given by their norm. No `.grad` is touched.
+
+    Args:
+        loss: A Tensor with its graph.
+        seed: The gradient to start from, as for `backward`. It is needed unless `loss` is a number.
+        digits: The decimals to show.
+        max_rows: A longer table loses its middle. None keeps every row.
 
     >>> w = mg.Variable(0.5, name="w")
     >>> "g · (1 − y²)" in mg.explain(mg.tanh(2 * w))
@@ -109,7 +131,7 @@ def explain(
     def text(numbers: Numbers | None, most: int = KEPT) -> str:
         return "none" if numbers is None else numbers.text(digits, most)
 
-    def forward(node: Node) -> Row:
+    def forward(node: NodeCopy) -> Row:
         how = node.computation() or "given"
         return node.symbol, how, dimensions(node.value.shape), text(node.value), node.fault
 
@@ -121,16 +143,16 @@ def explain(
         worked = link.worked(digits)
         return *start, snapshot.rule(link), worked, text(link.contribution, NARROW), target
 
-    def meeting(node: Node, parts: list[Numbers]) -> Row:
+    def meeting(node: NodeCopy, parts: list[Numbers]) -> Row:
         terms = f"{len(parts)} contributions"
         if node.value.size == 1 and len(parts) <= 6:
             terms = " + ".join(bracketed(text(part._replace(shape=()))) for part in parts)
         where = f"  {len(parts)} paths meet at {node.symbol}"
         return where, "", "sum", terms, text(node.gradient, NARROW), snapshot.derivative(node)
 
-    steps: list[Link | Node] = []
+    steps: list[Link | NodeCopy] = []
     paths = Counter(link.source for link in snapshot.links if link.contribution)
-    arrived: dict[Node, list[Numbers]] = defaultdict(list)
+    arrived: dict[NodeCopy, list[Numbers]] = defaultdict(list)
     for link in snapshot.links:
         if link.contribution:
             steps.append(link)
@@ -145,7 +167,7 @@ def explain(
             rows = list(map(row, items))
         else:
             half = max_rows // 2
-            gap = (f"… {len(items) - 2 * half:,} more", *[""] * (len(heads) - 1))
+            gap = (f"… {len(items) - 2 * half:,} more", *["" for _ in heads[1:]])
             rows = [*map(row, items[:half]), gap, *map(row, items[-half:])]
         used = [not rows or any(row[i] for row in rows) for i in range(len(heads))]
         heads, *rows = [tuple(compress(row, used)) for row in (heads, *rows)]

@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from minigrad.engine import tree
 
-from ..analysis.wiring import Wiring
+from ..analysis.text import (
+    counted,
+)
+from ..analysis.wiring import ObservedWiring
 from ..render.boxes import KINDS, card, framed, inked, key, panel, swatch, table
 from ..render.picture import Picture
 from ..render.style import BLUE, GREY, LILAC
@@ -35,6 +38,8 @@ def _shape(x: Any) -> str:
 
 @dataclass
 class _Drawing:
+    """What to show of each layer, and what has been drawn so far."""
+
     shapes: bool = True
     dtypes: bool = False
     names: bool = True
@@ -55,27 +60,28 @@ class _Drawing:
         kind = "gate" if states else "group" if hasattr(layer, "layers") else "op"
         kind = "input" if what == "InputLayer" else kind
         what += f"({type(inner).__name__})" if inner else ""
-        details = [what] * self.names
+        details = [what] if self.names else []
         if size := getattr(layer, "kernel_size", None) or getattr(layer, "pool_size", None):
             details.append("×".join(map(str, tree.leaves(size))))
         activation = getattr(getattr(inner or layer, "activation", None), "__name__", "linear")
         if self.activations and activation != "linear" and not states:
             details.append(activation)
-        lines = [("formula", short(", ".join(details)))] if details else []
+        lines = [("formula", short(", ".join(details)))]
         for x in outputs[:4]:
-            text = " ".join([_shape(x)] * self.shapes + [str(x.dtype)] * self.dtypes)
-            lines += [("value", text)] * bool(text)
-        lines += [("note", f"and {len(outputs) - 4} more")] * (len(outputs) > 4)
+            text = f"{_shape(x) if self.shapes else ''} {x.dtype if self.dtypes else ''}"
+            lines.append(("value", text.strip()))
+        if len(outputs) > 4:
+            lines.append(("note", f"and {len(outputs) - 4} more"))
         if count := sum(weight.size for weight in layer.weights):
-            state = ", frozen" if not layer.trainable else ", trainable" * self.trainable
-            lines.append(("weight", f"{count:,} parameter{'s' * (count > 1)}{state}"))
-        lines += [("note", note)] * bool(note)
+            state = ", frozen" if not layer.trainable else ", trainable" if self.trainable else ""
+            lines.append(("weight", counted(count, "parameter") + state))
+        lines = [(role, text) for role, text in (*lines, ("note", note)) if text]
         name = f"n{number}"
         self.kinds.add(kind)
         graph.node(name, card(kind, short(layer.name if self.names else what), lines))
         if states:
-            ways = " both ways" if hasattr(layer, "forward_layer") else ""
-            ways = ways or " backwards" * bool(getattr(layer, "go_backwards", False))
+            ways = " backwards" if getattr(layer, "go_backwards", False) else ""
+            ways = " both ways" if hasattr(layer, "forward_layer") else ways
             carried = short(", ".join(states)) + ways
             label = table([("", inked(carried, BLUE))])
             self.edges.append((name, name, {"label": label, "color": BLUE, "penwidth": "2"}))
@@ -97,7 +103,7 @@ class _Drawing:
                 box_of |= dict(zip(call.outputs, ends, strict=True))
                 continue
             seen[layer] += 1
-            note = f"shared: call {seen[layer]} of {calls[layer]}" * (calls[layer] > 1)
+            note = f"shared: call {seen[layer]} of {calls[layer]}" if calls[layer] > 1 else ""
             name = self.layer(graph, layer, call.outputs, note)
             box_of |= dict.fromkeys(call.outputs, name)
             states = tree.leaves(call.kwargs.get("initial_state", []))
@@ -109,9 +115,9 @@ class _Drawing:
         return [box_of[x] for x in model.outputs]
 
     def subclassed(self, graph: graphviz.Digraph, model: Any) -> list[str]:
-        """The same for a model that is wired in its `call`, with one box for each layer."""
+        """Add the layers of a model that is wired in `call`. Returns its outputs' boxes."""
         try:
-            wiring = Wiring(model)
+            wiring = ObservedWiring(model)
         except Exception:  # a user's `call` may need other arguments, or real data
             boxes = [self.layer(graph, layer, []) for layer in model.layers]
             self.edges += [(a, b, {"style": "invis"}) for a, b in itertools.pairwise(boxes)]
@@ -120,9 +126,9 @@ class _Drawing:
         boxes = [f"input{i}" for i in range(wiring.inputs)]
         for i, name in enumerate(boxes):
             lines = [("value", _shape(x)) for x in wiring.results[i] if self.shapes]
-            graph.node(name, card("input", "input" + f" {i + 1}" * (len(boxes) > 1), lines))
+            graph.node(name, card("input", f"input {i + 1}" if len(boxes) > 1 else "input", lines))
         for i, layer in enumerate(model.layers, wiring.inputs):
-            note = "not called" * (i not in wiring.results)
+            note = "" if i in wiring.results else "not called"
             boxes.append(self.layer(graph, layer, wiring.results.get(i, []), note))
         self.edges += [(boxes[a], boxes[b], {}) for a, b in wiring.links]
         return [boxes[i] for i in wiring.ends]
@@ -138,9 +144,9 @@ class _Drawing:
         body = graphviz.Digraph()
         total = sum(weight.size for weight in model.weights)
         trainable = sum(weight.size for weight in model.trainable_weights)
-        subtitle = f"{total:,} parameters" + f", {trainable:,} of them trainable" * (
-            trainable < total
-        )
+        subtitle = f"{total:,} parameters"
+        if trainable < total:
+            subtitle += f", {trainable:,} of them trainable"
         if hasattr(model, "nodes"):
             inputs = [self.layer(body, x.node.layer, [x]) for x in model.inputs]
             ends = self.model(body, model, inputs)
@@ -155,10 +161,13 @@ class _Drawing:
             body.edge(source, target, **look)
 
         entries = [swatch(KINDS[k][0], text) for k, text in _MEANINGS.items() if k in self.kinds]
-        entries += [key("blue:", BLUE, "output shape; None is any size")] * self.shapes
-        entries += [swatch(LILAC, "weights")] * bool(total)
-        entries += [key("↻", BLUE, "state carried to the next time step")] * ("gate" in self.kinds)
-        half = len(entries) - 1 - ("gate" in self.kinds) - bool(total)
+        if self.shapes:
+            entries.append(key("blue:", BLUE, "output shape; None is any size"))
+        half = len(entries) - 1
+        if total:
+            entries.append(swatch(LILAC, "weights"))
+        if "gate" in self.kinds:
+            entries.append(key("↻", BLUE, "state carried to the next time step"))
         legend = ["".join(entries[:half]), "".join(entries[half:])] if rankdir == "LR" else entries
         layout = {"rankdir": rankdir, "ranksep": "0.35", "nodesep": "0.3"}
         heading = short(model.name) if title is None else title
@@ -187,6 +196,18 @@ def plot_model(
 ) -> Picture:
     """Draw a model with Keras' options, and save it unless `to_file` is None.
 
+    Args:
+        model: A built model.
+        to_file: A .png, .svg, .pdf, .dot or .html file.
+        show_shapes: Whether to show the shape of each layer's output.
+        show_dtype: Whether to show its type.
+        show_layer_names: Whether a box is headed by the layer's name, or by its class.
+        rankdir: "TB" for top to bottom, or "LR" for left to right.
+        expand_nested: Whether to draw the layers of a model that is inside the model.
+        dpi: The pixels per inch of a PNG.
+        show_layer_activations: Whether to show each layer's activation.
+        show_trainable: Whether to mark trainable layers. Frozen ones are always marked.
+
     >>> model = mg.Sequential([mg.Input((None, 8)), layers.GRU(4), layers.Dense(1)])
     >>> "168 parameters" in mg.utils.plot_model(model, "model.svg").svg()
     True
@@ -195,9 +216,14 @@ def plot_model(
         raise ValueError(
             f"rankdir is 'TB' (top to bottom) or 'LR' (left to right), not {rankdir!r}."
         )
-    shown = (show_shapes, show_dtype, show_layer_names, show_layer_activations, show_trainable)
-    shapes, dtypes, names, activations, trainable = map(bool, shown)
-    drawing = _Drawing(shapes, dtypes, names, activations, trainable, expand_nested)
+    drawing = _Drawing(
+        show_shapes,
+        show_dtype,
+        show_layer_names,
+        show_layer_activations,
+        show_trainable,
+        expand_nested,
+    )
     picture = drawing.picture(model, rankdir)
     if to_file is not None:
         picture.save(to_file, dpi)

@@ -12,23 +12,15 @@ import numpy as np
 from minigrad.engine import Array, Operand, Tensor, mode
 from minigrad.engine.backward import backpropagate, seed_for, topological
 
-from ..analysis.summaries import shown
+from ..analysis.links import op_name
+from ..analysis.text import (
+    shown,
+    subscript,
+)
 from ..render.boxes import PALE_ORANGE
 from ..render.canvas import Canvas, text_width
 from ..render.picture import Picture
-from ..render.style import (
-    BLUE,
-    FAINT,
-    GREY,
-    INK,
-    LILAC,
-    ORANGE,
-    PALE_LILAC,
-    PURPLE,
-    WHITE,
-    Scale,
-    subscript,
-)
+from ..render.style import BLUE, FAINT, GREY, INK, LILAC, ORANGE, PALE_LILAC, PURPLE, WHITE, Scale
 
 MOST_UNITS, MOST_LAYERS = 16, 8
 BORDER, LINE, TALLEST = 24, 21, 1500  # points
@@ -126,7 +118,7 @@ def _run(
     grads = {} if y is None else backpropagate(order, seed_for(root)._value)
 
     def use_of(weight: Tensor, op: str) -> Tensor:
-        return next(n for n in order if n.op and n.op.name == op and n.inputs[1] is weight)
+        return next(n for n in order if op_name(n) == op and n.inputs[1] is weight)
 
     for layer, (before, column) in zip(dense, itertools.pairwise(columns), strict=True):
         product = use_of(layer.kernel, "matmul")
@@ -192,7 +184,7 @@ class _Sheet:
         return lines
 
     def name(self, column: Column, i: int) -> str:
-        return column.letter + subscript(i + 1) * (column.size > 1)
+        return column.letter + subscript(i + 1) if column.size > 1 else column.letter
 
     def width(self, neurons: list[list[tuple[str, str, str]]]) -> float:
         return 20 + max([50, *[text_width(text, 15) for lines in neurons for _, _, text in lines]])
@@ -239,7 +231,7 @@ class _Sheet:
 
     def tag(self, x: float, y: float, value: float, gradient: float | None) -> None:
         canvas, width, height = self.canvas, self.tag_width, self.tag_height
-        texts = [(PURPLE, "w = " * (self.rate is None) + self.weight(value, gradient))]
+        texts = [(PURPLE, ("w = " if self.rate is None else "") + self.weight(value, gradient))]
         texts += [] if gradient is None else [(ORANGE, f"∇ {shown(gradient)}")]
         canvas.box(x - width / 2, y - height / 2, width, height, PALE_LILAC, LILAC)
         for n, (ink, text) in enumerate(texts):
@@ -247,7 +239,8 @@ class _Sheet:
 
     def legend(self, y: float, width: float) -> float:
         last = self.columns[-1]
-        notes = [_WEIGHTS, *[_FORWARD] * (last.z is not None), *[_BACK] * (last.delta is not None)]
+        known = {_WEIGHTS: last.kernel, _FORWARD: last.z, _BACK: last.delta}
+        notes = [note for note, numbers in known.items() if numbers is not None]
         if self.rate is not None:
             notes.append((PURPLE, f"→ the weight after one update: w − {self.rate:g} · ∇."))
         self.canvas.line((BORDER, y - 8), (BORDER + width, y - 8), FAINT)
@@ -266,10 +259,15 @@ def draw_neurons(
     learning_rate: float | None = None,
     title: str | None = None,
 ) -> Picture:
-    """The weights; with an example `x`, the activations; with its target `y`, the gradients.
+    """Draw a small stack of Dense layers, neuron by neuron.
 
-    The loss is `loss(y, output)`, or else the model's compiled one, or else ½ Σ (y − output)².
-    `learning_rate` also shows each weight after one update, which is not made.
+    Args:
+        model: The built model.
+        x: One example, to show each neuron's sum and output.
+        y: Its target, to show the error signals and the gradients.
+        loss: A function `(y, output)`. By default the compiled loss, or else ½ Σ (y − output)².
+        learning_rate: Also show each weight after one update, which is not made.
+        title: Your own title.
     """
     if (y is not None and x is None) or (y is None and (loss or learning_rate) is not None):
         raise ValueError("Gradients need an example and its target: draw(model, x, y).")

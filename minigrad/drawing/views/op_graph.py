@@ -9,13 +9,17 @@ from collections.abc import Container, Hashable
 from typing import NamedTuple
 
 from ..analysis.folding import LONGEST, Group, columns, drawn, pairs, place, title_of
-from ..analysis.snapshot import Link, Node, Snapshot, give_symbols
-from ..analysis.summaries import Numbers, brief, dimensions
-from ..render import style
+from ..analysis.snapshot import Link, NodeCopy, Snapshot, give_symbols
+from ..analysis.summaries import Numbers, brief
+from ..analysis.text import (
+    counted,
+    dimensions,
+    number,
+    shorten,
+)
 from ..render.boxes import Arrow, Box, Moment, Scene, Text
 
 LISTED = 4  # weights in a folded box
-GATES = ("input", "forget", "candidate", "output", "update", "reset")
 
 
 class Bundle(NamedTuple):
@@ -32,7 +36,7 @@ class Bundle(NamedTuple):
 
 
 def short(text: object) -> str:
-    return style.shorten(text, LONGEST)
+    return shorten(text, LONGEST)
 
 
 def _box(group: Group, snapshot: Snapshot) -> Box:
@@ -46,22 +50,20 @@ def _box(group: Group, snapshot: Snapshot) -> Box:
         counts = Counter(x.op or "leaves" for x in group.nodes)
         about = ", ".join(f"{n:,} {op}" for op, n in counts.most_common(12))
         steps = len({x.step for x in group.nodes} - {None})
-        size = (
-            f"{len(group.nodes):,} op{'s' * (len(group.nodes) > 1)}" if node.op else "the last is"
-        )
-        size += f" in {steps:,} steps" * (steps > 1) + (", giving" if node.op else "")
-        lines = [("note", f"{size} {short(node.symbol)}")]
+        size = counted(len(group.nodes), "op") + (f" in {steps:,} steps" if steps > 1 else "")
+        note = f"{size}, giving" if node.op else "the last is"
+        lines = [("note", f"{note} {short(node.symbol)}")]
     elif node.op:
-        is_gate = node.name and node.step and (node.op == "sigmoid" or node.name in GATES)
+        is_gate = node.name and node.step and node.mean is not None
         kind = "gate" if is_gate else "named" if node.name else "op"
         kind, heading, about = "root" if node is snapshot.root else kind, node.symbol, node.op
         lines = [("formula", short(node.computation(group.nodes)))]
         if is_gate and node.mean is not None and node.value.size > 1:
-            value = f"mean {style.number(node.mean)}"
+            value = f"mean {number(node.mean)}"
     else:
         kind = about = "weight" if node.trainable else "input"
         heading, lines = node.symbol, []
-    value = f"({dimensions(node.value.shape)}) " * bool(node.value.shape) + value
+    value = f"({dimensions(node.value.shape)}) {value}" if node.value.shape else value
     lines.append(("value" if math.isfinite(node.value.norm) else "alarm", value))
     for x in (x for x in group.nodes if x.fault):
         kind = "fault"
@@ -96,7 +98,7 @@ def _chain_rule(bundle: Bundle, snapshot: Snapshot) -> tuple[str, str]:
     if not bundle.target.title:
         rule = [snapshot.rule(link), link.worked()] if link is last else ["the sum over its uses"]
         upstream = _equation(snapshot.g, snapshot.derivative(node), result=node.gradient)
-        result = f"y = {node.symbol} and " * bool("{y}" in (link.rule or "") and snapshot.y)
+        result = f"y = {node.symbol} and " if "{y}" in (link.rule or "") and snapshot.y else ""
         remark = f"Back through {node.symbol} = {node.computation()}, where {result}{upstream}. "
     line = _equation(target, *rule, result=bundle.contribution)
     if link.before and last.total:
@@ -112,7 +114,7 @@ def scene_of(
     bundles: list[Bundle],
     title: str,
     subtitle: str,
-    given: Container[Node] = (),
+    given: Container[NodeCopy] = (),
 ) -> Scene:
     """The boxes and arrows, with a moment for each box on the way forward and each bundle back.
 
@@ -138,7 +140,7 @@ def scene_of(
         if has_arrow:
             label = f"◀ {brief(contribution, 1).removeprefix('norm ')}"
             if source.title and origin.name and len({x.source for x in links}) == 1:
-                label = f"{label} to {style.shorten(origin.name, 16)}"
+                label = f"{label} to {shorten(origin.name, 16)}"
             norm, cut = contribution and contribution.norm, all(x.is_cut for x in links)
             tip = f"{moment.line}\n{moment.remark}" if moment else "No gradient comes back."
             marks = [f".e{len(scene.arrows)}"]
@@ -185,7 +187,7 @@ def scene_of(
     return scene
 
 
-def bundles_of(snapshot: Snapshot, links: list[Link], home: dict[Node, Group]) -> list[Bundle]:
+def bundles_of(snapshot: Snapshot, links: list[Link], home: dict[NodeCopy, Group]) -> list[Bundle]:
     """The links between boxes, in the order of the backward pass: a bundle for each value sent."""
     rows = {group: {x: i for i, x in enumerate(group.weights)} for group in set(home.values())}
     joined: dict[tuple[Group, Group], dict[Hashable, list[Link]]] = defaultdict(dict)
@@ -222,10 +224,10 @@ def op_scene(snapshot: Snapshot, groups: list[Group], level: str, title: str | N
         bundle._replace(has_arrow=False) if bundle[:2] in hidden else bundle
         for bundle in bundles_of(snapshot, snapshot.links, home)
     ]
-    note = f", folded by {level}" * any(len(group.nodes) > 1 for group in groups)
+    note = f", folded by {level}" if any(len(group.nodes) > 1 for group in groups) else ""
     root, count = snapshot.root, sum(node.op is not None for node in snapshot.nodes)
-    subtitle = f"{count:,} op{'s' * (count != 1)}{note}. ∇ is the gradient of "
-    subtitle += "the sum of " * (root.value.size != 1) + f"{short(root.symbol)}."
+    result = short(root.symbol) if root.value.size == 1 else f"the sum of {short(root.symbol)}"
+    subtitle = f"{counted(count, 'op')}{note}. ∇ is the gradient of {result}."
     if hidden:
         subtitle += f" {len(hidden):,} long arrows to and from much-used boxes are left out."
     title = f"The graph of {short(root.symbol)}" if title is None else title
@@ -238,9 +240,9 @@ def _cluster(scene: Scene, groups: list[Group]) -> None:
     """Single ops go in a panel for their step or layer, with the leaves that only they use."""
     boxes = list(zip(groups, scene.boxes, strict=True))
     ops = [(place(g.nodes[0]), box) for g, box in boxes if g.nodes[0].op and not g.title]
-    for number, (scope, run) in enumerate(itertools.groupby(ops, lambda pair: pair[0]), 1):
-        for _, box in run if scope else ():
-            box.cluster = number, short(title_of(scope[-1]))
+    for i, (scope, run) in enumerate(itertools.groupby(ops, lambda pair: pair[0]), 1):
+        for _, box in run:
+            box.cluster = (i, short(title_of(scope[-1]))) if scope else None
     users: dict[int, set[tuple[int, str] | None]] = defaultdict(set)
     for arrow in scene.arrows:
         users[arrow.source].add(scene.boxes[arrow.target].cluster)

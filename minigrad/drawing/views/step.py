@@ -10,27 +10,31 @@ from minigrad.engine import Tensor
 
 from ..analysis.folding import LARGEST, Group, equations
 from ..analysis.loops import Unrolled
-from ..analysis.snapshot import Link, Node, Snapshot, Walk, give_symbols
+from ..analysis.snapshot import Link, NodeCopy, Snapshot, give_symbols
 from ..analysis.summaries import Numbers
+from ..analysis.text import (
+    printable,
+    subscript,
+)
+from ..analysis.walk import Walk
 from ..render.boxes import Scene
-from ..render.style import printable, subscript
 from .op_graph import Bundle, bundles_of, scene_of, short
 
 
-class Step(NamedTuple):
+class TimeStep(NamedTuple):
     layer: str  # as in `time_gradients`
     t: int  # as given to `scope`
     number: int  # as shown: pictures count from 1
     kind: str | None
 
     def title(self) -> str:
-        return f"Inside {short(self.layer)}" + f" ({self.kind})" * bool(self.kind)
+        return f"Inside {short(self.layer)}" + (f" ({self.kind})" if self.kind else "")
 
 
-Layers = dict[str, dict[int, Step]]
+StepsByLayer = dict[str, dict[int, TimeStep]]
 
 
-def find_step(layers: Layers, layer: str | None, t: int) -> Step:
+def find_step(layers: StepsByLayer, layer: str | None, t: int) -> TimeStep:
     """The step that a user means: by default in the first layer, and from the end if t < 0."""
     if layer is not None and layer not in layers:
         raise ValueError(f"There is no recurrent layer {layer!r}, only {list(layers)}.")
@@ -41,20 +45,23 @@ def find_step(layers: Layers, layer: str | None, t: int) -> Step:
     return steps[t if t in steps else times[t]]
 
 
-class Steps:
+class OpenedSteps:
     """The numbers of some time steps, from which the inside of each can be drawn.
 
     `choose` is given all the steps, by layer and `t`, and returns those to keep.
     """
 
-    def __init__(self, graph: Unrolled, walk: Walk, choose: Callable[[Layers], list[Step]]) -> None:
-        layers: Layers = {loop.name: {} for loop in graph.loops}
-        places: dict[Tensor, Step] = {}
+    def __init__(
+        self, graph: Unrolled, walk: Walk, choose: Callable[[StepsByLayer], list[TimeStep]]
+    ) -> None:
+        layers: StepsByLayer = {loop.name: {} for loop in graph.loops}
+        places: dict[Tensor, TimeStep] = {}
         for loop in graph.loops:
+            shift = 0 if loop.times[0] == 1 else 1
             for t, tensors in zip(loop.times, loop.steps, strict=True):
-                layers[loop.name][t] = Step(loop.name, t, t + (loop.times[0] != 1), loop.kind)
+                layers[loop.name][t] = TimeStep(loop.name, t, t + shift, loop.kind)
                 places |= dict.fromkeys(tensors, layers[loop.name][t])
-        self.links: dict[Step, list[Link]] = {step: [] for step in choose(layers)}
+        self.links: dict[TimeStep, list[Link]] = {step: [] for step in choose(layers)}
         inside = [x for x, step in places.items() if step in self.links]
         users = [user for x in inside for user in graph.users[x]]
         self.snapshot = Snapshot(walk, only={*inside, *users})
@@ -73,18 +80,18 @@ class Steps:
                 if first is not None and not first.name and first.serial in nodes:
                     nodes[first.serial].name = printable(name) + before
 
-        leaving: dict[tuple[Step, Node, str], list[Link]] = defaultdict(list)
+        leaving: dict[tuple[TimeStep, NodeCopy, str], list[Link]] = defaultdict(list)
         for link in self.snapshot.links:
             here, there = self.step_of.get(link.source), self.step_of.get(link.node)
             if there in self.links:
                 self.links[there].append(link)
             if here in self.links and here != there:
                 leaving[here, link.source, _seen_from(here, there, "the output")].append(link)
-        self.exits: dict[Step, list[tuple[str, list[Link], Numbers | None]]] = defaultdict(list)
+        self.exits: dict[TimeStep, list[tuple[str, list[Link], Numbers | None]]] = defaultdict(list)
         for (step, _, where), links in leaving.items():
             self.exits[step].append((f"to {where}", links, self.snapshot.joint(links)))
 
-    def scene(self, step: Step, by_equation: bool = False, title: str | None = None) -> Scene:
+    def scene(self, step: TimeStep, by_equation: bool = False, title: str | None = None) -> Scene:
         """A box for each op or, `by_equation`, for each line that a textbook would write."""
         links, root = self.links[step], self.snapshot.root
         nodes = sorted(
@@ -120,7 +127,7 @@ class Steps:
         return scene
 
 
-def _seen_from(here: Step, there: Step | None, otherwise: str) -> str:
+def _seen_from(here: TimeStep, there: TimeStep | None, otherwise: str) -> str:
     if there is None:
         return otherwise
     return f"step {there.number}" if there.layer == here.layer else short(there.layer)

@@ -196,14 +196,14 @@ def test_a_layer_called_one_step_at_a_time_is_one_loop():
     np.testing.assert_allclose(mg.time_gradients(h.sum())["gru"].states["h"], whole.states["h"])
 
 
-def test_a_leaky_sum_is_a_state_but_a_running_total_is_not():
+def test_a_leaky_sum_is_a_state_but_a_running_total_only_if_nothing_else_is():
     w, h, total = mg.Variable(1.0), 0, 0
     for t in range(3):
         with mg.scope("rnn", t=t):
             h, total = 0.5 * h + w * w, total + w * w
-    assert mg.time_gradients(h)["rnn"].states["h"].tolist() == [0.25, 0.5, 1]
-    with pytest.raises(ValueError, match="no recurrence"):
-        mg.time_gradients(total)
+    states = mg.time_gradients(h + total)["rnn"].states
+    assert {name: g.tolist() for name, g in states.items()} == {"h": [0.25, 0.5, 1]}
+    assert mg.time_gradients(total)["rnn"].states["h"].tolist() == [1, 1, 1]
 
 
 def test_errors_say_what_to_do():
@@ -243,3 +243,37 @@ def test_a_plain_number_as_the_first_state_is_not_an_input():
         with mg.scope("rnn", t=t):
             h = (w * h).named("h")
     assert not mg.time_gradients(h)["rnn"].fed.any()
+
+
+@pytest.mark.parametrize("cut", [mg.stop_gradient, mg.Tensor.detach, mg.Tensor.numpy])
+def test_a_state_that_is_cut_at_every_step_is_still_found(cut):
+    w, u = mg.Variable(W), mg.Variable(U)
+    h, loss, errors = mg.zeros((BATCH, UNITS)), 0, []
+    for t in range(T):
+        with mg.scope("rnn", t=t):
+            h = mg.tanh(X[:, t] @ w + cut(h) @ u)
+        loss = loss + ((h - Y[:, t]) ** 2).sum()
+        errors.append(h.numpy() - Y[:, t])
+    flow = mg.time_gradients(loss)["rnn"]
+    np.testing.assert_allclose(flow.states["h"], 2 * np.array(errors))
+    assert flow.cuts[:-1].all()
+
+
+def test_the_last_state_is_found_though_the_first_step_has_fewer_ops():
+    w, h = mg.Variable(3.0), 2.0
+    for t in range(2):
+        with mg.scope("rnn", t=t):
+            h = w * (0.5 * h)
+    flow = mg.time_gradients(h)["rnn"]
+    assert (flow.values["h"].tolist(), flow.states["h"].tolist()) == ([3, 4.5], [1.5, 1])
+
+
+def test_a_hand_written_loop_gives_the_gradient_of_its_inputs():
+    xs = [mg.Tensor(X[:, t], requires_grad=True) for t in range(T)]
+    w, u, h = mg.Variable(W), mg.Variable(U), np.zeros((BATCH, UNITS))
+    for t, x in enumerate(xs):
+        with mg.scope("rnn", t=t):
+            h = mg.tanh(x @ w + h @ u)
+    flow = mg.time_gradients(loss := h.sum())["rnn"]
+    loss.backward()
+    np.testing.assert_allclose(flow.inputs, [x.grad for x in xs])

@@ -5,7 +5,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers
-from minigrad.drawing.render.style import number
+from minigrad.drawing.analysis.text import number
 
 FLAGS = "gpu quic background-networking component-update sync"
 

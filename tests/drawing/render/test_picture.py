@@ -1,13 +1,18 @@
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import graphviz
 import numpy as np
 import pytest
 
+import minigrad as mg
 from minigrad.drawing import Picture
+from minigrad.drawing.analysis.summaries import norm
+from minigrad.drawing.analysis.text import number
 from minigrad.drawing.render import files as render
 from minigrad.drawing.render import style
 
@@ -85,9 +90,29 @@ def test_dot_on_the_path_is_the_fallback(no_graphviz, tmp_path):
     [(0.0996, "0.10"), (9.96, "10"), (9.6e-7, "1×10⁻⁶"), (-np.inf, "−∞"), (np.nan, "NaN")],
 )
 def test_numbers_round_across_powers_of_ten(x, text):
-    assert style.number(x) == text
+    assert number(x) == text
 
 
 @pytest.mark.parametrize("size", [np.float32(1e-30), np.float32(1e30), 1e-300, 1e300])
 def test_norms_survive_where_squares_do_not(size):
-    assert style.norm([3 * size, 4 * size]) / float(size) == pytest.approx(5)
+    assert norm([3 * size, 4 * size]) / float(size) == pytest.approx(5)
+
+
+@pytest.mark.parametrize("suffix", [".svg", ".png", ".pdf", ".dot", ".html", ".txt"])
+def test_a_save_that_fails_keeps_the_earlier_file(tmp_path, monkeypatch, suffix):
+    def full_disk(_):
+        raise OSError("No space left")
+
+    (path := tmp_path / f"a{suffix}").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        mg.explain(2 * mg.Variable(1.0)).save(path)
+    assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_mac_gets_one_font_name_and_its_svg_still_lists_them_all(monkeypatch):
+    monkeypatch.setattr(style, "sys", SimpleNamespace(platform="darwin"))
+    loss = mg.layers.GRU(2)(np.ones((1, 2, 1))).sum()
+    for drawn in (mg.draw(loss), mg.draw_bptt(loss), mg.explain(loss).picture()):
+        assert set(re.findall(r"fontname=([^ \]]+)", drawn.graph.source)) == {"Verdana"}
+        assert set(re.findall(r'font-family="(.*?)"', drawn.svg())) == {style.FONTS}

@@ -7,7 +7,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers
-from minigrad.drawing.render.style import number
+from minigrad.drawing.analysis.text import number
 
 SVG = "{http://www.w3.org/2000/svg}"
 ODD_NAMES = ["<in> <out>", "dir\\", "a\\Nb", "R&amp;D", "w:0", "a<b", "Γ⟨t⟩", '"]']
@@ -138,6 +138,49 @@ def test_outputs_that_are_fed_back_keep_their_own_losses():
     assert {"ŷ₁", f"loss L₂ = {number(losses[1].item(), 3)}"} <= set(texts(picture, "t1"))
     sum(losses).backward()
     assert texts(picture, "total")[0] == f"‖∂L/∂W‖ = {shown(v.grad)}"
+
+
+@pytest.mark.parametrize("counted", [[2], [0, 1, 2]])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_each_step_gets_the_part_that_its_own_use_of_the_head_sends_back(counted, transposed):
+    w, u, v = np.random.default_rng(1).normal(size=(3, 3, 3))
+
+    def sampled(heads):
+        kernel, recurrent = mg.Variable(w), mg.Variable(u)
+        h, y, loss = np.zeros(3), np.ones(3), 0
+        for t, head in enumerate(heads):
+            with mg.scope("rnn", t=t):
+                h = mg.tanh(y @ kernel + h @ recurrent)
+            y = mg.softmax(h @ (head.T if transposed else head))
+            loss = loss - mg.log(y[1]) if t in counted else loss
+        return loss
+
+    copies = [mg.Variable(v) for _ in range(3)]  # one for each step, to get the parts apart
+    sampled(copies).backward()
+    total = sum(copy.grad for copy in copies)
+    picture = mg.draw_bptt(sampled([mg.Variable(v)] * 3))
+    for t, copy in enumerate(copies):
+        share = np.vdot(copy.grad, total) / np.vdot(total, total)
+        wanted = f"{round(100 * share)}% · norm {shown(copy.grad)}".replace("-", "−")
+        assert texts(picture, f"t{t}", "share")[0] == wanted
+
+
+@pytest.mark.parametrize("weighs_old", [True, False])
+def test_the_course_flips_only_an_update_gate_that_weighs_the_old_state(weighs_old):
+    w, h = mg.Variable([1.0, 1.0]), mg.Tensor([0.5, 0.5])
+    for t in range(2):
+        with mg.scope("gru", t=t, kind="GRU"):
+            z, new = mg.sigmoid(w).named("update"), mg.tanh(w + h)
+            h = z * h + (1 - z) * new if weighs_old else z * new + (1 - z) * h
+    found = texts(mg.draw_bptt(h.sum(), notation="course"), "t0", "cell")
+    assert found[1:3] == ["Γu", "0.27" if weighs_old else "0.73"]
+
+
+def test_each_step_keeps_its_loss_when_the_head_mixes_the_steps():
+    h = every_step()(inputs(3))
+    y = layers.Attention()([h, h])
+    picture = mg.draw_bptt(mg.losses.MeanSquaredError()(np.zeros(y.shape), y))
+    assert f"loss L₂ = {number((y.numpy()[:, 1] ** 2).mean(), 3)}" in texts(picture, "t1")
 
 
 @pytest.mark.parametrize("detail", ["full", "compact", "strip"])

@@ -7,7 +7,8 @@ import pytest
 
 import minigrad as mg
 from minigrad.drawing.analysis.formula import formulas
-from minigrad.drawing.analysis.snapshot import Snapshot, Walk
+from minigrad.drawing.analysis.snapshot import Snapshot
+from minigrad.drawing.analysis.walk import Walk
 
 
 def rows(explanation, title):

@@ -8,8 +8,8 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers
-from minigrad.drawing.analysis.summaries import Sum
-from minigrad.drawing.render.style import number
+from minigrad.drawing.analysis.summaries import RunningSum
+from minigrad.drawing.analysis.text import number
 from minigrad.engine.sparse import Piece
 
 NAMES = ["<in> <out>", "dir\\", "a\\Nb", "R&amp;D", "w:0", "a<b", "Γ⟨t⟩", '{0} "q" $x']
@@ -165,7 +165,7 @@ def test_a_released_graph_is_an_error():
 
 
 def test_a_running_sum_of_overlapping_pieces():
-    rng, running, whole = np.random.default_rng(0), Sum((6, 3)), np.zeros((6, 3))
+    rng, running, whole = np.random.default_rng(0), RunningSum((6, 3)), np.zeros((6, 3))
     for start in (0, 3, 1, 4, 0):
         piece = Piece((slice(start, start + 2),), rng.normal(size=(2, 3)))
         whole[piece.where] += piece.value

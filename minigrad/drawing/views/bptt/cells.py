@@ -8,6 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.drawing.analysis.flow import Flow, Shares
+from minigrad.drawing.analysis.summaries import norm
+from minigrad.drawing.analysis.text import (
+    number,
+    percent,
+)
 from minigrad.drawing.render.canvas import Canvas, text_width
 from minigrad.drawing.render.style import (
     BLUE,
@@ -19,16 +24,14 @@ from minigrad.drawing.render.style import (
     PANEL,
     PURPLE,
     WHITE,
-    norm,
-    number,
 )
 
-from .scene import Scene, Tier, padded, percent, step_number
+from .network import Network, Tier
 
 
 class Size(NamedTuple):
-    cell: float  # widths
-    gap: float
+    cell: float  # the width of a cell
+    gap: float  # the space between cells
     font: float
 
 
@@ -40,35 +43,40 @@ RISE = 50  # the length of the arrows between layers
 BETWEEN = 26  # the space between the layers of one tier
 
 
-def stage_widths(scene: Scene, size: Size) -> list[float]:
+def stage_widths(network: Network, size: Size) -> list[float]:
     widths = []
-    for stage, steps in zip(scene.stages, scene.lengths, strict=True):
+    for stage, steps in zip(network.stages, network.lengths, strict=True):
         flows = [flow for tier in stage for flow in tier]
-        tail = LEAD if any(f.backwards or not _joined(scene, f) for f in flows) else 24
+        tail = LEAD if any(f.backwards or not _joined(network, f) for f in flows) else 24
         widths.append(WEIGHTS + LEAD + steps * (size.cell + size.gap) - size.gap + tail)
     return widths
 
 
-def _joined(scene: Scene, flow: Flow) -> bool:
+def _joined(network: Network, flow: Flow) -> bool:
     """Whether all that `flow` hands on becomes the first state of the layer to its right."""
-    for left, right in zip(scene.stages, scene.stages[1:], strict=False):
+    for left, right in zip(network.stages, network.stages[1:], strict=False):
         for ours, theirs in zip(left, right, strict=False):
             if ours == [flow] and [other.name for other in theirs] == list(flow.hands_to):
                 other = theirs[0]
                 same = list(flow.states) == list(other.states) and bool(other.initial)
-                same = same and len(scene.gates(flow)) == len(scene.gates(other))
+                same = same and len(network.gates(flow)) == len(network.gates(other))
                 return same and not flow.backwards and not other.backwards
     return not flow.hands_to
 
 
-class CellView:
-    """Draws a scene from the top down: the loss, each step's loss, the layers, the inputs."""
+def _padding(tier: Tier) -> float:
+    """The space inside the frame that layers side by side get."""
+    return 8 if len(tier) > 1 else 0
 
-    def __init__(self, canvas: Canvas, scene: Scene, size: Size, left: float) -> None:
-        self.canvas, self.scene, self.size = canvas, scene, size
+
+class CellView:
+    """Draws a network from the top down: the loss, each step's loss, the layers, the inputs."""
+
+    def __init__(self, canvas: Canvas, network: Network, size: Size, left: float) -> None:
+        self.canvas, self.network, self.size = canvas, network, size
         self.full = size is FULL
-        self.lefts = left + np.cumsum([0, *stage_widths(scene, size)])
-        self.gates = {flow: scene.gates(flow) for flow in scene.rows}
+        self.lefts = left + np.cumsum([0, *stage_widths(network, size)])
+        self.gates = {flow: network.gates(flow) for flow in network.rows}
 
     def x(self, stage: int, t: int) -> float:
         """The left side of a cell."""
@@ -78,10 +86,10 @@ class CellView:
         return max(LANE * len(flow.states) + 6, 34 + GATE * len(self.gates[flow])) + RAIL
 
     def tier_height(self, tier: Tier) -> float:
-        return sum(self.height(flow) + BETWEEN for flow in tier) - BETWEEN + 16 * (len(tier) > 1)
+        return sum(self.height(flow) + BETWEEN for flow in tier) - BETWEEN + 2 * _padding(tier)
 
     def draw(self, top: float) -> float:
-        stages = self.scene.stages
+        stages = self.network.stages
         y = self.head(top)
         ceilings = [y] * len(stages)
         for depth in reversed(range(max(map(len, stages)))):
@@ -105,26 +113,30 @@ class CellView:
     def span(self, stage: int) -> tuple[float, float]:
         """The left side and the width of a stage's columns."""
         left = self.x(stage, 0)
-        return left, self.x(stage, self.scene.lengths[stage]) - self.size.gap - left
+        return left, self.x(stage, self.network.lengths[stage]) - self.size.gap - left
 
     def block(self, left: float, width: float, y: float, height: float, text: str) -> None:
         self.canvas.box(left, y, width, height, PANEL, INK)
         self.canvas.text(left + width / 2, y + 15, text, self.size.font, room=width - 6)
 
     def head(self, top: float) -> float:
-        canvas, scene, size = self.canvas, self.scene, self.size
-        shares, losses = scene.head_shares(), scene.losses
-        y, height = top + RISE + 24, 30 + RAIL * (shares is not None)
-        last = next(i for i, s in enumerate(scene.stages) if any(scene.last in tier for tier in s))
+        canvas, network, size = self.canvas, self.network, self.size
+        shares, losses = network.head_shares(), network.losses
+        y, height = top + RISE + 24, 30 if shares is None else 30 + RAIL
+        last = next(
+            i for i, s in enumerate(network.stages) if any(network.last in tier for tier in s)
+        )
         left, width = self.span(last)
         canvas.box(left, top, width, 32, INK, rounded=True)
-        canvas.text(left + width / 2, top + 16, scene.formula(), 16, WHITE, room=width - 12)
-        for i, stage in enumerate(scene.stages):
+        canvas.text(left + width / 2, top + 16, network.formula(), 16, WHITE, room=width - 12)
+        for i, stage in enumerate(network.stages):
             if i != last and any(flow.read.any() for flow in stage[-1]):  # as by attention
                 self.block(*self.span(i), y + height - 30, 30, "read by the later layers")
         name = ", ".join(losses.layers())
+        # A step without a loss has a part too, if its output is fed back.
+        steps = sorted({*losses.values, *np.flatnonzero(shares.norms).tolist()}) if shares else []
         if shares is not None:
-            self.rail(last, y + 30, name or "output", shares, list(losses.values) or [0])
+            self.rail(last, y + 30, name or "output", shares, steps or [0])
         if not losses.values:
             self.block(left, width, y, height, f"{name}, then the loss" if name else "loss")
             self.link(left + (width - size.cell) / 2, top + 32, y, 1.0)
@@ -134,18 +146,19 @@ class CellView:
 
         if len(losses.values) > 1 and not self.full:
             canvas.text(left - 10, y + 14, "step's loss", size.font, GREY, "right")
-        for t in range(len(scene.last)):
+        for t in range(len(network.last)):
             left = self.x(last, t)
             with canvas.marking(f"t{t}"):
                 if t in losses.values:
-                    text = f"loss {scene.symbol('L', scene.last, t)} = " * self.full
+                    text = f"loss {network.symbol('L', network.last, t)} = " if self.full else ""
                     self.block(left, size.cell, y, height, text + number(losses.values[t], 3))
-                    self.link(left, top + 32, y, scene.factor(t))
-                    if shares is not None:
-                        self.share(left, y + 30, size.cell, shares, t)
-                elif scene.last.read[t]:
+                    self.link(left, top + 32, y, network.factor(t))
+                elif network.last.read[t] or t in steps:
                     canvas.box(left, y, size.cell, height, WHITE, GREY, dashed=True)
-                    canvas.text(left + size.cell / 2, y + height / 2, "no loss", size.font, GREY)
+                    middle = y + (15 if t in steps else height / 2)
+                    canvas.text(left + size.cell / 2, middle, "no loss", size.font, GREY)
+                if shares is not None and t in steps:
+                    self.share(left, y + 30, size.cell, shares, t)
         return y + height
 
     def rail(self, stage: int, top: float, name: str, shares: Shares, steps: list[int]) -> None:
@@ -154,7 +167,7 @@ class CellView:
         canvas.box(
             left + WEIGHTS / 2, top, self.x(stage, steps[-1]) - left - WEIGHTS / 2, RAIL, PALE_LILAC
         )
-        low = 11 * (stage > 0)  # under the states that come across from the stage before
+        low = 11 if stage else 0  # under the states that come across from the stage before
         canvas.weights(left, y + low, WEIGHTS, name, shares.total)
         text = "◀ sum of" if len(steps) > 1 else "◀"
         canvas.text(left + WEIGHTS + 12, y, text, 13, PURPLE, "left")
@@ -164,8 +177,9 @@ class CellView:
     def share(self, left: float, top: float, width: float, shares: Shares, t: int) -> None:
         canvas = self.canvas
         canvas.keys.add("share and norm" if self.full else "share")
-        texts = [percent(shares.fractions[t])] if shares.defined else []
-        text = " · ".join(texts + [f"norm {number(shares.norms[t])}"] * self.full) or "–"
+        fraction = percent(shares.fractions[t]) if shares.defined else ""
+        size = f"norm {number(shares.norms[t])}" if self.full else ""
+        text = " · ".join(filter(None, (fraction, size))) or "–"
         with canvas.marking("share"):
             canvas.box(left + 0.5, top, width - 1, RAIL - 0.5, LILAC)
             canvas.text(left + width / 2, top + RAIL / 2, text, 13, "#35185a", room=width - 8)
@@ -174,7 +188,7 @@ class CellView:
         canvas, size = self.canvas, self.size
         for t in range(max(map(len, tier))):
             left, here = self.x(stage, t), [flow for flow in tier if t < len(flow)]
-            with canvas.marking(f"t{t}", *(self.scene.rows[flow] for flow in here)):
+            with canvas.marking(f"t{t}", *(self.network.rows[flow] for flow in here)):
                 if len(tier) > 1:
                     canvas.keys.add("tier")
                     with canvas.marking("cell"):
@@ -182,9 +196,9 @@ class CellView:
                         canvas.box(left - 5, top, size.cell + 10, height, FAINT, rounded=True)
                 if any(flow.read[t] for flow in here):
                     self.link(left, ceiling, top, math.hypot(*(flow.above[t] for flow in here)))
-        y = top + 8 * (len(tier) > 1)
+        y = top + _padding(tier)
         for flow in reversed(tier):
-            with canvas.marking(self.scene.rows[flow]):
+            with canvas.marking(self.network.rows[flow]):
                 self.row(stage, flow, y)
             y += self.height(flow) + BETWEEN
 
@@ -205,7 +219,7 @@ class CellView:
 
     def cell(self, flow: Flow, t: int, left: float, top: float) -> None:
         canvas, (width, _, font) = self.canvas, self.size
-        skipped, gates, height = bool(padded(flow)[t] == 1), self.gates[flow], self.height(flow)
+        skipped, gates, height = bool(flow.padded[t] == 1), self.gates[flow], self.height(flow)
         ink, middle = GREY if skipped else INK, left + width / 2
         canvas.box(left, top, width, height, WHITE if skipped else PANEL, ink, dashed=skipped)
         y = top + (16 if gates or skipped else (height - RAIL) / 2)
@@ -232,47 +246,40 @@ class CellView:
 
     def state(self, stage: int, flow: Flow, name: str, y: float) -> None:
         """One state on its way from cell to cell: into the first, along the row, and onward."""
-        canvas, scene, size = self.canvas, self.scene, self.size
+        canvas, network, size = self.canvas, self.network, self.size
         way = -1 if flow.backwards else 1
         steps = range(len(flow))[::way]
 
         def side(t: int, towards: int) -> float:
-            return self.x(stage, t) + size.cell * (towards > 0)
+            return self.x(stage, t) + (size.cell if towards > 0 else 0)
 
         for t in steps[:-1]:
             with canvas.marking(f"t{t}"):
                 gradient = None if flow.cuts[t] else norm(flow.carried[name][t])
-                symbol = scene.symbol(name, flow, t if self.full else None)
+                symbol = network.symbol(name, flow, t if self.full else None)
                 self.lane(side(t, way), side(t + way, -way), y, symbol, gradient)
                 if flow.cuts[t]:
                     self.cut(side(t, way) + way * size.gap / 2, y)
 
-        donors = [f for f in scene.rows if flow.name in f.hands_to and flow.initial]
-        if not any(_joined(scene, donor) for donor in donors):
-            symbol = scene.symbol(name, flow, steps[0] - way) + " = 0" * (
-                name in flow.starts_at_zero
-            )
+        donors = [f for f in network.rows if flow.name in f.hands_to and flow.initial]
+        if not any(_joined(network, donor) for donor in donors):
+            symbol = network.symbol(name, flow, steps[0] - way)
+            symbol += " = 0" if name in flow.starts_at_zero else ""
             gradient = norm(flow.initial[name]) if name in flow.initial else None
             end = side(steps[0], -way)
             with canvas.marking(f"t{steps[0]}"):
                 self.lane(end - way * (LEAD - 8), end, y, symbol, gradient)
             if donors and name == next(reversed(flow.states)):
-                self.note(
-                    end - way * 8,
-                    y - 18,
-                    f"from {donors[0].name if len(donors) == 1 else 'the encoder'}",
-                    -way,
-                )
+                donor = donors[0].name if len(donors) == 1 else "the encoder"
+                self.note(end - way * 8, y - 18, f"from {donor}", -way)
         if flow.hands_to and (name in flow.handed or not flow.handed):
-            start, joined = side(steps[-1], way), _joined(scene, flow)
+            start, joined = side(steps[-1], way), _joined(network, flow)
             end = self.x(stage + 1, 0) if joined else start + way * (LEAD - 16)
-            symbol = scene.symbol(name, flow, steps[-1])
+            symbol = network.symbol(name, flow, steps[-1])
             with canvas.marking(f"t{steps[-1]}"):
                 self.lane(start, end, y, symbol, norm(flow.handed.get(name, 0)))
-            if (
-                not joined
-                and name == [n for n in flow.states if n in flow.handed or not flow.handed][-1]
-            ):
+            handed = [state for state in flow.states if state in flow.handed or not flow.handed]
+            if not joined and name == handed[-1]:
                 self.note(start + way * 8, y - 18, f"to {min(flow.hands_to)}", way)
 
     def note(self, x: float, y: float, text: str, way: int) -> None:
@@ -297,32 +304,32 @@ class CellView:
             self.canvas.text(x - 8, y + 22, "cut", self.size.font, align="left")
 
     def inputs(self, stage: int, ceiling: float, top: float) -> float:
-        canvas, scene, size = self.canvas, self.scene, self.size
-        tier, labels = scene.stages[stage][0], scene.labels[stage]
+        canvas, network, size = self.canvas, self.network, self.size
+        tier, labels = network.stages[stage][0], network.labels[stage]
         donors = [
-            d.name for d in scene.rows for f in tier if f.name in d.hands_to and not f.initial
+            d.name for d in network.rows for f in tier if f.name in d.hands_to and not f.initial
         ]
         longest, bottom = max(tier, key=len), ceiling
         for t in range(len(longest)):
             left, here = self.x(stage, t), [flow for flow in tier if t < len(flow)]
             middle, fed = left + size.cell / 2, any(flow.fed[t] for flow in here)
-            lines = [f"t = {step_number(longest, t)}"] if fed or labels else []
+            lines = [f"t = {longest.step_number(t)}"] if fed or labels else []
             if longest.mask is not None and (count := np.sum(~longest.mask[t])):
                 whole = longest.mask.shape[1]
                 lines.append("padding" if count == whole else f"{count} of {whole} padded")
-            with canvas.marking(f"t{t}", *(scene.rows[flow] for flow in here)):
+            with canvas.marking(f"t{t}", *(network.rows[flow] for flow in here)):
                 if fed:
                     parts = [flow.inputs[t] for flow in here if flow.inputs is not None]
                     alike = len({part.shape for part in parts}) == 1
                     self.link(left, ceiling, top, norm(sum(parts)) if alike else None)
                 with canvas.marking("cell"):
                     if lines:
-                        text = labels[t] if labels else scene.input_symbol(longest, t)
+                        text = labels[t] if labels else network.input_symbol(longest, t)
                         width = min(text_width(text, size.font + 2) + 14, size.cell + size.gap - 8)
                         width = max(width, size.cell)
                         canvas.box(middle - width / 2, top, width, 30, WHITE, GREY, rounded=True)
                         canvas.text(middle, top + 15, text, size.font + 2, room=width - 10)
-                    for i, line in enumerate(lines or [f"t = {step_number(longest, t)}"]):
+                    for i, line in enumerate(lines or [f"t = {longest.step_number(t)}"]):
                         y = (top + 42 if lines else ceiling + 16) + 16 * i
                         canvas.text(middle, y, line, 13, GREY, room=size.cell + size.gap - 8)
                         bottom = max(bottom, y + 8)

@@ -4,18 +4,11 @@ from __future__ import annotations
 
 import math
 
-from minigrad.drawing.render.canvas import Canvas, text_width
-from minigrad.drawing.render.style import (
-    BLUE,
-    FAINT,
-    GREY,
-    INK,
-    LILAC,
-    PURPLE,
-    WHITE,
-    blend,
+from minigrad.drawing.analysis.text import (
     number,
 )
+from minigrad.drawing.render.canvas import Canvas, text_width
+from minigrad.drawing.render.style import BLUE, FAINT, GREY, INK, LILAC, PURPLE, WHITE, blend
 
 from .strip import BARS, WASH
 
@@ -58,7 +51,7 @@ def draw_legend(canvas: Canvas, left: float, top: float, width: float, notes: li
     entries = [(key, text) for key, text in _MEANINGS.items() if key in canvas.keys]
     x, y = left, top + 20
     for key, text in entries + [("", note) for note in notes]:
-        icon = sum(ticks.values()) if key == "backward" else (ICON + 8) * bool(key)
+        icon = sum(ticks.values()) if key == "backward" else ICON + 8 if key else 0
         if x > left and x + icon + text_width(text, FONT) > left + width:
             x, y = left, y + LINE
         if key == "backward":

@@ -9,22 +9,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from minigrad.drawing.analysis.flow import Flow
-from minigrad.drawing.render.canvas import Canvas, text_width
-from minigrad.drawing.render.style import (
-    ALARM,
-    BLUE,
-    GREY,
-    INK,
-    PANEL,
-    PURPLE,
-    WHITE,
-    blend,
-    norm,
+from minigrad.drawing.analysis.summaries import norm
+from minigrad.drawing.analysis.text import (
     number,
+    percent,
 )
+from minigrad.drawing.render.canvas import Canvas, text_width
+from minigrad.drawing.render.style import ALARM, BLUE, GREY, INK, PANEL, PURPLE, WHITE, blend
 from minigrad.engine import Array
 
-from .scene import Scene, padded, percent, step_number
+from .network import Network
 
 MARGIN, PLOT, TAIL = 222, 1080, 36  # widths: the captions, the steps, and the space after them
 WIDTH = MARGIN + PLOT + TAIL
@@ -45,15 +39,15 @@ def group_size(steps: int) -> int:
 
 
 def draw_strips(
-    canvas: Canvas, scene: Scene, left: float, top: float, steps: int, gates: bool
+    canvas: Canvas, network: Network, left: float, top: float, steps: int, gates: bool
 ) -> float:
-    """Draw a scene's layers, the one nearest the loss first, on an axis of `steps` steps."""
-    for i, stage in reversed(list(enumerate(scene.stages))):
+    """Draw a network's layers, the one nearest the loss first, on an axis of `steps` steps."""
+    for i, stage in reversed(list(enumerate(network.stages))):
         flows = [flow for tier in stage for flow in tier]
         for flow in reversed(flows):
-            strip = Strip(canvas, scene, flow, left, sum(scene.lengths[:i]), steps)
-            with canvas.marking(scene.rows[flow]):
-                bottom = strip.draw(top, scene.labels[i] if flow is flows[0] else [], gates)
+            strip = Strip(canvas, network, flow, left, sum(network.lengths[:i]), steps)
+            with canvas.marking(network.rows[flow]):
+                bottom = strip.draw(top, network.labels[i] if flow is flows[0] else [], gates)
             with canvas.behind():
                 canvas.box(left, top, WIDTH, bottom - top, PANEL)
             top = bottom + 8
@@ -64,9 +58,9 @@ class Strip:
     """One layer. Each method draws a line of marks below `y`, and returns the `y` below them."""
 
     def __init__(
-        self, canvas: Canvas, scene: Scene, flow: Flow, left: float, offset: int, steps: int
+        self, canvas: Canvas, network: Network, flow: Flow, left: float, offset: int, steps: int
     ) -> None:
-        self.canvas, self.scene, self.flow, self.left = canvas, scene, flow, left
+        self.canvas, self.network, self.flow, self.left = canvas, network, flow, left
         size = group_size(steps)
         self.unit = PLOT / (math.ceil(steps / size) * size)  # the width of one step
         self.origin, self.pitch = left + MARGIN + offset * self.unit, size * self.unit
@@ -88,29 +82,30 @@ class Strip:
         self.canvas.text(self.left + MARGIN - 30, y, text, 14, colour, "right", room=MARGIN - 40)
 
     def draw(self, y: float, labels: list[str], gates: bool) -> float:
-        canvas, scene, flow = self.canvas, self.scene, self.flow
-        names = [scene.name] if len(scene.rows) == 1 else [scene.name, flow.name]
+        canvas, network, flow = self.canvas, self.network, self.flow
+        names = [network.name] if len(network.rows) == 1 else [network.name, flow.name]
         heading = ": ".join(filter(None, names)) or flow.name
         width = canvas.text(self.left + 14, y + 22, heading, 18, align="left", bold=True, room=420)
         start = max(MARGIN, width + 36)
         room = WIDTH - start - 14
         start += canvas.text(self.left + start, y + 23, self.summary(), 15, align="left", room=room)
-        y = self.losses(y + 42, self.left + start) if flow is scene.last else y + 38
+        y = self.losses(y + 42, self.left + start) if flow is network.last else y + 38
         y = self.cells(self.arrivals(y))
-        for name, means in scene.gates(flow).items() if gates else ():
-            y = self.gate(y, name, means)
+        if gates:
+            for name, means in network.gates(flow).items():
+                y = self.gate(y, name, means)
         for name in flow.states:
             y = self.gradients(y, name)
         y = self.shares(y) if flow.cell_parts else y
         return self.axis(y, labels) + 6
 
     def span(self, steps: Array | range) -> str:
-        first, last = (step_number(self.flow, int(steps[i])) for i in (0, -1))
+        first, last = (self.flow.step_number(int(steps[i])) for i in (0, -1))
         return f"step {first}" if first == last else f"steps {first}–{last}"
 
     def summary(self) -> str:
         flow, norms = self.flow, self.flow.norms()
-        sentences = ["It reads from right to left."] * flow.backwards + self.decay()
+        sentences = ["It reads from right to left." if flow.backwards else "", self.decay()]
         if (broken := np.flatnonzero(~np.isfinite(norms))).size:
             sentences.append(f"The gradient is NaN or infinite at {self.span(broken)}.")
         elif not norms.any():
@@ -119,38 +114,38 @@ class Strip:
             sentences.append("It stops at a cut.")
         elif (zeros := np.flatnonzero(norms == 0)).size and norms[norms > 0].min() < 1e-30:
             sentences.append(f"It underflows to 0 at {self.span(zeros)}.")
-        return " ".join(sentences)
+        return " ".join(filter(None, sentences))
 
-    def decay(self) -> list[str]:
+    def decay(self) -> str:
         """The geometric mean of ‖what a step passes back‖ / ‖what it got‖, in a sentence."""
         flow, factors = self.flow, {}
         for name, parts in flow.carried.items():
             ratios = [norm(g) for g in parts] / np.roll(flow.norms(name), -self.way)
-            live = np.isfinite(ratios) & (ratios > 0) & (np.roll(padded(flow), -self.way) < 1)
+            live = np.isfinite(ratios) & (ratios > 0) & (np.roll(flow.padded, -self.way) < 1)
             if live.any():
-                factors[self.scene.symbol(name, flow)] = np.exp(np.log(ratios[live]).mean())
+                factors[self.network.symbol(name, flow)] = np.exp(np.log(ratios[live]).mean())
         if not factors:
-            return []
+            return ""
         # Where gradient comes in at many steps, quote the state that carries it furthest.
         more = np.count_nonzero(flow.above) > 1
         name = max(factors, key=factors.__getitem__) if more else next(iter(factors))
         text = f"Each step back multiplies ∂L/∂{name} by {number(factors[name], 3)} on average."
-        return [text, *["More comes in from above."] * bool(more)]
+        return f"{text} More comes in from above." if more else text
 
     def losses(self, y: float, taken: float) -> float:
         """The loss, beside the heading if it starts to the right of `taken`, and its steps' own."""
-        canvas, scene, values = self.canvas, self.scene, self.scene.losses.values
+        canvas, network, values = self.canvas, self.network, self.network.losses.values
         steps = np.flatnonzero(self.flow.read | ~self.flow.read.any())
-        if scene.followed is not None:
-            steps = np.array([scene.followed])
-        text = scene.formula()
+        if network.followed is not None:
+            steps = np.array([network.followed])
+        text = network.formula()
         width = max((steps[-1] - steps[0] + 1) * self.unit, text_width(text, 14) + 24)
         left = self.x((steps[0] + steps[-1]) / 2) - width / 2
         left = min(max(left, self.left + 14), self.left + WIDTH - 10 - width)
-        y -= 28 * (left > taken + 10)
+        y -= 28 if left > taken + 10 else 0
         canvas.box(left, y, width, 24, INK, rounded=True)
         canvas.text(left + width / 2, y + 12, text, 14, WHITE)
-        if len(values) < 2 or scene.followed is not None:
+        if len(values) < 2 or network.followed is not None:
             return y + 25
         means = [float(np.mean([values[t] for t in g if t in values] or [0])) for g in self.groups]
         tallest = max((abs(mean) for mean in means if math.isfinite(mean)), default=0)
@@ -165,9 +160,8 @@ class Strip:
 
     def arrivals(self, y: float) -> float:
         flow, above = self.flow, self.flow.above.copy()
-        above[0 if flow.backwards else -1] = norm(
-            [above[0 if flow.backwards else -1], *map(norm, flow.handed.values())]
-        )
+        last = 0 if flow.backwards else -1
+        above[last] = norm([above[last], *map(norm, flow.handed.values())])
         givers = sorted(name or "the loss" for name in flow.feeds | flow.hands_to)
         self.caption(y + 10, f"from {givers[0] if len(givers) == 1 else 'above'}")
         for x, group in self.marks():
@@ -176,12 +170,13 @@ class Strip:
         return y + 23
 
     def cells(self, y: float) -> float:
-        canvas, norms, skipped = self.canvas, self.flow.norms(), padded(self.flow) == 1
+        canvas, norms, skipped = self.canvas, self.flow.norms(), self.flow.padded == 1
         self.caption(y + 10, "steps (forward)")
         canvas.keys.add("strip cell")
         for x, group in self.marks():
             largest, dashed = np.max(norms[group]), bool(skipped[group].all())
-            canvas.keys.update(["skipped"] * dashed)
+            if dashed:
+                canvas.keys.add("skipped")
             fill = canvas.scale.colour(largest) if largest and not dashed else WHITE
             with canvas.marking("cell"):
                 canvas.box(x - self.mark / 2, y, self.mark, 20, fill, GREY, dashed=dashed)
@@ -195,7 +190,7 @@ class Strip:
         self.canvas.text(
             self.left + MARGIN - 30, y + 7, f"{name} gate", 12, GREY, "right", room=MARGIN - 40
         )
-        kept = padded(self.flow) < 1
+        kept = self.flow.padded < 1
         for x, group in self.marks("cell"):
             if kept[group].any():
                 mean = means[group][kept[group]].mean()
@@ -206,7 +201,7 @@ class Strip:
     def gradients(self, y: float, name: str) -> float:
         canvas, flow, norms = self.canvas, self.flow, self.flow.norms(name)
         climb = min(7 * (canvas.scale.high - canvas.scale.low), 52)  # larger is drawn higher
-        self.caption(y + 13 + climb / 2, f"‖∂L/∂{self.scene.symbol(name, flow)}‖ (backward)", INK)
+        self.caption(y + 13 + climb / 2, f"‖∂L/∂{self.network.symbol(name, flow)}‖ (backward)", INK)
         half = self.way * (self.pitch / 2 - 1.5)
         for x, group in self.marks():
             if largest := np.max(norms[group]):
@@ -235,7 +230,8 @@ class Strip:
         sums = np.array([shares.fractions[g].sum() if shares.defined else 0 for g in self.groups])
         heights = sums * 40 / (np.ptp([0, *sums]) or 1)
         base = y + 16 + max(heights.max(), 14)
-        canvas.keys.update(["share bar"] * shares.defined)
+        if shares.defined:
+            canvas.keys.add("share bar")
         for (x, _), share, height in zip(self.marks("share"), sums, heights, strict=True):
             if abs(height) >= 0.5:
                 canvas.box(x - self.mark / 2, base - max(height, 0), self.mark, abs(height), BARS)
@@ -272,11 +268,8 @@ class Strip:
     def ticks(self, room: float) -> list[int]:
         """The first and last steps, and those with round numbers about `room` apart."""
         every, flow = round_up(room / self.unit), self.flow
-        return [
-            0,
-            len(flow) - 1,
-            *(t for t in range(len(flow)) if step_number(flow, t) % every == 0),
-        ]
+        rounded = [t for t in range(len(flow)) if flow.step_number(t) % every == 0]
+        return [0, len(flow) - 1, *rounded]
 
     def spaced(self, steps: list[int], widths: list[float]) -> list[int]:
         """Those of `steps` whose texts have room, with the earlier in the list served first."""
@@ -289,10 +282,10 @@ class Strip:
     def axis(self, y: float, labels: list[str]) -> float:
         canvas, flow = self.canvas, self.flow
         ticks = self.ticks(TICK if self.unit < 30 else 0)
-        ticks = self.spaced(ticks, [text_width(str(step_number(flow, t)), 13) for t in ticks])
+        ticks = self.spaced(ticks, [text_width(str(flow.step_number(t)), 13) for t in ticks])
         for t in ticks:
             with canvas.marking(f"t{t}", "cell"):
-                canvas.text(self.x(t), y + 10, str(step_number(flow, t)), 13, GREY)
+                canvas.text(self.x(t), y + 10, str(flow.step_number(t)), 13, GREY)
         return self.labels(y, labels, ticks) if labels else y + 20
 
     def labels(self, y: float, labels: list[str], ticks: list[int]) -> float:
@@ -309,7 +302,7 @@ class Strip:
                     canvas.text(self.x(t) - 4, y + 30, f"{quote}…", 13, align="left", room=TICK - 4)
             return y + 40
         for t, label in enumerate(labels):
-            room = 140 if fits and not letters else lines * self.unit - 6 * (not letters)
+            room = 140 if fits and not letters else lines * self.unit - (0 if letters else 6)
             with canvas.marking(f"t{t}", "cell"):
                 canvas.text(self.x(t), y + 30 + 17 * (t % lines), label, 14, room=room)
         return y + 23 + 17 * lines

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minigrad.drawing.pages.stepper import time_page
+from minigrad.drawing.analysis.summaries import norm
 from minigrad.drawing.render.canvas import Canvas, text_width
 from minigrad.drawing.render.picture import Picture
-from minigrad.drawing.render.style import Scale, norm
+from minigrad.drawing.render.style import Scale
 
 from . import strip as bptt_strip
 from .cells import COMPACT, FULL, CellView, Size, stage_widths
 from .legend import draw_legend
-from .scene import COURSE_GATES, Labels, Losses, Scene, named_losses, step_number
+from .moments import stepper_of
+from .network import COURSE_GATES, Labels, Losses, Network, named_losses
 
 DETAILS = {"full": FULL, "compact": COMPACT, "strip": None}
 NARROWEST, WIDEST = 800, 1740  # between these, the text can be read on a slide
@@ -32,11 +33,13 @@ def draw_bptt(
 ) -> Picture:
     """Draw backpropagation through time. No weight, gradient or random stream is changed.
 
-    - `loss`: a Tensor with its graph, or several, by name, to compare on one scale.
-    - `labels`: a text or list with a character or word for each step, or a dict of them by layer.
-    - `follow`: draw the gradient of this step's loss alone (from 0; -1 is the last).
-    - `notation`: "keras" (h, forget) or "course" (a⟨t⟩, Γf).
-    - `detail`: "full", "compact" or "strip"; "auto" takes the most that fits a slide.
+    Args:
+        loss: A Tensor of one number with its graph, or a dict of them to compare on one scale.
+        labels: A text or list with a character or word for each step, or a dict of them by layer.
+        follow: Draw the gradient of this step's loss alone (from 0; -1 is the last).
+        notation: "keras" (h, forget) or "course" (a⟨t⟩, Γf).
+        detail: "full", "compact" or "strip"; "auto" takes the most that fits a slide.
+        title: Your own title, or "" for none.
 
     >>> model = mg.Sequential([layers.LSTM(4, return_sequences=True), layers.Dense(1)])
     >>> model.compile(loss="mse")
@@ -49,95 +52,97 @@ def draw_bptt(
     if detail != "auto" and detail not in DETAILS:
         raise ValueError(f"detail must be 'auto', 'full', 'compact' or 'strip', not {detail!r}.")
     with np.errstate(all="ignore"):
-        scenes = [Scene(name, x, follow, notation == "course") for name, x in named_losses(loss)]
-        if labels is not None and not any([scene.label(labels) for scene in scenes]):  # noqa: C419
-            steps = {name: len(flow) for scene in scenes for name, flow in scene.flows.items()}
+        networks = [
+            Network(name, x, follow, notation == "course") for name, x in named_losses(loss)
+        ]
+        if labels is not None and not any([network.label(labels) for network in networks]):  # noqa: C419
+            steps = {
+                name: len(flow) for network in networks for name, flow in network.flows.items()
+            }
             raise ValueError(
                 f"The labels do not match the steps, which are {steps}. Give one character, word "
                 "or list item for each step, or a dict of such labels by layer name."
             )
-        size = _fitting(scenes) if detail == "auto" else DETAILS[detail]
-        graph = _draw(scenes, size, _title(scenes) if title is None else title).graph
-    if len(scenes) > 1:
-        return Picture(graph)
-    return Picture(graph, time_page(graph, scenes[0].graph, scenes[0].walk, scenes[0].flows))
+        size = _fitting(networks) if detail == "auto" else DETAILS[detail]
+        graph = _draw(networks, size, _title(networks) if title is None else title).graph
+    return Picture(graph, stepper_of(graph, networks[0]) if len(networks) == 1 else None)
 
 
-def _fitting(scenes: list[Scene]) -> Size | None:
+def _fitting(networks: list[Network]) -> Size | None:
     """The largest cells that fit a slide, or None for strips."""
-    lengths = [{len(flow) for tier in stage for flow in tier} for stage in scenes[0].stages]
-    if len(scenes) > 1 or any(len(found) > 1 for found in lengths):  # no columns to share
+    lengths = [{len(flow) for tier in stage for flow in tier} for stage in networks[0].stages]
+    if len(networks) > 1 or any(len(found) > 1 for found in lengths):  # no columns to share
         return None
     for size in (FULL, COMPACT):
-        if sum(stage_widths(scenes[0], size)) <= WIDEST:
+        if sum(stage_widths(networks[0], size)) <= WIDEST:
             return size
     return None
 
 
-def _draw(scenes: list[Scene], size: Size | None, title: str) -> Canvas:
-    canvas = Canvas(Scale.of((n for s in scenes for n in _norms(s, size)), 1 if size else 3))
-    widths = [sum(stage_widths(s, size)) if size else bptt_strip.WIDTH for s in scenes]
+def _draw(networks: list[Network], size: Size | None, title: str) -> Canvas:
+    canvas = Canvas(Scale.of((n for s in networks for n in _norms(s, size)), 1 if size else 3))
+    widths = [sum(stage_widths(s, size)) if size else bptt_strip.WIDTH for s in networks]
     width = max(*widths, NARROWEST, min(text_width(title, 20, bold=True), 1200))
     canvas.text(BORDER, 32, title, 26, align="left", bold=True, room=width)
     y = 66.0 if title else BORDER
-    steps, rows = max(sum(s.lengths) for s in scenes), sum(len(s.rows) for s in scenes)
-    for scene in scenes:
+    steps, rows = max(sum(s.lengths) for s in networks), sum(len(s.rows) for s in networks)
+    for network in networks:
         if size is None:
-            y = bptt_strip.draw_strips(canvas, scene, BORDER, y, steps, gates=rows <= 2) + 8
+            y = bptt_strip.draw_strips(canvas, network, BORDER, y, steps, gates=rows <= 2) + 8
             continue
-        if scene.name:
-            canvas.text(BORDER, y + 14, scene.name, 18, align="left", bold=True, room=width)
+        if network.name:
+            canvas.text(BORDER, y + 14, network.name, 18, align="left", bold=True, room=width)
             y += 34
-        y = CellView(canvas, scene, size, BORDER + (width - max(widths)) / 2).draw(y) + 10
-    y = draw_legend(canvas, BORDER, y + 4, width, list(_notes(scenes, size, canvas, steps)))
+        y = CellView(canvas, network, size, BORDER + (width - max(widths)) / 2).draw(y) + 10
+    y = draw_legend(canvas, BORDER, y + 4, width, list(_notes(networks, size, canvas, steps)))
     canvas.frame(width + 2 * BORDER, y + BORDER / 2)
     return canvas
 
 
-def _norms(scene: Scene, size: Size | None) -> Iterator[float]:
+def _norms(network: Network, size: Size | None) -> Iterator[float]:
     """The gradients that get arrows, which the scale must span."""
-    for flow in scene.rows:
+    for flow in network.rows:
         yield from (*flow.above, *map(norm, flow.handed.values()))
         for name in flow.states:
             yield from map(norm, (flow.carried if size else flow.states)[name])
         if size:
-            yield from map(
-                norm, [*flow.initial.values(), *(() if flow.inputs is None else flow.inputs)]
-            )
+            yield from map(norm, flow.initial.values())
+        if size and flow.inputs is not None:
+            yield from map(norm, flow.inputs)
     if size:
-        yield from [scene.factor(t) for t in scene.losses.values] or [1.0]
+        yield from [network.factor(t) for t in network.losses.values] or [1.0]
 
 
-def _title(scenes: list[Scene]) -> str:
-    first = scenes[0]
-    lengths = {" + ".join(map(str, scene.lengths)) for scene in scenes}
+def _title(networks: list[Network]) -> str:
+    first = networks[0]
+    lengths = {" + ".join(map(str, network.lengths)) for network in networks}
     steps = (
         "" if len(lengths) > 1 else ", 1 step" if lengths == {"1"} else f", {min(lengths)} steps"
     )
-    if len(scenes) > 1:
-        return f"How far back does the gradient reach? {len(scenes)} models on one scale{steps}"
+    if len(networks) > 1:
+        return f"How far back does the gradient reach? {len(networks)} models on one scale{steps}"
     if first.followed is not None:
-        step = step_number(first.last, first.followed)
+        step = first.last.step_number(first.followed)
         return f"Following the loss of step {step} back through time: {first.description()}{steps}"
     return f"Backpropagation through time: {first.description()}{steps}"
 
 
-def _notes(scenes: list[Scene], size: Size | None, canvas: Canvas, steps: int) -> Iterator[str]:
+def _notes(networks: list[Network], size: Size | None, canvas: Canvas, steps: int) -> Iterator[str]:
     drawn = canvas.keys & {"gate", "short gate", "gate shade"}
-    flows = [(scene, flow) for scene in scenes for flow in scene.rows] if drawn else []
-    if scenes[0].course:
+    flows = [(network, flow) for network in networks for flow in network.rows] if drawn else []
+    if networks[0].course:
         meanings = {
-            f"{symbol} = {'1 − ' * (name == 'update' and bool(flow.kind))}{name}": None
+            f"{symbol} = {'1 − ' if name == 'update' and name in flow.keepers else ''}{name}": None
             for _, flow in flows
             for name, symbol in COURSE_GATES.items()
-            if name in flow.gates
+            if name in flow.openings
         }
         yield "In Keras' names: " + ", ".join(["a = h", *meanings])
-    names = {name: None for scene, flow in flows for name in scene.gates(flow) if len(name) > 2}
+    names = {name: None for network, flow in flows for name in network.gates(flow) if len(name) > 2}
     if names and "short gate" in drawn:
         yield ", ".join(f"{name[0]} = {name}" for name in names)
-    weights = {n: None for s in scenes for f in s.rows for n in f.cell_parts}
+    weights = {n: None for s in networks for f in s.rows for n in f.cell_parts}
     if 0 < len(weights) <= 6:
-        yield f"A cell's W is {', '.join(weights)}{', taken together' * (len(weights) > 1)}."
+        yield f"A cell's W is {', '.join(weights)}{', taken together' if len(weights) > 1 else ''}."
     if size is None and (group := bptt_strip.group_size(steps)) > 1:
         yield f"A mark is {group} steps: their largest gradient, mean loss or gate, total share."

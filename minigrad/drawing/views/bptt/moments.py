@@ -3,19 +3,60 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..analysis.flow import Flow
-from ..render.boxes import Moment, Text
-from ..render.style import norm, number, printable, subscript
-from ..views.bptt.scene import gate_means, percent, step_number
+from minigrad.drawing.analysis.flow import Flow
+from minigrad.drawing.analysis.summaries import norm
+from minigrad.drawing.analysis.text import (
+    number,
+    percent,
+    printable,
+    subscript,
+)
+from minigrad.drawing.pages.stepper import time_page
+from minigrad.drawing.render.boxes import Moment, Text
 
+from ..step import OpenedSteps, StepsByLayer, TimeStep
+from .network import Network
+from .strip import group_size
+
+if TYPE_CHECKING:
+    import graphviz
+
+MOST_STEPS = 128  # in a layer whose every step can be opened
+MOST_LINKS = 250  # in a step that a click can open
 HEAD = ':not([class*="row"])'  # marks of the time view that belong to no recurrent layer
 
 
-def through_time(flows: dict[str, Flow], loss: float) -> tuple[list[Moment], list[tuple[str, str]]]:
+def stepper_of(graph: graphviz.Digraph, network: Network) -> Callable[[], str]:
+    """A function that writes the picture's stepper. It keeps the numbers, but not the Tensors."""
+    steps = OpenedSteps(network.graph, network.walk, _openable)
+    steps.snapshot.parts.clear()  # op by op there is nothing to add up, so let the arrays go
+    with np.errstate(all="ignore"):
+        moments, tips = _moments(network.flows, network.root.item())
+    small = {step[:2]: step for step, links in steps.links.items() if 0 < len(links) < MOST_LINKS}
+    cells = [
+        (f".{row}.t{k}", small[flow.name, t])
+        for flow, row in network.rows.items()
+        for k, t in enumerate(flow.times)
+        if (flow.name, t) in small
+    ]
+    return lambda: time_page(
+        graph, moments, tips, [(mark, step.title(), steps.scene(step)) for mark, step in cells]
+    )
+
+
+def _openable(layers: StepsByLayer) -> list[TimeStep]:
+    """Every step or, in a long sequence, one for each mark of the picture, and the last."""
+    rows = [list(steps.values()) for steps in layers.values()]
+    strides = [1 if len(row) <= MOST_STEPS else group_size(len(row)) for row in rows]
+    return [step for row, n in zip(rows, strides, strict=True) for step in (*row[::n], row[-1])]
+
+
+def _moments(flows: dict[str, Flow], loss: float) -> tuple[list[Moment], list[tuple[str, str]]]:
     """Forward through each layer in turn, to the loss, and back the same way."""
     forward, tips = [], []
     backward: list[Moment] = []
@@ -46,9 +87,9 @@ def _order(flow: Flow) -> range:
 
 
 def _forward(flow: Flow, row: str) -> list[Moment]:
-    gates, moments = gate_means(flow), []
+    gates, moments = flow.gate_means(), []
     for k in _order(flow):
-        n = step_number(flow, k)
+        n = flow.step_number(k)
         states = (f"‖{s}{subscript(n)}‖ = {number(norm(v[k]), 3)}" for s, v in flow.values.items())
         line = printable(f"{flow.name}, step {n}: {', '.join(states)}")
         openings = ", ".join(f"{printable(gate)} {means[k]:.2f}" for gate, means in gates.items())
@@ -63,8 +104,8 @@ def _backward(flow: Flow, row: str) -> Iterator[list[Moment]]:
     parts = list(flow.cell_parts.values())
     sums = [np.zeros_like(part[0]) for part in parts]
     for k in reversed(_order(flow)):
-        n = step_number(flow, k)
-        then = step_number(flow, k - 1 if flow.backwards else k + 1)
+        n = flow.step_number(k)
+        then = flow.step_number(k - 1 if flow.backwards else k + 1)
         here, there = (printable(main) + subscript(i) for i in (n, then))
         terms, notes = [], []
         if flow.above[k]:

@@ -7,11 +7,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.drawing.analysis.flow import Flow, Shares, measure
+from minigrad.drawing.analysis.flow import Flow, Shares
 from minigrad.drawing.analysis.loops import Unrolled
-from minigrad.drawing.analysis.snapshot import Walk
-from minigrad.drawing.analysis.step_losses import StepLosses, start_of
-from minigrad.drawing.render.style import number, printable, subscript
+from minigrad.drawing.analysis.step_losses import StepLosses
+from minigrad.drawing.analysis.text import (
+    number,
+    printable,
+    subscript,
+    unique,
+)
+from minigrad.drawing.analysis.through_time import measure
+from minigrad.drawing.analysis.walk import Walk, start_of
 from minigrad.engine import Array, Tensor
 
 Losses: TypeAlias = Tensor | Sequence[Tensor] | Mapping[str, Tensor]
@@ -23,7 +29,7 @@ COURSE_GATES = {"update": "Γu", "input": "Γu", "reset": "Γr", "forget": "Γf"
 _BLANKS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 
 
-class Scene:
+class Network:
     """What is drawn for one loss. `stages` follow one another in time: encoder, then decoder."""
 
     def __init__(self, name: str | None, loss: Tensor, follow: int | None, course: bool) -> None:
@@ -63,12 +69,8 @@ class Scene:
             return None
         if not losses.values:
             return Shares.of(1, [[g] for g in losses.weight_gradients(self.root).values()])
-        parts = {x: np.zeros((len(self.last), *x.shape)) for x in losses.weights if x.op is None}
-        for t in losses.values:
-            if factor := self.factor(t):
-                for x, gradient in losses.weight_gradients(losses.followed(t)).items():
-                    parts[x][t] = factor * gradient
-        return Shares.of(len(self.last), parts.values())
+        parts = losses.weight_parts(self.walk, {t: self.factor(t) for t in losses.values})
+        return Shares.of(len(self.last), parts)
 
     def factor(self, t: int) -> float:
         """∂L/∂Lₜ, for the loss that is drawn."""
@@ -92,7 +94,7 @@ class Scene:
             text = f"weighted sum of {', '.join(terms)}"
         parts = factors * list(losses.values.values())
         rest = abs(total - sum(parts.tolist())) > 1e-4 * np.abs(parts).sum()
-        return f"L = {text}{' + other terms' * bool(rest)} = {number(total, 3)}"
+        return f"L = {text}{' + other terms' if rest else ''} = {number(total, 3)}"
 
     def symbol(self, name: str, flow: Flow, t: int | None = None) -> str:
         """A value's name, at step `t` if one is given: h₃, or a⟨3⟩ in the course's notation."""
@@ -100,7 +102,7 @@ class Scene:
             name = "a"
         if t is None:
             return name
-        n = step_number(flow, t)
+        n = flow.step_number(t)
         return f"{name}⟨{n}⟩" if self.course or len(name) > 1 else name + subscript(n)
 
     def input_symbol(self, flow: Flow, t: int) -> str:
@@ -112,12 +114,15 @@ class Scene:
 
     def gates(self, flow: Flow) -> dict[str, Array]:
         """The mean opening of each gate at each step, by the name to show."""
-        means = gate_means(flow)
+        means = flow.gate_means()
         if not self.course:
             return means
-        if "update" in means and flow.kind:
+        if "update" in means and "update" in flow.keepers:
             means["update"] = 1 - means["update"]  # Keras' z weighs the old state, and Γu the new
-        return {COURSE_GATES.get(name, name): mean for name, mean in means.items()}
+        shown: dict[str, Array] = {}
+        for name, mean in means.items():
+            shown[unique(COURSE_GATES.get(name, name), shown)] = mean
+        return shown
 
     def description(self) -> str:
         """Such as "2-layer LSTM" or "GRU encoder and decoder"."""
@@ -140,34 +145,6 @@ def named_losses(losses: Losses) -> list[tuple[str | None, Any]]:
     if not losses:
         raise ValueError("There is no loss to draw. Pass a Tensor, or a dict of them by name.")
     return [(str(name), loss) for name, loss in losses.items()]
-
-
-def gate_means(flow: Flow, example: int | None = None) -> dict[str, Array]:
-    """Each gate's mean opening at each step: in one row of the batch, or in all but the padding."""
-    means = {}
-    for name, values in flow.gates.items():
-        if name != "candidate" and not np.any((values < 0) | (values > 1)):
-            rows = values.reshape(len(flow), values.shape[1] if values.ndim > 2 else 1, -1).mean(-1)
-            masked = flow.mask is not None and flow.mask.shape == rows.shape
-            kept = np.asarray(flow.mask) if masked else np.ones(rows.shape, bool)
-            mean = rows.sum(1, where=kept) / np.maximum(kept.sum(1), 1)
-            means[name] = mean if example is None else rows[:, example]
-    return means
-
-
-def step_number(flow: Flow, t: int) -> int:
-    """The number shown for position `t`. Pictures count from 1, whether or not the loop did."""
-    inside = min(max(t, 0), len(flow) - 1)
-    return flow.times[inside] + t - inside + (flow.times[0] != 1)
-
-
-def padded(flow: Flow) -> Array:
-    """The fraction of the batch that is padding, at each step."""
-    return np.zeros(len(flow)) if flow.mask is None else 1 - flow.mask.mean(1)
-
-
-def percent(fraction: float) -> str:
-    return f"{round(100 * fraction)}%".replace("-", "−") if np.isfinite(fraction) else "NaN"
 
 
 def _arrange(flows: list[Flow]) -> list[Stage]:

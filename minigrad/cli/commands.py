@@ -1,0 +1,76 @@
+"""The arguments of each command, and what it does with them."""
+
+from __future__ import annotations
+
+import argparse
+import webbrowser
+from pathlib import Path
+
+import minigrad as mg
+
+from . import demo
+from .expression import evaluate
+
+PICTURE = "a .svg, .png, .pdf, .dot or .html file"
+
+
+def parser() -> argparse.ArgumentParser:
+    """The parser of the command line. The `run` of its result is the command's function."""
+    top = argparse.ArgumentParser(prog="minigrad", description=mg.__doc__)
+    top.add_argument("--version", action="version", version=f"minigrad {mg.__version__}")
+    top.set_defaults(run=lambda _: top.print_help())
+    commands = top.add_subparsers(title="commands")
+
+    def command(name: str, run: object, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        sub.set_defaults(run=run)
+        return sub
+
+    add = command("demo", _demo, "learn a text, write some more, and draw the gradients")
+    add.add_argument("text_file", nargs="?", type=Path, help="by default, Python's own manual")
+    add.add_argument("--out", type=Path, default="minigrad-demo", metavar="DIR", help="%(default)s")
+    add.add_argument("--encoding", default="utf-8-sig", help="that of the file, if not UTF-8")
+    add.add_argument("--no-open", action="store_true", help="do not open the page in a browser")
+
+    add = command("explain", _explain, "show the chain rule at work on an expression")
+    add.add_argument("expression", help='such as "tanh(w*x + b)"')
+    add.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="such as w=0.5 x=2 b=1")
+    add.add_argument("--out", type=Path, metavar="FILE", help=f"{PICTURE} for the graph, or .txt")
+
+    add = command("draw", _draw, "draw the layers of a saved model")
+    add.add_argument("model", type=Path, help="a .keras file")
+    add.add_argument("--out", type=Path, metavar="FILE", help=f"{PICTURE}; by default MODEL.svg")
+    return top
+
+
+def _demo(arguments: argparse.Namespace) -> None:
+    page = demo.run(arguments.text_file, arguments.out, arguments.encoding)
+    if not arguments.no_open and demo.on_a_desktop():
+        webbrowser.open(page.resolve().as_uri())
+
+
+def _explain(arguments: argparse.Namespace) -> None:
+    values: dict[str, float] = {}
+    for word in arguments.values:
+        name, _, number = word.partition("=")
+        if name in values:
+            raise ValueError(f"{name} was given two values.")
+        try:
+            values[name] = float(number)
+        except ValueError:
+            raise ValueError(
+                f"Expected NAME=NUMBER, as in w=0.5, but got {word!r:.60}. "
+                "An expression with spaces goes in quotes."
+            ) from None
+    result = evaluate(arguments.expression, values)
+    text = mg.explain(result)
+    if arguments.out and arguments.out.suffix.lower() == ".txt":
+        text.save(arguments.out)
+    elif arguments.out:
+        mg.draw(result).save(arguments.out)
+    print(text)
+
+
+def _draw(arguments: argparse.Namespace) -> None:
+    model = mg.models.load_model(arguments.model, compile=False)
+    print(mg.draw(model).save(arguments.out or arguments.model.with_suffix(".svg")))
