@@ -24,7 +24,7 @@ def neuron_loss(w, b):
 
 loss = neuron_loss(w, b)
 loss.backward()
-print(f"L = {loss.item():.4f}, ∂L/∂w = {w.grad.item():.4f}, ∂L/∂b = {b.grad.item():.4f}")
+print(f"L = {loss.item():.4f}, dL/dw = {w.grad.item():.4f}, dL/db = {b.grad.item():.4f}")
 
 # %% [markdown]
 # Each op knows only its own derivative. It multiplies the gradient that reaches it by that

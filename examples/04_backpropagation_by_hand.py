@@ -40,7 +40,7 @@ print(f"h = {h.round(4)}, y = {y[0]:.4f}, L = {0.5 * (t - y[0]) ** 2:.4f}")
 delta2 = (t - y) * y * (1 - y)
 delta1 = (W2 @ delta2) * h * (1 - h)
 by_hand = [-np.outer(x, delta1), -delta1, -np.outer(h, delta2), -delta2]
-print(f"δ at the output = {delta2.round(4)}, δ in the hidden layer = {delta1.round(4)}")
+print(f"delta at the output = {delta2.round(4)}, in the hidden layer = {delta1.round(4)}")
 
 # %% [markdown]
 # ## The same network in minigrad
@@ -59,7 +59,7 @@ loss.backward()
 by_engine = [np.array(weight.grad) for weight in model.weights]
 
 for name, ours, engine in zip(["W1", "b1", "W2", "b2"], by_hand, by_engine, strict=True):
-    print(f"∂L/∂{name}  by hand {ours.ravel().round(4)}")
+    print(f"dL/d{name}  by hand {ours.ravel().round(4)}")
     print(f"        engine  {engine.ravel().round(4)}")
 
 # %% [markdown]

@@ -31,31 +31,46 @@ print(f"marked numbers {numbers[marks == 1].round(2)}, answer {y_test[0, 0]:.2f}
 # The gates z, f and i lie between 0 and 1, and are computed from the input and the state. While z
 # or f is near 1, the state goes forward unchanged, and its gradient comes back unchanged too.
 #
-# All three get the same data, the same number of units and the same training.
+# All three get the same data, the same number of units and the same training. After the first
+# epoch and after the last, we note the gradient at every step, for a few test rows.
 
 # %%
-trained, histories, errors = {}, {}, {}
+histories, errors, losses, early, late = {}, {}, {}, {}, {}
 for recurrent in (layers.SimpleRNN, layers.GRU, layers.LSTM):
     name = recurrent.__name__
-    model = trained[name] = mg.Sequential([recurrent(16, name=name), layers.Dense(1)])
+    model = mg.Sequential([recurrent(16, name=name), layers.Dense(1)])
     model.compile(mg.optimizers.Adam(0.01, global_clipnorm=1.0), "mse")
-    histories[name] = model.fit(x, y, epochs=15, verbose=0)
+    first = model.fit(x, y, epochs=1, verbose=0).history["loss"]
+    early[name] = mg.time_gradients(model.compute_loss(x_test[:32], y_test[:32]))[name]
+    rest = model.fit(x, y, epochs=19, verbose=0).history["loss"]
+    losses[name] = model.compute_loss(x_test[:32], y_test[:32])
+    late[name] = mg.time_gradients(losses[name])[name]
+    histories[name] = {"loss": first + rest}
     errors[name] = model.evaluate(x_test, y_test, verbose=0)
     print(f"{name:9}  test error {errors[name]:.4f}")
 
 # %% [markdown]
-# The GRU and the LSTM learn the task, and the SimpleRNN stays near the error of guessing. In the
-# trained gated cells, the gradient keeps its order of magnitude all the way back to the first step.
-# In the SimpleRNN it dwindles on the way, often a thousandfold or more.
+# The GRU and the LSTM learn the task, and the SimpleRNN stays near the error of guessing.
+#
+# After one epoch, the SimpleRNN's gradient dwindles a thousandfold or more on its way back to the
+# first step, so the first marked number teaches it almost nothing. The gated cells' gradients
+# dwindle too, at first. But these cells learn to hold z or f near 1. After training, their
+# gradient keeps its order of magnitude all the way back. The SimpleRNN has no gate to hold: its
+# curve swings from epoch to epoch, and at the end it may be steep or flat.
 
 # %%
-figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4), layout="constrained")
-mg.plots.training_curves(histories, log=True, ax=left).set_title("Training error")
-left.axhline(1 / 6, color="grey", linestyle=":")
-losses = {name: model.compute_loss(x_test[:32], y_test[:32]) for name, model in trained.items()}
-for name, memory in [("SimpleRNN", "h"), ("GRU", "h"), ("LSTM", "c")]:
-    mg.plots.gradient_by_step({f"{name}, {memory}": losses[name]}, state=memory, ax=right)
-right.set(title="The gradient at each step, after training", ylabel="norm of the gradient")
+figure, (curves, *panels) = plt.subplots(1, 3, figsize=(14, 4), layout="constrained")
+mg.plots.training_curves(histories, log=True, ax=curves).set_title("Training error")
+curves.axhline(1 / 6, color="grey", linestyle=":")
+memories = {"SimpleRNN": "h", "GRU": "h", "LSTM": "c"}
+for ax, when, flows in zip(panels, ["one epoch", "training"], [early, late], strict=True):
+    for colour, (name, state) in zip(mg.plots.COLOURS, memories.items(), strict=False):
+        norms = flows[name].norms(state)
+        ax.semilogy(range(1, steps + 1), norms / norms[-1], color=colour, label=f"{name}, {state}")
+        print(f"{name:9}  after {when}: gradient at first step / last = {norms[0] / norms[-1]:.1g}")
+    ax.set(title=f"The gradient after {when}", xlabel="time step", ylim=(1e-10, 1e2))
+    ax.set(ylabel="its norm, relative to the last step")
+    ax.legend(frameon=False)
 figure.savefig("09-learning.png")
 
 # %% [markdown]

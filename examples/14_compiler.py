@@ -118,7 +118,7 @@ def double(x):
 
 
 for values in ([1.0, 2.0], [3.0, 4.0], [5.0, 6.0, 7.0]):
-    print(f"2 · {values} = {double(np.array(values)).numpy()}")
+    print(f"2 * {values} = {double(np.array(values)).numpy()}")
 
 # %% [markdown]
 # **Try it.** Print `step.source(x, y)`, and find the lines where the forward pass ends and the

@@ -1,8 +1,13 @@
-"""Every lesson runs as it stands, and shows what its text claims."""
+"""Every lesson runs as it stands, and shows what its text claims.
 
+A claim must not rest on one seed. `LESSON_SEED=3 pytest tests/test_lessons.py` tries another.
+"""
+
+import contextlib
+import io
 import json
+import os
 import re
-import runpy
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,14 +16,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import minigrad as mg
-
 ROOT = Path(__file__).parents[1]
 LESSONS = {path.stem[3:]: path for path in sorted((ROOT / "examples").glob("[0-9][0-9]_*.py"))}
 
 
 @pytest.fixture
-def lesson(request, tmp_path, monkeypatch, capsys):
+def lesson(request, tmp_path, monkeypatch):
     """The variables left by the lesson that the test is named after."""
     pyplot = pytest.importorskip("matplotlib.pyplot")
     pyplot.switch_backend("agg")
@@ -28,14 +31,18 @@ def lesson(request, tmp_path, monkeypatch, capsys):
     if "sklearn" in source:
         pytest.importorskip("sklearn")
 
-    variables = runpy.run_path(str(path), run_name="__main__")
+    # Piped output on Windows is cp1252, which lacks most mathematical signs.
+    output = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    seeded = re.sub(r"(?<=seed\()0|(?<=rng\()0", os.environ.get("LESSON_SEED", "0"), source)
+    with contextlib.redirect_stdout(output):
+        exec(compile(seeded, path, "exec"), variables := {"__name__": "__main__"})
     pyplot.close("all")
 
     pictures = set(re.findall(r'save(?:fig)?\("(.+?)"\)', source))
     assert pictures and all(name.startswith(path.name[:2]) for name in pictures)
     assert {file.name for file in tmp_path.iterdir() if file.stat().st_size} == pictures
-    printed = capsys.readouterr().out
-    assert printed
+    printed = output.buffer.getvalue().decode("cp1252")
+    assert printed and "?" not in printed and "\\u" not in printed
     return SimpleNamespace(**variables, printed=printed)
 
 
@@ -110,11 +117,11 @@ def test_vanishing_and_exploding(lesson):
 def test_long_memory(lesson):
     assert lesson.errors["SimpleRNN"] > 1 / 12
     assert lesson.errors["GRU"] < 0.01 and lesson.errors["LSTM"] < 0.01
-    flows = {name: mg.time_gradients(loss)[name] for name, loss in lesson.losses.items()}
     for name, state in [("GRU", "h"), ("LSTM", "c")]:
-        assert np.ptp(np.log10(flows[name].norms(state))) < 1.5
-    assert flows["SimpleRNN"].norms().min() < flows["SimpleRNN"].norms()[-1] / 10
-    z = flows["GRU"].gates["update"][:, 0].mean(1)
+        assert np.ptp(np.log10(lesson.late[name].norms(state))) < 1.5
+        assert lesson.early[name].norms(state)[0] < lesson.early[name].norms(state)[-1] / 3
+    assert lesson.early["SimpleRNN"].norms()[0] < lesson.early["SimpleRNN"].norms()[-1] / 1000
+    z = lesson.late["GRU"].gates["update"][:, 0].mean(1)
     assert z[lesson.marks == 1].mean() < z[lesson.marks == 0].mean() - 0.1
 
 
