@@ -84,12 +84,12 @@ class Extras:
 
     def streams(self, model: Model) -> Changes:
         """The state of each random stream, with its saved value."""
-        return [
-            (stream.state, saved["streams"][name])
+        return {
+            stream.state: saved["streams"][name]
             for _, layer, saved in self.each(model)
             for name, stream in _streams(layer).items()
             if name in saved["streams"]
-        ]
+        }
 
 
 def _streams(layer: Layer) -> dict[str, SeedGenerator]:

@@ -280,15 +280,15 @@ def _restore(
 ) -> None:
     """Give every variable its saved value; or, if anything goes wrong, change none."""
     unsaved = migration.unsaved_variables(model) if extras.format == 1 else set()
-    changes, faults = state.match(model, groups, unsaved, strict)
+    changes, faults = state.match_layers(model, groups, unsaved)
     if faults and not skip_mismatch:
         raise ValueError(faults[0])
     if faults:
         warnings.warn(f"Some weights were skipped: {'; '.join(faults)}.", stacklevel=2)
-    changes += extras.streams(model)
-    undo = Undo(variable for variable, _ in changes)
+    changes |= state.match_optimizers(model, groups, strict) | extras.streams(model)
+    undo = Undo(changes)
     try:
-        for variable, value in changes:
+        for variable, value in changes.items():
             variable.assign(value)
         if extras.format and not faults:
             extras.restore_columns(model)

@@ -72,8 +72,6 @@ def name_of(thing: Any) -> tuple[str | None, str]:
             name = own if own in names else names[0]  # its own name, rather than an alias
             if module == "losses" and not isinstance(thing, type):
                 return "builtins", name  # Keras has some among its metrics, and then searches both
-            if thing is initializers.Orthogonal:
-                name += "Initializer"  # the one name that every version of Keras 3 knows
             return "keras" if thing is Sequential else f"keras.{module}", name
     return None, registry.get_registered_name(thing)
 

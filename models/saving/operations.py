@@ -55,7 +55,8 @@ def to_keras(layer: Operation, call: Call) -> tuple[dict[str, Any], Call] | None
 
 
 def is_op(entry: dict[str, Any]) -> bool:
-    return str(entry.get("module")).startswith("keras.src.ops.")
+    """Whether an entry among a file's layers is one of Keras' ops."""
+    return str(entry.get("module")).startswith(("keras.src.ops.", "keras.src.activations."))
 
 
 def from_keras(entry: dict[str, Any], call: Call) -> tuple[Operation, Call]:

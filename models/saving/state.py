@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import numpy as np
 
@@ -17,71 +17,103 @@ from ..model import Model
 from .paths import Holder, holders
 
 Groups = dict[str, list[Array]]  # the arrays at each path
-Changes = list[tuple[Variable, Array]]  # variables, and the values that they are to take
+Changes = dict[Variable, Array]  # variables, and the values that they are to take
 
 
-def _variables(
-    model: Model, saved: Groups | None = None, unsaved: Collection[Variable] = ()
-) -> Iterator[tuple[str, Holder, list[Variable]]]:
-    """The variables at each path: those to save, or those that the `saved` arrays are for."""
-    owners = {x.optimizer: x for x in model.walk() if isinstance(x, Model)}
-    for path, holder in holders(model, saved or ()):
-        if isinstance(holder, Layer):
-            weights = holder.own_weights
-            if saved is not None and len(saved.get(path, ())) < len(weights):
-                weights = [w for w in weights if w not in unsaved]
-            yield path, holder, weights
-        elif isinstance(holder, Metric):
-            yield path, holder, getattr(holder, "own_variables", holder.variables)
-        elif holder not in owners:
-            yield path, holder, holder.variables
-        else:  # an optimizer has slots, such as momenta, only once it has been used
-            owner, without_slots = owners[holder], len(holder.variables_for([]))
-            used = len(holder.variables if saved is None else saved.get(path, ())) > without_slots
-            variables = holder.variables_for(owner.trainable_weights if used else [])
-            yield path, holder, variables
-            # Keras has no place for the slots of weights that were frozen after some training.
-            aside = path.removesuffix("vars") + "frozen/vars"
-            if aside in saved if saved is not None else len(holder.variables) > len(variables):
-                yield aside, holder, holder.variables_for(owner.non_trainable_weights)
+def _own_variables(holder: Layer | Metric) -> list[Variable]:
+    return holder.own_weights if isinstance(holder, Layer) else holder.own_variables
+
+
+def _optimizer_variables(
+    model: Model, optimizer: Optimizer, path: str, saved: Groups | None = None
+) -> dict[str, list[Variable]]:
+    """An optimizer's variables by path: those to save, or those for the `saved` arrays."""
+    owners = [x for x in model.walk() if isinstance(x, Model) and x.optimizer is optimizer]
+    if not owners:
+        return {path: optimizer.variables}
+    # It has slots, such as momenta, only once it has been used. Asking for them makes them.
+    count = len(optimizer.variables if saved is None else saved.get(path, ()))
+    used = count > len(optimizer.variables_for([]))
+    found = {path: optimizer.variables_for(owners[-1].trainable_weights if used else [])}
+    # Keras has no place for the slots of weights that were frozen after some training.
+    aside = path.removesuffix("vars") + "frozen/vars"
+    if len(optimizer.variables) > len(found[path]) if saved is None else aside in saved:
+        found[aside] = optimizer.variables_for(owners[-1].non_trainable_weights)
+    return found
 
 
 def arrays_of(model: Model) -> Groups:
     """The values of all of a model's variables, by path."""
-    return {path: [v.numpy() for v in variables] for path, _, variables in _variables(model)}
+    found: dict[str, list[Variable]] = {}
+    for path, holder in holders(model):
+        if isinstance(holder, Optimizer):
+            found |= _optimizer_variables(model, holder, path)
+        else:
+            found[path] = _own_variables(holder)
+    return {path: [v.numpy() for v in variables] for path, variables in found.items()}
 
 
-def match(
-    model: Model, groups: Groups, unsaved: Collection[Variable] = (), strict: bool = False
+def match_layers(
+    model: Model, groups: Groups, unsaved: Collection[Variable] = ()
 ) -> tuple[Changes, list[str]]:
-    """Pair the variables with a file's arrays, and describe the weights that do not fit.
+    """Pair the weights with a file's arrays, and describe those that do not fit.
 
-    The file may lack the `unsaved` variables. Unless `strict`, it may come from another
-    optimizer, whose state is then left out.
+    The file may lack the `unsaved` variables.
     """
     left, faults = dict(groups), []
-    fresh: dict[Variable, Array] = {}
-    changes: Changes = []
-    for path, holder, variables in _variables(model, groups, unsaved):
+    changes: Changes = {}
+    for path, holder in holders(model, groups):
         saved = left.pop(path, [])
-        theirs, ours = [a.shape for a in saved], [v.shape for v in variables]
-        if theirs == ours:
-            changes += zip(variables, saved, strict=True)
-            if isinstance(holder, Optimizer):  # slots that the file lacks must start again
-                fresh |= {v: np.full(v.shape, holder.slot_start()) for v in holder.variables}
-        elif isinstance(holder, Layer) or (strict and holder is model.optimizer):
-            owner = holder if isinstance(holder, Layer) else "the optimizer"
-            faults.append(f"{owner} has shapes {ours}, but the file has {theirs[:20]}")
+        if isinstance(holder, Optimizer):
+            continue
+        variables = _own_variables(holder)
+        if len(saved) < len(variables):
+            variables = [v for v in variables if v not in unsaved]
+        if not (misfit := _misfit(variables, saved)):
+            changes.update(zip(variables, saved, strict=True))
+        elif isinstance(holder, Layer):
+            faults.append(f"{holder} {misfit}")
         elif saved:
-            warnings.warn(
-                f"The state saved for {holder.name} does not fit it, and is left out.", stacklevel=2
-            )
+            _warn_of_misfit(holder)
     faults += [
         f"the model has no place for the weights in {path!r:.200}"
         for path in left
         if not re.search("optimizer|metric|tracker", path)  # which only compile would make
     ]
-    return list((fresh | dict(changes)).items()), faults
+    return changes, faults
+
+
+def match_optimizers(model: Model, groups: Groups, strict: bool) -> Changes:
+    """Pair the optimizers' variables with a file's arrays.
+
+    Unless `strict`, the file may come from another optimizer, whose state is then left out.
+    """
+    changes: Changes = {}
+    for own_path, holder in holders(model, groups):
+        if not isinstance(holder, Optimizer):
+            continue
+        for path, variables in _optimizer_variables(model, holder, own_path, groups).items():
+            saved = groups.get(path, [])
+            if not (misfit := _misfit(variables, saved)):
+                # A slot that the file lacks must start again, as the count of steps does.
+                fresh = {v: np.full(v.shape, holder.slot_start()) for v in holder.variables}
+                changes = fresh | changes | dict(zip(variables, saved, strict=True))
+            elif strict and holder is model.optimizer:
+                raise ValueError(f"the optimizer {misfit}")
+            elif saved:
+                _warn_of_misfit(holder)
+                break
+    return changes
+
+
+def _misfit(variables: list[Variable], saved: list[Array]) -> str | None:
+    theirs, ours = [a.shape for a in saved], [v.shape for v in variables]
+    return None if theirs == ours else f"has shapes {ours}, but the file has {theirs[:20]}"
+
+
+def _warn_of_misfit(holder: Holder) -> None:
+    message = f"The state saved for {holder.name} does not fit it, and is left out."
+    warnings.warn(message, stacklevel=2)
 
 
 def without_optimizer(groups: Groups, model: Model, folder: str, reason: str) -> Groups:

@@ -14,6 +14,7 @@ import numpy as np
 from minigrad.common import parts
 from minigrad.common.ownership import is_ours
 from minigrad.engine import Ambient, Tensor, Variable, tree
+from minigrad.initializers import Orthogonal
 from minigrad.layers import (
     InputLayer,
     Layer,
@@ -110,19 +111,27 @@ def _entry(thing: Any, cls: type, config: dict[str, Any]) -> Entry:
         notes.handed_parts |= parts.holds((Layer, Variable), config)
     entry = {
         "module": module,
-        "class_name": name if module else cls.__name__,
+        "class_name": cls.__name__,
         "config": serialize(config, getattr(thing, "name", None) or name),
         "registered_name": None if module else name,
     }
-    if isinstance(thing, SpatialDropout1D | SpatialDropout2D):
-        del entry["config"]["trainable"]  # which Keras' constructors for these two do not take
-    if isinstance(thing, MultiHeadAttention) and config.get("seed", 0) is None:
-        del entry["config"]["seed"]  # which early versions of Keras 3 do not take
-    if isinstance(thing, Metric) and config.get("dtype") == "float64":
-        entry["config"]["dtype"] = None  # our default, which most of Keras' back ends lack
+    if module:
+        _suit_keras(thing, entry["config"])
     if isinstance(thing, Layer):  # so that a layer in two places is still one when loaded
         entry["shared_object_id"] = id(thing)
     return entry
+
+
+def _suit_keras(thing: Any, config: Entry) -> None:
+    """Change the config of one of our classes so that every version of Keras 3 accepts it."""
+    if isinstance(thing, SpatialDropout1D | SpatialDropout2D):
+        config.pop("trainable", None)  # which Keras' constructors for these two do not take
+    if isinstance(thing, MultiHeadAttention) and config.get("seed") is None:
+        config.pop("seed", None)  # which early versions do not take
+    if isinstance(thing, Metric) and config.get("dtype") == "float64":
+        config["dtype"] = None  # our default, which most of Keras' back ends lack
+    if (given := config.get("recurrent_initializer")) and given == serialize(Orthogonal()):
+        config["recurrent_initializer"] = "orthogonal"  # its class had another name before 3.8
 
 
 def _function(function: Any, place: str) -> Entry | str:
