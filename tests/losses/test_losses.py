@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import losses, metrics
+from minigrad import losses
 
 
 @pytest.fixture(params=[lambda f: f, mg.jit], ids=["eager", "compiled"])
@@ -52,6 +52,8 @@ def test_a_column_is_aligned_and_never_broadcast(run):
         ("sparse_categorical_crossentropy", [0], [[3.0, -2.0]], "from_logits=True"),
         ("categorical_crossentropy", [1], [[0.5, 0.5]], "to_categorical"),
         ("categorical_crossentropy", [[1]], [[1.0]], "binary_crossentropy"),
+        ("hinge", [[2]], [[0.5]], "-1 and 1, or of 0 and 1, but got 2"),
+        ("kl_divergence", [[3, 1]], [[0.5, 0.5]], "a target is 3"),
         ("binary_crossentropy", [2], [[0.5]], "0 to 1, but got 2"),
         ("binary_crossentropy", [[1, 0]], [[3.0, -2.0]], "from_logits=True"),
     ],
@@ -73,33 +75,6 @@ def test_an_ignored_class_is_not_counted(run):
     assert run(loss, [0, -1], [[0.25, 0.75], [0.5, 0.5]]).item() == pytest.approx(math.log(4))
 
 
-def test_scores_match_scikit_learn():
-    reference = pytest.importorskip("sklearn.metrics")
-    rng = np.random.default_rng(0)
-    p = rng.random(500)
-    y = (rng.random(500) < p).astype(int)
-    for metric, expected in [
-        (metrics.Precision(), reference.precision_score(y, p > 0.5)),
-        (metrics.Recall(), reference.recall_score(y, p > 0.5)),
-        (metrics.AUC(5000), reference.roc_auc_score(y, p)),
-        (metrics.R2Score(), reference.r2_score(y, p)),
-        (metrics.RootMeanSquaredError(), np.sqrt(np.mean((y - p) ** 2))),
-    ]:
-        for rows in np.split(np.arange(500), [7, 300]):
-            metric.update_state(y[rows], p[rows])
-        assert metric.result().item() == pytest.approx(expected, abs=2e-4)
-
-
-def test_labels_and_sequences_are_shaped():
-    assert mg.utils.to_categorical([[1], [0]], 3).tolist() == [[0, 1, 0], [1, 0, 0]]
-    with pytest.raises(ValueError, match="got -1"):
-        mg.utils.to_categorical([0, -1])
-    rows = [[1, 2, 3], [], [4]]
-    assert mg.utils.pad_sequences(rows, 2).tolist() == [[2, 3], [0, 0], [0, 4]]
-    padded = mg.utils.pad_sequences(rows, 2, padding="post", truncating="post", value=9)
-    assert padded.tolist() == [[1, 2], [9, 9], [4, 9]]
-
-
 def test_a_subclass_may_add_options():
     class Scaled(losses.Huber):
         def __init__(self, scale, **kwargs):
@@ -110,12 +85,3 @@ def test_a_subclass_may_add_options():
             return self.scale * super().call(y_true, y_pred)
 
     assert Scaled(10, delta=2)([0.0], [[3.0]]).item() == 40
-
-
-def test_helpers_are_also_where_tutorials_import_them_from():
-    from minigrad import backend
-    from minigrad.preprocessing.sequence import pad_sequences
-
-    assert pad_sequences([[1], [2, 3]]).tolist() == [[0, 1], [2, 3]]
-    backend.clear_session()
-    assert mg.layers.Dense(1).name == "dense"

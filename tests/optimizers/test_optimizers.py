@@ -70,3 +70,15 @@ def test_clipping_tames_any_finite_gradient(clip, jit):
     with pytest.raises(ValueError, match="NaN or infinite"), np.errstate(invalid="ignore"):
         step(np.float32([np.inf]))
     assert w.item() == pytest.approx(-2)
+
+
+def test_a_lone_name_is_not_read_as_a_list_of_letters():
+    with pytest.raises(TypeError, match="lists"):
+        optimizers.AdamW().exclude_from_weight_decay(var_names="bias")
+
+
+def test_schedules_refuse_what_they_would_ignore():
+    with pytest.raises(ValueError, match="rising boundaries"):
+        optimizers.schedules.PiecewiseConstantDecay([9, 3], [0.3, 0.2, 0.1])
+    with pytest.raises(ValueError, match="warmup_target"):
+        optimizers.schedules.CosineDecay(0.1, 10, warmup_steps=5)(0)
