@@ -79,7 +79,7 @@ class MeanAbsolutePercentageError(_Plain):
 
 
 class MeanSquaredLogarithmicError(_Plain):
-    """The mean of (log(1 + p) - log(1 + y))². Negative values count as 0.
+    """The mean of (log(1 + p) - log(1 + y))². A negative prediction counts as 0.
 
     Targets y and predictions p are `(batch, ..., outputs)`.
 

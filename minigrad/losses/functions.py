@@ -67,15 +67,17 @@ def mean_absolute_percentage_error(y_true: Operand, y_pred: Operand) -> Tensor:
 
 @declares(targets="values")
 def mean_squared_logarithmic_error(y_true: Operand, y_pred: Operand) -> Tensor:
-    """The mean of (log(1 + p) - log(1 + y))². Negative values count as 0.
+    """The mean of (log(1 + p) - log(1 + y))². A negative prediction counts as 0.
 
     Targets y and predictions p are `(..., outputs)`, and the result is `(...)`.
 
     >>> mg.losses.mean_squared_logarithmic_error([[1.0]], [[3.0]]).numpy().round(3)
     array([0.48])
     """
-    y, p = (ops.log1p(ops.maximum(x, config.epsilon())) for x in pair(y_true, y_pred))
-    return mean_squared_error(y, p)
+    y, p = pair(y_true, y_pred)
+    message = "mean_squared_logarithmic_error takes targets from 0 up, but got {}."
+    refuse(y < 0, y, message, mask_of(y_pred))
+    return mean_squared_error(*(ops.log1p(ops.maximum(x, config.epsilon())) for x in (y, p)))
 
 
 @declares(targets="values")

@@ -88,7 +88,7 @@ class Loss(Strict):
         with scope("loss"):
             values, mask = self.unreduced(y_true, y_pred, sample_weight)
             losses, weights = weigh(values, sample_weight, mask)
-            losses.named("losses").role = "losses"  # type: ignore[assignment, unused-ignore]
+            losses.named("losses").role = "losses"
             if self.reduction in ("none", None):
                 return losses, None
             if self.reduction == "sum":

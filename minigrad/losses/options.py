@@ -126,11 +126,11 @@ float_type = _rule(
     "'float32' or 'float64'", ("float32", "float64").__contains__, lambda x: np.dtype(x).name
 )
 whole = _rule("a whole number", lambda _: True, _as_whole)
-number = _rule("a number", math.isfinite, _as_number)
+number = _rule("a finite number", math.isfinite, _as_number)
 numbers = _rule(
     "a list of numbers", lambda xs: not np.isnan(xs).any(), lambda xs: tuple(map(_as_number, xs))
 )
-positive = _rule("a number above 0", lambda x: 0 < x < math.inf, _as_number)
+positive = _rule("a finite number above 0", lambda x: 0 < x < math.inf, _as_number)
 not_negative = _rule("a number from 0 up", lambda x: 0 <= x < math.inf, _as_number)
 fraction = _rule("a number from 0 to 1", lambda x: 0 <= x <= 1, _as_number)
 below_one = _rule("at least 0 and below 1", lambda x: 0 <= x < 1, _as_number)

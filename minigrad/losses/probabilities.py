@@ -49,8 +49,10 @@ def binary_crossentropy(
     require_unit_range(y, message, mask_of(y_pred))
     y = _smoothed(y, label_smoothing, classes=2)
     check_predictions(p, from_logits, "sigmoid", mask_of(y_pred))
-    if from_logits or (p.logits and p.logits.kind == "sigmoid"):
-        z = p.logits.value if p.logits else p
+    if from_logits or p.logits:
+        z = p.logits.log_odds if p.logits else p
+        if p.logits and p.logits.kind == "softmax":  # where a logit of -inf rules a class out
+            z = ops.clip(z, -1e30, 1e30)
         return (ops.softplus(z) - y * z).mean(axis)  # the equation above, with p = sigmoid(z)
     p = _clipped(p)
     return -(y * ops.log(p) + (1 - y) * ops.log(1 - p)).mean(axis)
@@ -126,7 +128,7 @@ def kl_divergence(y_true: Operand, y_pred: Operand) -> Tensor:
     message = "kl_divergence compares probabilities, but "
     require_unit_range(y, message + "a target is {}.", mask_of(y_pred))
     require_unit_range(p, message + "got {}. End the model with a softmax.", mask_of(y_pred))
-    log_p = ops.log(ops.clip(p, config.epsilon(), 1))
+    log_p = p.logits.log_p if p.logits else ops.log(ops.clip(p, config.epsilon(), 1))
     log_p = ops.where((y == 0) & (log_p == -np.inf), 0, log_p)  # 0·log(0) is 0
     y = ops.clip(y, config.epsilon(), 1)
     return (y * (ops.log(y) - log_p)).sum(-1)
@@ -163,11 +165,12 @@ def _log_probabilities(y_pred: Operand, from_logits: bool, axis: int) -> Tensor:
             f"shape {p.shape}. With one output, use a sigmoid and 'binary_crossentropy'."
         )
     check_predictions(p, from_logits, "softmax", mask_of(y_pred))
-    if from_logits:
-        return ops.log_softmax(p, axis)
-    if p.logits and p.logits.kind == "softmax" and axis in (-1, p.ndim - 1):
-        return ops.log_softmax(p.logits.value, axis)
-    return ops.log(_clipped(p / p.sum(axis, keepdims=True)))
+    if not p.logits:
+        if from_logits:
+            return ops.log_softmax(p, axis)
+        return ops.log(_clipped(p / p.sum(axis, keepdims=True)))
+    is_its_softmax = p.logits.kind == "softmax" and axis in (-1, p.ndim - 1)
+    return ops.log_softmax(p.logits.value if is_its_softmax else p.logits.log_p, axis)
 
 
 def _clipped(p: Tensor) -> Tensor:

@@ -60,17 +60,27 @@ def binary_accuracy(y_true: Operand, y_pred: Operand, threshold: float = 0.5) ->
     return _on_the_right_side(y_true, y_pred, threshold).mean(-1)
 
 
-def _checked(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
-    """Class numbers `(...)` and predictions `(..., classes)` that suit each other."""
+def _class_scores(y_pred: Operand) -> Tensor:
+    """The predictions, if they have an output for each of several classes."""
     p = floats(y_pred)
     if p.ndim == 0 or p.shape[-1] == 1:
         raise ValueError(
             f"A categorical accuracy needs an output for each class, but got predictions of shape "
             f"{p.shape}. With one output, use 'binary_accuracy'."
         )
+    return p
+
+
+def _checked(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
+    """Class numbers `(...)` and predictions `(..., classes)` that suit each other."""
+    p = _class_scores(y_pred)
     labels = class_numbers(y_true, p)
     check_labels(labels, p.shape[-1], mask_of(y_pred))
     return labels, p
+
+
+def _is_largest(labels: Tensor, p: Tensor) -> Tensor:
+    return floats((labels == p.argmax(-1)) & ~ops.isnan(p.max(-1)), p.dtype)
 
 
 @declares(direction="up")
@@ -98,8 +108,7 @@ def sparse_categorical_accuracy(y_true: Operand, y_pred: Operand) -> Tensor:
     >>> mg.metrics.sparse_categorical_accuracy([1, 1], [[0.2, 0.8], [0.6, 0.4]]).numpy()
     array([1., 0.])
     """
-    labels, p = _checked(y_true, y_pred)
-    return floats((labels == p.argmax(-1).astype(p.dtype)) & ~ops.isnan(p.max(-1)), p.dtype)
+    return _is_largest(*_checked(y_true, y_pred))
 
 
 def _named_classes(y_true: Operand, y_pred: Operand) -> Tensor:
@@ -124,7 +133,7 @@ def categorical_accuracy(y_true: Operand, y_pred: Operand) -> Tensor:
     >>> mg.metrics.categorical_accuracy([[0, 1]], [[0.2, 0.8]]).numpy()
     array([1.])
     """
-    return sparse_categorical_accuracy(_named_classes(y_true, y_pred), y_pred)
+    return _is_largest(_named_classes(y_true, y_pred), _class_scores(y_pred))
 
 
 @declares(direction="up")

@@ -33,7 +33,7 @@ def _split(scores: Tensor, cuts: Array, *weights: Tensor) -> list[tuple[Tensor, 
     """For each array of weights: the total weight of the scores above each cut, and of the rest."""
     if cuts.size == 1 or cuts.size * scores.size <= LARGEST_TABLE:
         above = scores > cuts[..., None]
-        return [(ops.where(above, w, 0).sum(-1), ops.where(above, 0, w).sum(-1)) for w in weights]
+        return [((above * w).sum(-1), (~above * w).sum(-1)) for w in weights]
     # Sort the cuts in among the scores. The running total of the weights, read at the place of a
     # cut, is then the weight up to that cut.
     order = ops.argsort(ops.concatenate([scores, cuts]))

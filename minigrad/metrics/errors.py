@@ -107,7 +107,7 @@ class MeanAbsolutePercentageError(MeanOf):
 
 
 class MeanSquaredLogarithmicError(MeanOf):
-    """The mean of (log(1 + p) - log(1 + y))². Negative values count as 0.
+    """The mean of (log(1 + p) - log(1 + y))². A negative prediction counts as 0.
 
     Targets y and predictions p are `(batch, ..., outputs)`.
 

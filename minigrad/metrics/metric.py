@@ -71,11 +71,12 @@ class Metric(Strict):
     def add_weight(
         self,
         shape: tuple[int, ...] = (),
-        initializer: Any = "zeros",
+        initializer: Any = None,
         dtype: str | None = None,
+        *,
         name: str | None = None,
     ) -> Variable:
-        """Make a total, which `reset_state` sets back to its first value."""
+        """Make a total, which `reset_state` sets back to its first value: by default zeros."""
         with untraced():
             start = initializers.get(initializer or "zeros")(shape)
             total = Variable(start, False, name, dtype or self.dtype)

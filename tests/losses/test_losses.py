@@ -26,6 +26,39 @@ def test_a_sigmoid_loss_goes_back_to_the_logits(run):
     assert (value.item(), slope.item()) == pytest.approx((40, 1))
 
 
+@pytest.mark.parametrize(
+    ("loss", "wanted", "slope"),
+    [
+        (lambda z: losses.binary_crossentropy([0], mg.softmax(z)[:, 0]), 200, [1, -1, 0]),
+        (lambda z: losses.binary_crossentropy([1], mg.softmax(z)[:, 1]), 200, [1, -1, 0]),
+        (lambda z: losses.binary_crossentropy([[0, 1, 0]], mg.softmax(z)) * 3, 400, [2, -2, 0]),
+        (lambda z: losses.kl_divergence([[0, 1]], mg.softmax(z)[:, :2]), 200, [1, -1, 0]),
+        (
+            lambda z: losses.categorical_crossentropy([[0, 1]], mg.sigmoid(z - 100)[:, :2]),
+            100,
+            [0, -1, 0],
+        ),
+        (
+            lambda z: losses.categorical_crossentropy([[0], [1], [0]], mg.softmax(z).T, axis=0),
+            200,
+            [1, -1, 0],
+        ),
+    ],
+)
+def test_parts_of_probabilities_keep_their_logits(run, loss, wanted, slope):
+    value, got = run(mg.value_and_grad(lambda z: loss(z).sum()), np.float32([[200, 0, -np.inf]]))
+    assert value.item() == pytest.approx(wanted)
+    np.testing.assert_allclose(got, [slope], atol=1e-5)
+
+
+def test_probabilities_that_are_taken_apart_and_put_together_give_the_same_loss():
+    z = np.array([[2.0, 0], [5, 1], [0, 3]])
+    p, wanted = mg.softmax(mg.Tensor(z)), np.log1p(np.exp(z[:, 1] - z[:, 0]))
+    for rebuilt in (p.T.T, mg.stack([p[:, 0], p[:, 1]], -1), mg.jit(lambda p: p.T)(p).T):
+        np.testing.assert_allclose(losses.sparse_categorical_crossentropy([0] * 3, rebuilt), wanted)
+    np.testing.assert_allclose(losses.binary_crossentropy([[1]] * 3, p[:, :1]), wanted)
+
+
 def test_an_impossible_class_adds_nothing(run):
     loss = losses.CategoricalCrossentropy(from_logits=True)
     value, slope = run(mg.value_and_grad(lambda z: loss([[1, 0, 0]], z)), [[0, 0, -np.inf]])
@@ -52,6 +85,7 @@ def test_a_column_is_aligned_and_never_broadcast(run):
         ("sparse_categorical_crossentropy", [0], [[3.0, -2.0]], "from_logits=True"),
         ("categorical_crossentropy", [1], [[0.5, 0.5]], "to_categorical"),
         ("categorical_crossentropy", [[1]], [[1.0]], "binary_crossentropy"),
+        ("msle", [[-5]], [[0.5]], "from 0 up, but got -5"),
         ("hinge", [[2]], [[0.5]], "-1 and 1, or of 0 and 1, but got 2"),
         ("kl_divergence", [[3, 1]], [[0.5, 0.5]], "a target is 3"),
         ("binary_crossentropy", [2], [[0.5]], "0 to 1, but got 2"),

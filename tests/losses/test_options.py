@@ -36,7 +36,9 @@ OTHER = {
     "curve": "PR", "fn": losses.mae, "options": {"unused": 1},
 }
 FIXED = {"thresholds", "num_thresholds", "fn", "options"}
-TOTALS = {"total", "count", "true_positives", "false_positives", "true_negatives", "false_negatives"}
+TOTALS = {
+    "total", "count", "true_positives", "false_positives", "true_negatives", "false_negatives",
+}
 TESTED_BELOW = {"name", "targets", "direction", "built", "iterations", *TOTALS}
 # fmt: on
 every_class = pytest.mark.parametrize(
@@ -183,7 +185,7 @@ def test_arguments_stand_where_keras_has_them():
         (metrics.AUC, (200, "ROC", "minoring")),
         (metrics.R2Score, ("variance_weighted_average",)),
         (metrics.Precision, (0.5, 2)),
-        (metrics.Metric, ("a",)),
+        (metrics.Metric, ("score",)),
         (losses.Loss, ("sum",)),
     ]:
         with pytest.raises((TypeError, ValueError)):
