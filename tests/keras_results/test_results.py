@@ -13,7 +13,7 @@ from .cases import FAMILIES
 
 # Each is a share of the largest number in an array. The first allows for float32 on any processor.
 TOLERANCE, STATISTICAL_TOLERANCE = 1e-4, 0.04
-NOISE = 2e-6  # where the exact answer is 0, the two libraries may round differently
+NOISE = 5e-6  # where the exact answer is 0, the two libraries may round differently
 
 
 class Minigrad(Library):

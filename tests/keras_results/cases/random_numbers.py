@@ -1,6 +1,6 @@
 """Random initializers, layers and functions. Only their statistics can agree with Keras'.
 
-The samples are so large that the tolerance is at least five standard errors, whatever the seed.
+The samples are so large that the tolerance is about five standard errors, whatever the seed.
 """
 
 from itertools import product
