@@ -75,9 +75,7 @@ def check(family, case, **options):
     ("family", "case"),
     [pytest.param(name, case, id=case.name) for name in FAMILIES for case in FAMILIES[name]],
 )
-def test_eager(family, case, request):
-    if case.name.startswith("named_loss(Huber()"):
-        request.applymarker(pytest.mark.xfail(reason="Keras names it huber_loss"))
+def test_eager(family, case):
     check(family, case)
 
 

@@ -63,6 +63,8 @@ def wrappers():
         yield Case(call, layer, STEPS, mask=MASK, initial_state=states * 2)
     for merge, options in product(("concat", "sum", "mul", "ave", None), ({}, EVERYTHING)):
         yield Case(call, layers.Bidirectional(layers.SimpleRNN(2, **options), merge), STEPS)
+        layer = layers.Bidirectional(layers.GRU(2, use_bias=False, **options), merge)
+        yield Case(call, layer, STEPS, mask=MASK)
     backward = layers.GRU(3, go_backwards=True)
     yield Case(call, layers.Bidirectional(layers.SimpleRNN(2), backward_layer=backward), STEPS)
     yield Case(call, layers.TimeDistributed(layers.Dense(3, "tanh")), STEPS)
