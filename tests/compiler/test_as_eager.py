@@ -52,6 +52,15 @@ def test_logits_are_those_from_before_an_assignment():
     assert_allclose([step().item() for _ in range(3)], [40, 50, 60])
 
 
+def test_probabilities_from_outside_keep_their_own_logits():
+    z = mg.Variable(np.array([40.0]))
+    p = mg.sigmoid(z)
+    loss = mg.jit(lambda: mg.losses.binary_crossentropy(np.zeros(1), p))
+    for _ in range(3):
+        assert_allclose(loss().item(), 40)
+        z.assign_add(10)
+
+
 @pytest.mark.parametrize("inside", [False, True])
 def test_a_graph_from_outside_is_differentiated_at_the_values_that_it_saw(inside):
     w = mg.Variable(np.array([3.0]))

@@ -74,7 +74,8 @@ def _in_stages(kernel: Kernel, batch: Batch) -> list[Kernel]:
         return [kernel]
     axis, inputs = reduced.index(True), _outside(kernel) - {root.target}
     length, size = kernel.shape[axis], root.target.buffer.size
-    streamed = sum(x.footprint for x in inputs)
+    streamed = sum(x.footprint for x in inputs)  # the bytes that it reads
+    # Splitting pays where each part reads one stretch of memory, much larger than its result.
     along = [x.strides for x in inputs if x.strides[axis]]
     outermost = all(abs(strides[axis]) == max(map(abs, strides)) for strides in along)
     outermost |= length >= 4096 and kernel.is_product  # no cache holds its columns
@@ -85,9 +86,9 @@ def _in_stages(kernel: Kernel, batch: Batch) -> list[Kernel]:
         or length < batch.threads
     ):
         return [kernel]
-    parts = batch.slices
+    parts = batch.slices  # if it can be, it is cut like the kernels that made its inputs
     in_step = length % batch.rows == 0 and streamed <= 2 * SLICE * parts
-    long = math.prod(kernel.shape) >= 32 * size * parts  # against adding up each part's result
+    long = math.prod(kernel.shape) >= 32 * size * parts  # so adding the parts costs little
     if not (in_step and long and result <= max(REREAD, streamed // parts)):
         wanted = min(length, streamed // max(REREAD, result))
         parts = batch.threads * max(1, wanted // batch.threads)
@@ -96,7 +97,7 @@ def _in_stages(kernel: Kernel, batch: Batch) -> list[Kernel]:
     if parts == 1:
         return [kernel]
 
-    totals = fresh((batch.threads, -(-size // 16) * 16), root.target.dtype)  # a row a thread
+    totals = fresh((batch.threads, -(-size // 16) * 16), root.target.dtype)  # a row for each
     total, cuts = root.target._replace(buffer=totals.buffer), batch.cuts((length,), 0, parts)
     if parts == batch.threads:
         stages = [Kernel(kernel.shape, [*kernel.body[:-1], replace(root, target=total)])]
@@ -110,6 +111,7 @@ def _in_stages(kernel: Kernel, batch: Batch) -> list[Kernel]:
         ]
     stages[-1].partial = Partial(totals.buffer, axis, cuts)
 
+    # The last kernel reduces the threads' rows, and does the work that followed the reduction.
     shape = [1 if gone else n for gone, n in zip(reduced, kernel.shape, strict=True)]
     strides = list(total.strides)
     shape[axis], strides[axis] = batch.threads, totals.strides[0]

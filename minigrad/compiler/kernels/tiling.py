@@ -99,7 +99,7 @@ def _order(
     both = [i for i in kept if a.strides[i] and b.strides[i]]
     rows = [i for i in row_axes if i != row] + [row]
     across = [i for i in kept if i not in both + rows] + [vector]
-    # All rows pass by one panel of B while it is in the cache, unless all of B stays there anyway.
+    # Use a few columns of B for every row while they are in the cache, unless all of B fits there.
     stays = size(b.strides) <= (SECOND_CACHE if size(a.strides) > SECOND_CACHE else FIRST_CACHE)
     order = both + (rows + across if stays else across + rows) + inner
     return order, steps

@@ -61,6 +61,7 @@ def _in_range(b: Builder, x: Vector) -> Vector:
 
 
 def exp(b: Builder, x: Vector) -> Vector:
+    """eˣ."""
     half, tail = _exp_parts(b, _in_range(b, x))
     return b.binary("fmul", b.intrinsic("fmuladd", tail, 2, 2), half)
 
@@ -71,10 +72,12 @@ def _half_expm1(b: Builder, x: Vector) -> Vector:
 
 
 def expm1(b: Builder, x: Vector) -> Vector:
+    """eˣ − 1, which is accurate near 0 too."""
     return b.binary("fmul", _half_expm1(b, _in_range(b, x)), 2)
 
 
 def sigmoid(b: Builder, x: Vector) -> Vector:
+    """1 / (1 + e⁻ˣ)."""
     below = b.binary("fadd", exp(b, b.vector(f"fneg {x}", x)), 1)
     return b.binary("fdiv", constant(1, x.dtype, x.lanes), below)
 
