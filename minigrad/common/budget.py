@@ -23,12 +23,17 @@ MAX_BATCH = 2**16
 
 
 class OverBudget(Exception):
-    """Not a ValueError, which the search for shapes would take as a reason to try again."""
+    """A file asks for too much. This is no ValueError, since those make a dry run try again."""
 
 
 @dataclass
 class Budget:
-    """How many of the saved `weights` are left, and the work done, which may be `limited`."""
+    """What the loading of one file has used so far.
+
+    Args:
+        weights: How many numbers the file holds that no layer has asked for yet.
+        limited: Whether the limits on work apply. The one on weights always does.
+    """
 
     weights: int
     limited: bool = True
@@ -37,6 +42,7 @@ class Budget:
     rows: int = 3  # the largest batch so far
 
     def take_weight(self, layer: object, shape: tuple[int, ...]) -> None:
+        """Count a weight that `layer` is about to make."""
         self.weights -= math.prod(max(n, 1) for n in shape)
         if self.weights < 0:
             raise OverBudget(
@@ -44,6 +50,7 @@ class Budget:
             )
 
     def take_op(self, op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> None:
+        """Count an op that is about to run."""
         size, self.ops = 0, self.ops + 1
         if op is indexing.slice_:  # a view costs nothing, but may be the start of a long loop
             for n, index in zip(inputs[0].shape, params["index"], strict=False):
@@ -56,17 +63,21 @@ class Budget:
         self.require(self.ops, MAX_OPS, "ops")
 
     def take_batch(self, rows: int) -> None:
+        """Note the size of a batch."""
         self.rows = max(self.rows, rows)
         self.require(rows, MAX_BATCH, "rows in a batch")
 
     def take_array(self, size: int) -> None:
+        """Check the size of an array that is about to be made."""
         self.require(size, MAX_ARRAY, "values in one array")
 
     def take_call(self) -> None:
+        """Count the call of a layer."""
         self.ops += 10  # about what the call of a layer costs
         self.require(self.ops, MAX_OPS, "ops")
 
     def require(self, amount: int, limit: int, unit: str) -> None:
+        """Raise OverBudget if `amount` is over the `limit`."""
         if self.limited and amount > limit:
             raise OverBudget(
                 f"finding its shapes takes over {limit:,} {unit}, which is too large. "

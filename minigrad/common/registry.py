@@ -28,6 +28,10 @@ def register_keras_serializable(
 ) -> Callable[[Registered], Registered]:
     """A decorator that lets saved models use a class or function, without `custom_objects`.
 
+    Args:
+        package: A prefix that keeps your names apart from other people's.
+        name: The name to save it under. By default, its own.
+
     >>> @mg.saving.register_keras_serializable("Course")
     ... def bipolar(x):
     ...     return 2 * mg.sigmoid(x) - 1
@@ -56,12 +60,20 @@ def get_custom_objects() -> dict[str, Any]:
 
 
 def get_registered_object(name: str) -> Any:
-    """What a name stands for in the enclosing scopes, or else in the registry, or else None."""
+    """The class or function of this name in a `custom_object_scope`, or registered; or None."""
     return _scope.objects.get(name, _registry.get(name))
 
 
 @contextmanager
 def custom_object_scope(custom_objects: Mapping[str, Any] | None) -> Iterator[None]:
-    """Let the models that are loaded in this block use these names."""
+    """Let the models that are loaded in this block use your own classes and functions.
+
+    Args:
+        custom_objects: The classes and functions, by the names that the files use.
+
+    >>> with mg.saving.custom_object_scope({"plus": np.add}):
+    ...     mg.saving.get_registered_object("plus") is np.add
+    True
+    """
     with _scope.setting(objects={**_scope.objects, **(custom_objects or {})}):
         yield

@@ -1,4 +1,7 @@
-"""Data to learn from: two sets of images to download, and small tasks that need no network."""
+"""Data to learn from: two sets of images to download, and small tasks that need no network.
+
+Read generated.py for the small tasks. mnist.py and fashion_mnist.py get their files by download.py.
+"""
 
 from . import fashion_mnist as fashion_mnist
 from . import mnist as mnist

@@ -1,4 +1,4 @@
-"""Fetching a file once, and knowing it by its checksum."""
+"""Fetching a file once, and verifying its checksum each time that it is read."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def fetch(name: str, sha256: str, path: str | os.PathLike[str]) -> bytes:
         if not _matches(content, sha256):
             raise OSError(f"what arrived does not have the SHA-256 checksum {sha256}")
     except (OSError, http.client.HTTPException) as error:
-        damaged = " The file that is there now has the wrong checksum." * cached.exists()
+        damaged = " The file that is there now has the wrong checksum." if cached.exists() else ""
         raise OSError(
             f"Could not download {url} ({error}). "
             f"Get that file some other way and put it at {cached} to go on.{damaged}"

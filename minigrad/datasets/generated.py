@@ -24,7 +24,10 @@ GATES: dict[str, Callable[[Array], Operand]] = {
 def logic_gate(name: str = "xor", inputs: int = 2, bipolar: bool = False) -> tuple[Array, Array]:
     """The truth table of and, or, xor, nand, nor or xnor: `(2**inputs, inputs)` and `(2**inputs,)`.
 
-    False is 0, or -1 if `bipolar`. With more than two inputs, xor is their parity.
+    Args:
+        name: The gate. With more than two inputs, xor is true if an odd number of them are.
+        inputs: How many inputs it has, from 1 to 20.
+        bipolar: Whether false is -1, instead of 0. True is always 1.
 
     >>> x, y = mg.datasets.logic_gate("xor")
     >>> x.tolist(), y.tolist()
@@ -47,6 +50,13 @@ def spirals(
 ) -> tuple[Array, Array]:
     """Points `(samples, 2)` on interleaved arms of radius 1, and their arms, in random order.
 
+    Args:
+        samples: The number of points.
+        classes: The number of arms.
+        noise: The standard deviation of what is added to each coordinate.
+        turns: How many times an arm goes round the centre.
+        seed: A number that fixes the result. By default, it follows `mg.random.seed`.
+
     >>> x, y = mg.datasets.spirals(90)
     >>> x.shape, np.bincount(y).tolist()
     ((90, 2), [30, 30, 30])
@@ -68,6 +78,11 @@ def adding_task(
     Each step has a number from 0 to 1 and a marker, which is 1 once in each half. Always
     answering 1 has a mean squared error of 1/6; doing better takes a long memory.
 
+    Args:
+        samples: The number of sequences.
+        steps: Their length, at least 2.
+        seed: A number that fixes the result. By default, it follows `mg.random.seed`.
+
     >>> x, y = mg.datasets.adding_task(4, steps=10)
     >>> np.allclose((x[..., 0] * x[..., 1]).sum(1), y[:, 0])
     True
@@ -88,6 +103,13 @@ def copy_task(
     """Repeat a message after a wait: ids `(samples, 2 * length + delay)`, both in and out.
 
     0 is a blank, the message uses 1 to `symbols`, and `symbols + 1` is the signal to answer.
+
+    Args:
+        samples: The number of sequences.
+        length: The length of the message.
+        delay: The number of steps between the message and the answer.
+        symbols: How many different ids a message can use.
+        seed: A number that fixes the result. By default, it follows `mg.random.seed`.
 
     >>> x, y = mg.datasets.copy_task(1, length=2, delay=3, symbols=1)
     >>> x.tolist(), y.tolist()

@@ -19,7 +19,10 @@ def load_data(
 ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """`(x_train, y_train), (x_test, y_test)`: 60,000 and 10,000 digits, downloaded once.
 
-    Images are uint8 `(n, 28, 28)` and labels are 0 to 9. `path` is relative to the cache.
+    Images are uint8 `(n, 28, 28)` and labels are 0 to 9.
+
+    Args:
+        path: Where the file is kept, within the cache `~/.minigrad/datasets`.
     """
     with np.load(io.BytesIO(fetch("mnist.npz", SHA256, path))) as arrays:
         return (arrays["x_train"], arrays["y_train"]), (arrays["x_test"], arrays["y_test"])

@@ -108,7 +108,7 @@ def _describe(layer: Layer) -> dict[str, Any]:
     if isinstance(layer, RNN):
         saved["states"] = [state.tolist() for state in tree.leaves(layer.states)]
     if isinstance(layer, Model):
-        saved |= {"column_names": getattr(layer, "column_names", {}), "undecayed": []}
+        saved |= {"column_names": layer.column_names, "undecayed": []}
         if optimizer := layer.optimizer:
             saved["optimizer"] = type(optimizer).__name__
             saved["undecayed"] = [

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import io
-import re
 import struct
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -90,32 +91,47 @@ def layer_names(content: bytes) -> dict[str, str]:
     import h5py
 
     names: dict[str, str] = {}
+    heap_at = functools.lru_cache(64)(functools.partial(_heap, content))
 
-    def note(path: str, entry: Any) -> None:
-        if "name" in entry.attrs:
-            about = entry.attrs.get_id("name")
-            if about.shape == () and h5py.check_string_dtype(about.dtype):
-                names[_usual(path)] = str(entry.attrs["name"])
+    def note(path: str, group: Any) -> None:
+        if path.endswith("vars"):
+            with suppress(struct.error, OverflowError, LookupError, ValueError):  # it has no name
+                heap, number = _place_of_name(content, h5py.h5o.get_info(group.id).addr)
+                names[_usual(path)] = heap_at(heap)[number].decode()
 
-    if _strings_are_whole(content):
-        with h5py.File(io.BytesIO(content), "r") as root:
-            root.visititems(note)
+    with h5py.File(io.BytesIO(content), "r") as root:
+        root.visititems(note)
     return names
 
 
-def _strings_are_whole(content: bytes) -> bool:
-    """Whether the sizes in HDF5's heaps of strings add up. If not, its library can loop forever."""
-    for heap in re.finditer(rb"GCOL\x01...(.{8})", content, re.DOTALL):
-        at, end = heap.end(), heap.start() + int.from_bytes(heap[1], "little")
-        while at + 16 <= end <= len(content):
-            number, size = struct.unpack_from("<H6xQ", content, at)
-            step = 16 + (size + 7) // 8 * 8 if number else size  # number 0 is the free space
-            if step < 16:
-                return False
-            at += step
-        if not at <= end <= len(content):
-            return False
-    return True
+# We find these strings ourselves. When one is damaged, HDF5's library can loop forever, or
+# allocate gigabytes. The layouts are version 1 of its "object header" and of its "global heap".
+
+
+def _place_of_name(content: bytes, header: int) -> tuple[int, int]:
+    """Where a group's attribute `name` is: the address of a heap, and a number within that."""
+    at = header + 16
+    for _ in range(8):  # a header is a list of messages, and Keras' groups have only a few
+        kind, size = struct.unpack_from("<HH", content, at)
+        message = content[at + 8 : (at := at + 8 + size)]
+        if kind == 16:  # the list goes on at another address
+            at = int.from_bytes(message[:8], "little")
+        elif kind == 12 and message[8:13] == b"name\0":  # an attribute
+            return struct.unpack("<QI", message[-12:])
+    raise LookupError("name")
+
+
+def _heap(content: bytes, start: int) -> dict[int, bytes]:
+    """The strings in the heap at this address, by number."""
+    strings, at = {}, start + 16
+    end = start + min(struct.unpack_from("<8xQ", content, start)[0], 2**16)
+    while at + 16 <= end:
+        number, size = struct.unpack_from("<H6xQ", content, at)
+        if not number or at + size > end:  # number 0 is the free space at its end
+            break
+        strings[number] = content[at + 16 : at + 16 + size]
+        at += 16 + (size + 7) // 8 * 8
+    return strings
 
 
 def _array(dataset: Any, room: int) -> Array:

@@ -53,8 +53,12 @@ def by_names(model: Model, folder: str, names: Mapping[str, str], from_keras: bo
             rest.remove(layer := next(x for x in rest if kind_of(x) == kind))
         order.append(layer)
     our_ops = sum(isinstance(layer, Operation) for layer in order)
-    # Keras' files do not list their ops, so there we can only tell whether any are involved.
-    if our_ops != (0 if from_keras else count_ops(names, folder)):
+    if from_keras:  # its files do not list their ops, and some versions compute masks by ops too
+        masks = any(x.mask_ndim for node in model.nodes for x in node.outputs)
+        ops_may_differ = our_ops > 0 or masks
+    else:
+        ops_may_differ = our_ops != count_ops(names, folder)
+    if ops_may_differ:
         _require_same_counting(order, [name for name, _ in places])
     return order
 

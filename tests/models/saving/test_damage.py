@@ -77,13 +77,14 @@ def test_weights_that_were_edited_on_purpose_still_load(tmp_path):
     assert model.get_weights()[1].tolist() == [7, 7]
 
 
-def test_damaged_strings_are_not_read():
+def test_a_damaged_name_does_no_harm():
     with h5py.File(buffer := io.BytesIO(), "w") as file:
         file.create_group("layers/dense/vars").attrs["name"] = "left"
     content = bytearray(buffer.getvalue())
     assert hdf5.layer_names(content) == {"layers/dense/vars": "left"}
-    content[content.index(b"GCOL") + 24] ^= 64  # the string's length: HDF5 would loop forever
-    assert hdf5.layer_names(content) == {}
+    content[content.index(b"name\0") + 43] ^= 128  # its length: HDF5 would allocate gigabytes
+    content[content.index(b"GCOL") + 24] ^= 64  # its size in the heap: HDF5 would loop forever
+    assert hdf5.layer_names(content).get("layers/dense/vars", "left").startswith("left")
 
 
 def test_an_interrupted_load_changes_nothing(tmp_path, monkeypatch):

@@ -113,6 +113,20 @@ def operators(k, L):
     return k.Model(x, L.Dense(2)(k.ops.transpose(y, (0, 2, 1))[..., 1:]))
 
 
+def branches(k, L):
+    """The order of these layers, which have the same shapes, depends on how ops are counted."""
+    x, parts = k.Input((2,)), []
+    for op in (
+        lambda h: k.ops.where(h != 0, h, x),
+        lambda h: k.ops.where(~(h > 0) & (h < 1), h, x),
+        lambda h: 1 - k.activations.tanh(h),
+        lambda h: abs(-h)[:, ::-1],
+        k.activations.softmax,
+    ):
+        parts += [L.Identity()(L.Identity()(L.Dense(2)(x))), op(L.Dense(2)(x))]
+    return k.Model(x, L.Concatenate()(parts))
+
+
 def subclassed(k, L):
     class Block(L.Layer):
         def __init__(self, units, **kwargs):
@@ -184,6 +198,7 @@ def assert_close(first, second, tolerance=2e-5):
 
 
 BUILDERS = [dense, images, signals, recurrent, masked, attention, nested, operators, subclassed]
+BUILDERS += [branches]
 every_model = pytest.mark.parametrize("build", BUILDERS)
 
 

@@ -275,3 +275,14 @@ def test_a_subclass_keeps_its_metric(path):
 
     (model := Tracked()).tracker.update_state([1, 2])
     assert reloaded(model, path, custom_objects={"Tracked": Tracked}).tracker.result() == 1.5
+
+
+def test_the_names_of_columns_are_kept(path):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame(X[:, 0], columns=["rooms", "area"])
+    (model := models.MLP([2, 2])).compile("sgd", "mse")
+    model.fit(frame, X[:, 1], verbose=0)
+    model.save(path)
+    (other := models.MLP([2, 2])).load_weights(path)
+    assert model.column_names
+    assert models.load_model(path).column_names == other.column_names == model.column_names
