@@ -30,8 +30,6 @@ from .wiring import graph, matching
 class Functional(Model):
     """What `Model(inputs, outputs)` makes: it repeats, on data, the calls that led to `outputs`.
 
-    It has flat lists `inputs` and `outputs`, and `nodes`: its calls in order.
-
     Args:
         inputs: A symbolic tensor from `Input`, or a list or dict of them.
         outputs: What layers have made of the inputs: one symbolic tensor, or a list or dict.
@@ -47,12 +45,24 @@ class Functional(Model):
 
     # A subclass may have objects that are not wired, or not yet. Those behave as a plain Model.
 
-    mentions = (*Model.mentions, "nodes", "inputs", "outputs", "_ends")
+    mentions = (*Model.mentions, "_nodes", "_inputs", "_outputs", "_ends")
     any_length = False  # whether data may differ in size from the Inputs
-    nodes: list[Node]
-    inputs: list[Symbolic]
-    outputs: list[Symbolic]
     _ends: tuple[Any, Any]  # the inputs and the outputs, in the nests they came in
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The calls of its layers, in the order in which they are made."""
+        return self._nodes
+
+    @property
+    def inputs(self) -> list[Symbolic]:
+        """The symbolic inputs, as a flat list."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> list[Symbolic]:
+        """The symbolic outputs, as a flat list."""
+        return self._outputs
 
     def _wire(self, inputs: Any, outputs: Any) -> None:
         for role, nest in (("inputs", inputs), ("outputs", outputs)):
@@ -74,12 +84,12 @@ class Functional(Model):
                 raise ValueError(
                     f"{self} has {uses} layers named {name!r}. Give each its own name."
                 )
-        self._layers, self.nodes = layers, nodes
-        self.inputs, self.outputs = graph.flatten(inputs), graph.flatten(outputs)
+        self._layers, self._nodes = layers, nodes
+        self._inputs, self._outputs = graph.flatten(inputs), graph.flatten(outputs)
         self.input_names, self.output_names = _names(inputs), _names(outputs)
         self._ends = _unwrapped(inputs), _unwrapped(outputs)
         self.build_shape = shape_of(self._ends[0])
-        self.built = self.is_wired = True
+        self.built = True
 
     def convert_input(self, x: Any) -> Any:
         """Match the data to the model's Inputs: by name, or else by position."""
@@ -88,7 +98,7 @@ class Functional(Model):
         parts = matching.by_input(self, self._in_order(x))
         values = {
             entry: matching.conformed(self, part, entry, self.any_length)
-            for entry, part in zip(self.inputs, parts, strict=True)
+            for entry, part in zip(self._inputs, parts, strict=True)
         }
         return tree.map(values.get, self._ends[0])
 
@@ -101,7 +111,7 @@ class Functional(Model):
             if given is not None and given is not mask_of(values[i]):
                 values[i] = masked(ops.identity(values[i]), mask=given)
         starts = dict(zip(tree.leaves(self._ends[0]), values, strict=True))
-        return graph.run(self.nodes, starts, self._ends[1])
+        return graph.run(self._nodes, starts, self._ends[1])
 
     def _wired(self, side: int) -> Any:
         return self._ends[side] if self.is_wired else super()._wired(side)

@@ -35,6 +35,11 @@ class Model(Trainer):
     # The class Functional and the package `saving`. This package's __init__ fills them in.
     _functional: ClassVar[Any]
     _saving: ClassVar[Any]
+    # For type checkers, to which `Model(inputs, outputs)` is a Model. Only a Functional has these.
+    nodes: Any
+    inputs: Any
+    outputs: Any
+    _layers: list[Layer]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         wired = cls is Model and (args or "inputs" in kwargs or "outputs" in kwargs)

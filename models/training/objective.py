@@ -12,7 +12,8 @@ from minigrad.common.lookup import snake_case, suggestion
 from minigrad.common.ownership import is_ours
 from minigrad.common.watched import Watched
 from minigrad.engine import Tensor, tree
-from minigrad.losses.targets import logits_behind
+from minigrad.losses.targets import class_numbers, logits_behind
+from minigrad.losses.weights import masked
 from minigrad.metrics import Mean, Metric, Sum
 
 
@@ -134,13 +135,27 @@ def _as_metric(identifier: Any, output: Output, loss: Any) -> Metric:
     return metric
 
 
+def _is_builtin(measure: Any) -> bool:
+    """Whether this loss or metric, or the function that it wraps, is minigrad's own."""
+    return is_ours(measure) and is_ours(getattr(measure, "fn", measure))
+
+
+def _without_ignored(output: Output, loss: Any) -> Output:
+    """Mask the labels that the loss ignores, so that the metrics leave them out too."""
+    ignored = getattr(loss, "ignore_class", None) if loss and loss.targets == "sparse" else None
+    if ignored is None or getattr(loss, "axis", -1) not in (-1, output.y_pred.ndim - 1):
+        return output
+    counted = class_numbers(output.y_true, output.y_pred) != ignored
+    return output._replace(y_pred=masked(output.y_pred, counted))
+
+
 @contextmanager
 def _labels_explained(y_true: Any, measure: Any) -> Iterator[None]:
     """Explain the usual error in a user's loss or metric: it indexes with the labels."""
     try:
         yield
     except (TypeError, IndexError) as error:
-        if y_true is not None and not is_ours(getattr(measure, "fn", measure)):
+        if y_true is not None and not _is_builtin(measure):
             error.add_note(
                 f"{measure.name} gets y_true as floats, as in Keras. For whole numbers, use "
                 "ops.cast(y_true, 'int32')."
@@ -183,7 +198,8 @@ class Objective(Watched):
         ):
             if loss is None:
                 continue
-            if y_pred.ndim == 1 and weight is not None:  # a value for each row, to be weighed
+            # To a loss, a lone axis is one sample. Here it is the rows, so add another.
+            if y_pred.ndim == 1 and (weight is not None or _is_builtin(loss)):
                 y_pred = y_pred[..., None]
             with _labels_explained(y_true, loss):
                 if type(loss).__call__ is losses.Loss.__call__:
@@ -217,6 +233,9 @@ class Objective(Watched):
     def measure(self, outputs: list[Output]) -> dict[str, Tensor]:
         """Take a batch into the metrics, and return their results so far."""
         self.make_metrics(outputs)
+        if self.metrics:
+            chosen = by_output(self.losses, [output.name for output in outputs], "loss")
+            outputs = list(map(_without_ignored, outputs, chosen))
         logs = {}
         for name, (position, weighted, metric) in self.metrics.items():
             _, y_true, y_pred, weight = outputs[position]

@@ -64,7 +64,6 @@ class BatchTrainer(Layer):
     jit_compile: bool | str = setting(_checked_jit)
     steps_per_execution: int = setting(lambda model, name, value: positive(name, value))
     run_eagerly = False
-    is_wired = False  # whether it has symbolic `inputs` and `outputs`, and `nodes` between them
     input_names: Sequence[str] = ()
     output_names: Sequence[str] = ()
     _objective: Objective | None = None
@@ -88,6 +87,11 @@ class BatchTrainer(Layer):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _runner=StepRunner(self))  # a copy compiles for itself
+
+    @property
+    def is_wired(self) -> bool:
+        """Whether it has symbolic `inputs` and `outputs`, and the `nodes` between them."""
+        return "_nodes" in vars(self)
 
     def compile(
         self,

@@ -139,3 +139,24 @@ def test_a_subclass_may_call_its_own_layer_outputs():
     model = Named()
     model(X)
     assert CLONES[0](model).count_params() == 8
+
+
+class Base(mg.Model):
+    def __init__(self, wired):
+        x = mg.Input((2,))
+        super().__init__(*((x, layers.Dense(3)(x)) if wired else ()))
+
+
+class Derived(Base):
+    def call(self, x):
+        return 2 * (super().call(x) if self.is_wired else x)
+
+
+def test_a_subclass_that_is_given_wiring_becomes_functional():
+    wired, plain, x = Derived(True), Derived(False), np.ones((1, 2))
+    assert isinstance(wired, models.Functional) and not issubclass(Base, models.Functional)
+    np.testing.assert_allclose(wired(x), 2 * wired.layers[1](x))
+    assert plain(x).tolist() == [[2, 2]] and not hasattr(plain, "nodes")
+    copied = copy.deepcopy(wired)
+    Derived.__bases__ = (Base,)  # as in a process that has not made one yet
+    np.testing.assert_array_equal(copy.deepcopy(copied)(x), wired(x))

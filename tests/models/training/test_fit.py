@@ -15,11 +15,6 @@ X, Y = RNG.normal(size=(22, 3)).astype("float32"), RNG.normal(size=22).astype("f
 QUIET = {"verbose": 0}
 
 
-@pytest.fixture(params=[False, True], ids=["eager", "compiled"])
-def jit(request):
-    return request.param
-
-
 def net(jit="auto", *middle, optimizer="adam", **options):
     mg.random.seed(1)
     model = mg.Sequential([mg.Input((3,)), layers.Dense(4, "tanh"), *middle, layers.Dense(1)])
