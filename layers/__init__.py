@@ -1,4 +1,17 @@
-"""Keras-like layers, imported as `minigrad.layers`."""
+"""Keras-like layers, imported as `minigrad.layers`. Each is written with Tensor ops alone.
+
+Begin with `Dense` in core.py, and then read base/ to see what every layer inherits. The other
+files hold one family each.
+
+- elementwise.py: activations, dropout and noise. normalization.py: batch and layer normalisation.
+- convolution.py, pooling.py, reshaping.py: layers for images and sequences.
+- cells.py: the equations of one recurrent step. rnn.py: the loop over time.
+  recurrent.py: LSTM and the other layers that make their own cell.
+  stacked_cells.py: several cells as one. wrappers.py: Bidirectional and TimeDistributed.
+- merging.py, attention.py: layers with several inputs.
+- som/: the self-organising map.
+- wiring/: the symbolic tensors from which a functional model is made.
+"""
 
 from .attention import Attention as Attention
 from .attention import MultiHeadAttention as MultiHeadAttention
@@ -62,10 +75,8 @@ from .pooling import MaxPooling1D as MaxPooling1D
 from .pooling import MaxPooling2D as MaxPooling2D
 from .recurrent import GRU as GRU
 from .recurrent import LSTM as LSTM
-from .recurrent import RNN as RNN
 from .recurrent import SimpleRNN as SimpleRNN
 from .recurrent import SimplifiedGRU as SimplifiedGRU
-from .recurrent import StackedRNNCells as StackedRNNCells
 from .reshaping import Flatten as Flatten
 from .reshaping import Permute as Permute
 from .reshaping import RepeatVector as RepeatVector
@@ -74,11 +85,13 @@ from .reshaping import UpSampling1D as UpSampling1D
 from .reshaping import UpSampling2D as UpSampling2D
 from .reshaping import ZeroPadding1D as ZeroPadding1D
 from .reshaping import ZeroPadding2D as ZeroPadding2D
+from .rnn import RNN as RNN
 from .som import SOM as SOM
 from .som import competition as competition
+from .stacked_cells import StackedRNNCells as StackedRNNCells
 from .wiring.inputs import Input as Input
 from .wiring.inputs import InputLayer as InputLayer
-from .wiring.inputs import Operation as Operation
+from .wiring.operation import Operation as Operation
 from .wiring.symbolic import Node as Node
 from .wiring.symbolic import Symbolic as Symbolic
 from .wiring.symbolic import symbols as symbols

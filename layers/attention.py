@@ -9,22 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import initializers, ops
+from minigrad import constraints, initializers, ops, regularizers
+from minigrad.common.settings import setting
 from minigrad.engine import Tensor, tree
 
-from .base import checks
+from .base import checks, options
 from .base.checks import Shape
-from .base.layer import Layer, parameters
+from .base.layer import Layer
 from .base.tensors import as_tensor, mask_of
 from .core import Affine
 from .elementwise import Dropout, masked_softmax
 
+# What MultiHeadAttention hands on to its four projections.
+_WEIGHT_OPTIONS = (
+    *("use_bias", "kernel_initializer", "bias_initializer"),
+    *("kernel_regularizer", "bias_regularizer", "kernel_constraint", "bias_constraint"),
+)
+
 
 class Projection(Affine):
-    """A Dense layer from the last `depth` axes of its input to several new axes."""
+    """A Dense layer from the last `depth` axes of its input to several new axes, `units`."""
 
-    def __init__(self, units: Shape, depth: int = 1, **kwargs: Any) -> None:
+    def __init__(self, units: Shape, depth: int, settings: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.keep_arguments(settings)
         self.units, self.depth = tuple(units), depth
         self.expects = ("batch", "steps", *["features"] * depth)
 
@@ -34,10 +42,11 @@ class Projection(Affine):
             self.kernel_initializer = scaling = copy.copy(self.kernel_initializer)
             scaling.input_axes = tuple(range(self.depth))
             scaling.output_axes = tuple(range(-len(self.units), 0))
-        self.add_kernel_and_bias((*features, *self.units), self.units)
+        self.add_kernel((*features, *self.units))
+        self.add_bias(self.units)
 
     def call(self, inputs: Tensor) -> Tensor:
-        return self.activate(ops.tensordot(inputs, self.kernel, self.depth))
+        return self.biased(ops.tensordot(inputs, self.kernel, self.depth))
 
 
 def attention_weights(scores: Tensor, masks: list[Any], causal: bool) -> Tensor:
@@ -50,11 +59,51 @@ def attention_weights(scores: Tensor, masks: list[Any], causal: bool) -> Tensor:
     return masked_softmax(scores, functools.reduce(ops.logical_and, allowed))
 
 
-class MultiHeadAttention(Affine):
+def _dropout_rate(layer: Any, name: str, value: Any) -> float:
+    rate = checks.rate(layer, name, value)
+    if hasattr(layer, "dropout_layer"):
+        layer.dropout_layer.rate = rate
+    return rate
+
+
+def _dropout_seed(layer: Any, name: str, value: Any) -> Any:
+    if hasattr(layer, "dropout_layer"):
+        layer.dropout_layer.seed = value
+    return value
+
+
+def _for_projections(get: Any) -> Any:
+    """A setting that the projections take over when they are built."""
+    return options.structural(lambda layer, name, value: get(value))
+
+
+class MultiHeadAttention(Layer):
     """`softmax(Q Kᵀ / √key_dim) V` in each head, on learnt projections of query, key and value.
 
     The query is `(batch, T, features)`; the value and key, which defaults to the value, have S
     steps. `attention_mask` broadcasts to `(batch, T, S)`, and True in it means "may attend".
+    The output is `(batch, T, features)`, and the scores are `(batch, num_heads, T, S)`.
+
+    Args:
+        num_heads: The number of heads.
+        key_dim: The size of a query and of a key, in each head.
+        value_dim: The size of a value in each head; by default `key_dim`.
+        dropout: The fraction of the attention weights that are dropped in training.
+        use_bias: Whether to add a bias.
+        output_shape: The size, or tuple of sizes, of each output step; by default the query's.
+        attention_axes: Only the axis of the steps is supported: None or 1.
+        sliding_window: Not supported.
+        flash_attention: Not supported.
+        kernel_initializer: How the kernel starts.
+        bias_initializer: How the bias starts.
+        kernel_regularizer: A penalty on the kernel, which is added to the loss.
+        bias_regularizer: A penalty on the bias, which is added to the loss.
+        activity_regularizer: A penalty on the output, which is added to the loss.
+        kernel_constraint: A limit on the kernel, enforced after each update.
+        bias_constraint: A limit on the bias, enforced after each update.
+        use_gate: Not supported.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> x = np.ones((2, 5, 8))
     >>> y, scores = layers.MultiHeadAttention(3, 4)(x, x, return_attention_scores=True)
@@ -64,6 +113,20 @@ class MultiHeadAttention(Affine):
 
     expects = ("batch", "steps", "features")
     supports_masking = True
+    num_heads, key_dim = options.structural(checks.count), options.structural(checks.count)
+    value_dim = options.structural(
+        lambda layer, name, x: checks.count(layer, name, x or layer.key_dim)
+    )
+    use_bias, output_shape = options.structural(), options.structural()
+    dropout, seed = setting(_dropout_rate), setting(_dropout_seed)
+    attention_axes = setting(
+        lambda layer, name, x: checks.choice(layer, name, x, (None, 1, (1,), [1]))
+    )
+    kernel_initializer, bias_initializer = options.initializer(), options.initializer()
+    kernel_regularizer = _for_projections(regularizers.get)
+    bias_regularizer = _for_projections(regularizers.get)
+    kernel_constraint = _for_projections(constraints.get)
+    bias_constraint = _for_projections(constraints.get)
 
     def __init__(
         self,
@@ -74,22 +137,26 @@ class MultiHeadAttention(Affine):
         use_bias: bool = True,
         output_shape: Any = None,
         attention_axes: Any = None,
+        sliding_window: None = None,
+        flash_attention: None = None,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        use_gate: bool = False,
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(None, use_bias, **kwargs)
-        checks.choice(self, "attention_axes", attention_axes, (None, 1, (1,), [1]))
-        self.num_heads = checks.count(self, "num_heads", num_heads)
-        self.key_dim = checks.count(self, "key_dim", key_dim)
-        self.value_dim = checks.count(self, "value_dim", value_dim or key_dim)
-        self.dropout, self.seed = checks.rate(self, "dropout", dropout), seed
-        self.output_shape, self.attention_axes = output_shape, attention_axes
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
 
     def build(self, query_shape: Shape, value_shape: Any = None, key_shape: Any = None) -> None:
-        def projection(name: str, shape: Shape, units: Shape) -> Projection:
-            options = {key: getattr(self, key) for key in parameters(Affine.__init__)[:-1]}
-            depth = 2 if name == "attention_output" else 1
-            layer = Projection(units, depth, name=name, dtype=self.dtype, **options)
+        def projection(name: str, shape: Shape, units: Shape, depth: int = 1) -> Projection:
+            settings = {option: getattr(self, option) for option in _WEIGHT_OPTIONS}
+            layer = Projection(units, depth, settings, name=name, dtype=self.dtype)
             layer.build(shape)
             return layer
 
@@ -101,7 +168,7 @@ class MultiHeadAttention(Affine):
         self.key_dense = projection("key", key_shape or value_shape, keys)
         self.value_dense = projection("value", value_shape, values)
         self.dropout_layer = Dropout(self.dropout, seed=self.seed, name="dropout", dtype=self.dtype)
-        self.output_dense = projection("attention_output", (None, None, *values), outputs)
+        self.output_dense = projection("attention_output", (None, None, *values), outputs, depth=2)
 
     def call(
         self,
@@ -113,6 +180,7 @@ class MultiHeadAttention(Affine):
         key_mask: Any = None,
         attention_mask: Any = None,
         return_attention_scores: bool = False,
+        training: bool | None = None,
         use_causal_mask: bool = False,
     ) -> Any:
         key = value if key is None else key
@@ -132,7 +200,8 @@ class MultiHeadAttention(Affine):
             if (mask := mask_of(x) if given is None else given) is not None:
                 masks.append(ops.expand_dims(as_tensor(mask, bool), axes))
         weights = attention_weights(scores, masks, use_causal_mask).named("attention")
-        output = self.output_dense(ops.einsum("bhts,bshd->bthd", self.dropout_layer(weights), v))
+        kept = self.dropout_layer(weights, training=training)
+        output = self.output_dense(ops.einsum("bhts,bshd->bthd", kept, v))
         return (output, weights) if return_attention_scores else output
 
     def _fitted(self, mask: Any, shape: Shape) -> Tensor | None:
@@ -149,15 +218,28 @@ class MultiHeadAttention(Affine):
             )
         return fitted
 
-    def get_config(self) -> dict[str, Any]:
-        return {key: value for key, value in super().get_config().items() if key != "activation"}
-
 
 class Attention(Layer):
     """Luong's attention, `softmax(Q Kᵀ) V`, on `[query, value]` or `[query, value, key]`.
 
-    With `use_scale`, the scores are multiplied by one learnt number.
+    The query is `(batch, T, features)`, and the value and key have S steps. The output has the
+    query's steps and the value's features.
+
+    Args:
+        use_scale: Whether the scores are multiplied by one learnt number.
+        score_mode: Only "dot" is supported.
+        dropout: The fraction of the attention weights that are dropped in training.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.Attention()([np.ones((2, 5, 8)), np.ones((2, 7, 8))]).shape
+    (2, 5, 8)
     """
+
+    weight_names = ("scale",)
+    use_scale = options.structural()
+    score_mode = setting(lambda layer, name, value: checks.choice(layer, name, value, ["dot"]))
+    dropout, seed = setting(_dropout_rate), setting(_dropout_seed)
 
     def __init__(
         self,
@@ -168,15 +250,12 @@ class Attention(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.score_mode = checks.choice(self, "score_mode", score_mode, ["dot"])
-        self.use_scale, self.dropout, self.seed = use_scale, dropout, seed
+        self.keep_arguments(locals())
         self.dropout_layer = Dropout(dropout, seed=seed, name="dropout", dtype=self.dtype)
 
     def build(self, input_shape: Any) -> None:
-        if [len(shape) if isinstance(shape, tuple) else 0 for shape in input_shape] not in (
-            [3, 3],
-            [3, 3, 3],
-        ):
+        ranks = [len(shape) if isinstance(shape, tuple) else 0 for shape in input_shape]
+        if ranks not in ([3, 3], [3, 3, 3]):
             raise ValueError(
                 f"{self} takes a list [query, value] or [query, value, key], each of shape "
                 f"(batch, steps, features), but got {input_shape}."
@@ -187,6 +266,7 @@ class Attention(Layer):
         self,
         inputs: list[Tensor],
         mask: Any = None,
+        training: bool = False,
         return_attention_scores: bool = False,
         use_causal_mask: bool = False,
     ) -> Any:
@@ -195,7 +275,8 @@ class Attention(Layer):
         scores = query @ key.swapaxes(1, 2)
         scores = scores if self.scale is None else scores * self.scale
         masks = [None if value_mask is None else value_mask[:, None]]
-        weights = self.dropout_layer(attention_weights(scores, masks, use_causal_mask))
+        weights = attention_weights(scores, masks, use_causal_mask)
+        weights = self.dropout_layer(weights, training=training)
         output = weights @ value
         if query_mask is not None:
             output = ops.where(query_mask[..., None], output, 0)

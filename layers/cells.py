@@ -1,67 +1,66 @@
-"""Recurrent cells. A cell is one step, `(x, states)` to `(output, new states)`; `RNN` loops it."""
+"""Recurrent cells. A cell is one step, `(x, states)` to `(output, new states)`; `RNN` loops it.
+
+Each cell's equations are in its method `step`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from minigrad import activations, constraints, initializers, ops, random, regularizers
+from minigrad import ops, random
+from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 
-from .base import checks
+from .base import checks, options
 from .base.checks import Shape
-from .core import Affine, add_configured_weight
+from .core import Affine
 
-Step = tuple[Tensor, list[Tensor]]
-Noise = tuple[Tensor | None, Tensor | None]
+Noise = tuple[Tensor | None, Tensor | None]  # dropout's factors for x and for h
+Drop = Callable[[Tensor], Tensor]
 
 
 class Cell(Affine):
     """The weights and the dropout that the built-in cells share.
 
-    The gates' matrices stand side by side: `kernel` is `(features, gates * units)` and
-    `recurrent_kernel` is `(units, gates * units)`.
+    The gates' matrices stand side by side: `kernel`, the W of the equations, has shape
+    `(features, gates * units)`, and `recurrent_kernel`, their U, has `(units, gates * units)`.
     """
 
     expects = ("batch", "features")
     gates = 1
     state_names: tuple[str, ...] = ("h",)
+    weight_names = (*Affine.weight_names, "recurrent_kernel")
 
-    def __init__(
-        self,
-        units: int,
-        activation: Any = "tanh",
-        *,
-        recurrent_initializer: Any = "orthogonal",
-        recurrent_regularizer: Any = None,
-        recurrent_constraint: Any = None,
-        dropout: float = 0.0,
-        recurrent_dropout: float = 0.0,
-        seed: int | None = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(activation, **kwargs)
-        self.units = self.output_size = checks.count(self, "units", units)
-        self.state_size = [self.units] * len(self.state_names)
-        self.recurrent_initializer = initializers.get(recurrent_initializer)
-        self.recurrent_regularizer = regularizers.get(recurrent_regularizer)
-        self.recurrent_constraint = constraints.get(recurrent_constraint)
-        self.dropout = checks.rate(self, "dropout", dropout)
-        self.recurrent_dropout = checks.rate(self, "recurrent_dropout", recurrent_dropout)
-        self.seed, self.seed_generator = seed, random.SeedGenerator(seed)
+    units: int = options.structural(checks.count)
+    recurrent_initializer = options.initializer()
+    recurrent_regularizer = options.regularizer_of("recurrent_kernel")
+    recurrent_constraint = options.constraint_of("recurrent_kernel")
+    dropout, recurrent_dropout = setting(checks.rate), setting(checks.rate)
+    seed = options.seed()
+    seed_generator: random.SeedGenerator
+
+    output_size = property(lambda self: self.units)
+    state_size = property(lambda self: [self.units for _ in self.state_names])
 
     def build(self, input_shape: Shape) -> None:
         width = self.gates * self.units
-        self.kernel = add_configured_weight(self, "kernel", (self.fix_axis(input_shape), width))
-        self.recurrent_kernel = add_configured_weight(self, "recurrent_kernel", (self.units, width))
-        self.bias = (
-            add_configured_weight(self, "bias", self.bias_shape()) if self.use_bias else None
+        self.add_kernel((self.fix_axis(input_shape), width))
+        self.recurrent_kernel = self.add_weight(
+            (self.units, width),
+            self.recurrent_initializer,
+            regularizer=self.recurrent_regularizer,
+            constraint=self.recurrent_constraint,
+            name="recurrent_kernel",
         )
+        self.add_bias(self.bias_shape())
 
     def bias_shape(self) -> Shape:
+        """One bias for each unit of each gate."""
         return (self.gates * self.units,)
 
     def get_initial_state(self, batch_size: int) -> list[Tensor]:
+        """The states before the first step: zeros."""
         return [ops.zeros((batch_size, size), self.dtype) for size in self.state_size]
 
     def draw_noise(self, batch: int) -> Noise:
@@ -77,20 +76,16 @@ class Cell(Affine):
 
     def call(
         self, inputs: Tensor, states: Any, training: bool = False, noise: Noise | None = None
-    ) -> Step:
+    ) -> tuple[Tensor, list[Tensor]]:
         states = states if isinstance(states, (list, tuple)) else [states]
         x_noise, h_noise = noise or (self.draw_noise(len(inputs)) if training else (None, None))
         x = inputs if x_noise is None else inputs * x_noise
-        h = states[0] if h_noise is None else states[0] * h_noise
-        new = self.step(x, h, states)
+        new = self.step(x, states, lambda h: h if h_noise is None else h * h_noise)
         return new[0], [s.named(name) for s, name in zip(new, self.state_names, strict=True)]
 
-    def step(self, x: Tensor, h: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
-        """The new states. `x` and `h` have been through dropout, and `states` have not."""
+    def step(self, x: Tensor, states: Sequence[Tensor], drop: Drop) -> list[Tensor]:
+        """The new states, the output first. `drop(h)` applies the recurrent dropout, if any."""
         raise NotImplementedError
-
-    def add_bias(self, z: Tensor) -> Tensor:
-        return z if self.bias is None else z + self.bias
 
     def split(self, z: Tensor) -> list[Tensor]:
         """Cut columns into one block for each gate."""
@@ -98,46 +93,137 @@ class Cell(Affine):
 
 
 class SimpleRNNCell(Cell):
-    """`h = tanh(x W + h U + b)`."""
+    """One step of Elman's network: `h = tanh(x W + h U + b)`.
 
-    def step(self, x: Tensor, h: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
-        return [self.activate(x @ self.kernel + h @ self.recurrent_kernel)]
+    It takes x `(batch, features)` and `[h]`, and returns h and the new states.
+    Each state has shape `(batch, units)`.
+
+    Args:
+        units: The size of the output, and of each state.
+        activation: The function of the new state.
+        use_bias: Whether to add a bias.
+        kernel_initializer: How the kernel starts.
+        recurrent_initializer: How the recurrent kernel starts.
+        bias_initializer: How the bias starts.
+        kernel_regularizer: A penalty on the kernel, which is added to the loss.
+        recurrent_regularizer: A penalty on the recurrent kernel, which is added to the loss.
+        bias_regularizer: A penalty on the bias, which is added to the loss.
+        kernel_constraint: A limit on the kernel, enforced after each update.
+        recurrent_constraint: A limit on the recurrent kernel, enforced after each update.
+        bias_constraint: A limit on the bias, enforced after each update.
+        dropout: The fraction of x that is dropped in training, the same at every step.
+        recurrent_dropout: The fraction of h that is dropped in training, the same at every step.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> h, states = layers.SimpleRNNCell(4)(np.ones((2, 3)), [np.zeros((2, 4))])
+    >>> h.shape, len(states)
+    ((2, 4), 1)
+    """
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        recurrent_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        recurrent_constraint: Any = None,
+        bias_constraint: Any = None,
+        dropout: float = 0.0,
+        recurrent_dropout: float = 0.0,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
+
+    def step(self, x: Tensor, states: Sequence[Tensor], drop: Drop) -> list[Tensor]:
+        (h,) = states
+        W, U = self.kernel, self.recurrent_kernel
+        return [self.activation(self.biased(x @ W + drop(h) @ U))]
 
 
-class GatedCell(Cell):
-    """A cell with gates: values from 0 to 1 that say how much of something passes."""
+class LSTMCell(Cell):
+    """One step of long short-term memory: `c = f · c + i · g` and `h = o · tanh(c)`.
+
+    The gates i, f and o lie between 0 and 1, and say how much passes. g is the candidate for c.
+
+    It takes x `(batch, features)` and `[h, c]`, and returns h and the new states.
+    Each state has shape `(batch, units)`.
+
+    Args:
+        units: The size of the output, and of each state.
+        activation: The function that the equations call tanh.
+        recurrent_activation: The function of the gates.
+        use_bias: Whether to add a bias.
+        kernel_initializer: How the kernel starts.
+        recurrent_initializer: How the recurrent kernel starts.
+        bias_initializer: How the bias starts.
+        unit_forget_bias: Whether the forget gate's bias starts at 1, so that it first remembers.
+        kernel_regularizer: A penalty on the kernel, which is added to the loss.
+        recurrent_regularizer: A penalty on the recurrent kernel, which is added to the loss.
+        bias_regularizer: A penalty on the bias, which is added to the loss.
+        kernel_constraint: A limit on the kernel, enforced after each update.
+        recurrent_constraint: A limit on the recurrent kernel, enforced after each update.
+        bias_constraint: A limit on the bias, enforced after each update.
+        dropout: The fraction of x that is dropped in training, the same at every step.
+        recurrent_dropout: The fraction of h that is dropped in training, the same at every step.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> h, states = layers.LSTMCell(4)(np.ones((2, 3)), [np.zeros((2, 4)), np.zeros((2, 4))])
+    >>> h.shape, len(states)
+    ((2, 4), 2)
+    """
+
+    gates = 4
+    state_names = ("h", "c")
+    recurrent_activation = options.activation()
+    unit_forget_bias = options.structural()
 
     def __init__(
         self,
         units: int,
         activation: Any = "tanh",
         recurrent_activation: Any = "sigmoid",
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal",
+        bias_initializer: Any = "zeros",
+        unit_forget_bias: bool = True,
+        kernel_regularizer: Any = None,
+        recurrent_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        recurrent_constraint: Any = None,
+        bias_constraint: Any = None,
+        dropout: float = 0.0,
+        recurrent_dropout: float = 0.0,
+        seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(units, activation, **kwargs)
-        self.recurrent_activation = activations.get(recurrent_activation)
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
 
-    def gate(self, z: Tensor, name: str) -> Tensor:
-        return self.recurrent_activation(z).named(name)
+    def step(self, x: Tensor, states: Sequence[Tensor], drop: Drop) -> list[Tensor]:
+        h, c = states
+        W, U = self.kernel, self.recurrent_kernel
+        sigmoid, tanh = self.recurrent_activation, self.activation
 
-    def candidate(self, z: Tensor) -> Tensor:
-        return self.activation(z).named("candidate")
-
-
-class LSTMCell(GatedCell):
-    """Long short-term memory: `c = f · c + i · candidate` and `h = o · tanh(c)`.
-
-    >>> h, (h, c) = layers.LSTMCell(4)(np.ones((2, 3)), [np.zeros((2, 4)), np.zeros((2, 4))])
-    >>> c.shape
-    (2, 4)
-    """
-
-    gates = 4
-    state_names = ("h", "c")
-
-    def __init__(self, *args: Any, unit_forget_bias: bool = True, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.unit_forget_bias = unit_forget_bias
+        zi, zf, zg, zo = self.split(self.biased(x @ W + drop(h) @ U))
+        i = sigmoid(zi).named("input")
+        f = sigmoid(zf).named("forget")
+        o = sigmoid(zo).named("output")
+        g = tanh(zg).named("candidate")
+        c = f * c + i * g
+        h = o * tanh(c)
+        return [h, c]
 
     def build(self, input_shape: Shape) -> None:
         super().build(input_shape)
@@ -146,48 +232,155 @@ class LSTMCell(GatedCell):
             bias[self.units : 2 * self.units] = 1
             self.bias.assign(bias)
 
-    def step(self, x: Tensor, h: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
-        zi, zf, zc, zo = self.split(self.add_bias(x @ self.kernel + h @ self.recurrent_kernel))
-        i, f, o = self.gate(zi, "input"), self.gate(zf, "forget"), self.gate(zo, "output")
-        c = f * states[1] + i * self.candidate(zc)
-        return [o * self.activation(c), c]
 
+class GRUCell(Cell):
+    """One step of the gated recurrent unit: `h = z · h + (1 − z) · g`.
 
-class GRUCell(GatedCell):
-    """The gated recurrent unit: `h = z · h + (1 − z) · candidate`.
+    z is the update gate. The reset gate r says how much of h the candidate g sees.
 
-    The reset gate r says how much of h the candidate sees: `r · (h U + b)` with `reset_after`,
-    where that b is a second row of the bias, and otherwise `(r · h) U`.
+    It takes x `(batch, features)` and `[h]`, and returns h and the new states.
+    Each state has shape `(batch, units)`.
+
+    Args:
+        units: The size of the output, and of each state.
+        activation: The function that the equations call tanh.
+        recurrent_activation: The function of the gates.
+        use_bias: Whether to add a bias.
+        kernel_initializer: How the kernel starts.
+        recurrent_initializer: How the recurrent kernel starts.
+        bias_initializer: How the bias starts.
+        kernel_regularizer: A penalty on the kernel, which is added to the loss.
+        recurrent_regularizer: A penalty on the recurrent kernel, which is added to the loss.
+        bias_regularizer: A penalty on the bias, which is added to the loss.
+        kernel_constraint: A limit on the kernel, enforced after each update.
+        recurrent_constraint: A limit on the recurrent kernel, enforced after each update.
+        bias_constraint: A limit on the bias, enforced after each update.
+        dropout: The fraction of x that is dropped in training, the same at every step.
+        recurrent_dropout: The fraction of h that is dropped in training, the same at every step.
+        reset_after: Whether the reset gate acts after the product, `r · (h U + b)`, or before it,
+            `(r · h) U`.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> h, states = layers.GRUCell(4)(np.ones((2, 3)), [np.zeros((2, 4))])
+    >>> h.shape, len(states)
+    ((2, 4), 1)
     """
 
     gates = 3
+    recurrent_activation = options.activation()
+    reset_after = options.structural()
 
-    def __init__(self, *args: Any, reset_after: bool = True, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.reset_after = reset_after
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        recurrent_activation: Any = "sigmoid",
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        recurrent_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        recurrent_constraint: Any = None,
+        bias_constraint: Any = None,
+        dropout: float = 0.0,
+        recurrent_dropout: float = 0.0,
+        reset_after: bool = True,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
+
+    def step(self, x: Tensor, states: Sequence[Tensor], drop: Drop) -> list[Tensor]:
+        (h,) = states
+        W, U, b, n = self.kernel, self.recurrent_kernel, self.bias, self.units
+        sigmoid, tanh = self.recurrent_activation, self.activation
+
+        seen = drop(h)
+        if self.reset_after:  # x and h each have a row of the bias
+            xz, xr, xg = self.split(x @ W if b is None else x @ W + b[0])
+            hz, hr, hg = self.split(seen @ U if b is None else seen @ U + b[1])
+        else:
+            xz, xr, xg = self.split(self.biased(x @ W))
+            hz, hr = self.split(seen @ U[:, : 2 * n])
+        z = sigmoid(xz + hz).named("update")
+        r = sigmoid(xr + hr).named("reset")
+        recalled = r * hg if self.reset_after else (r * seen) @ U[:, 2 * n :]
+        g = tanh(xg + recalled).named("candidate")
+        return [z * h + (1 - z) * g]
 
     def bias_shape(self) -> Shape:
         return (2, 3 * self.units) if self.reset_after else (3 * self.units,)
 
-    def step(self, x: Tensor, h: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
-        W, U, b, n = self.kernel, self.recurrent_kernel, self.bias, self.units
-        if self.reset_after:
-            xz, xr, xc = self.split(x @ W if b is None else x @ W + b[0])
-            hz, hr, hc = self.split(h @ U if b is None else h @ U + b[1])
-        else:
-            xz, xr, xc = self.split(self.add_bias(x @ W))
-            hz, hr = self.split(h @ U[:, : 2 * n])
-        z, r = self.gate(xz + hz, "update"), self.gate(xr + hr, "reset")
-        candidate = self.candidate(xc + (r * hc if self.reset_after else (r * h) @ U[:, 2 * n :]))
-        return [z * states[0] + (1 - z) * candidate]
 
+class SimplifiedGRUCell(Cell):
+    """One step of a GRU with no reset gate: `h = z · h + (1 − z) · g`.
 
-class SimplifiedGRUCell(GatedCell):
-    """A GRU with no reset gate. As there, z weighs the old state: the textbook's Γu is 1 − z."""
+    The update gate z weighs the old state, so the Γu of many textbooks is 1 − z.
+
+    It takes x `(batch, features)` and `[h]`, and returns h and the new states.
+    Each state has shape `(batch, units)`.
+
+    Args:
+        units: The size of the output, and of each state.
+        activation: The function that the equations call tanh.
+        recurrent_activation: The function of the gates.
+        use_bias: Whether to add a bias.
+        kernel_initializer: How the kernel starts.
+        recurrent_initializer: How the recurrent kernel starts.
+        bias_initializer: How the bias starts.
+        kernel_regularizer: A penalty on the kernel, which is added to the loss.
+        recurrent_regularizer: A penalty on the recurrent kernel, which is added to the loss.
+        bias_regularizer: A penalty on the bias, which is added to the loss.
+        kernel_constraint: A limit on the kernel, enforced after each update.
+        recurrent_constraint: A limit on the recurrent kernel, enforced after each update.
+        bias_constraint: A limit on the bias, enforced after each update.
+        dropout: The fraction of x that is dropped in training, the same at every step.
+        recurrent_dropout: The fraction of h that is dropped in training, the same at every step.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> h, states = layers.SimplifiedGRUCell(4)(np.ones((2, 3)), [np.zeros((2, 4))])
+    >>> h.shape, len(states)
+    ((2, 4), 1)
+    """
 
     gates = 2
+    recurrent_activation = options.activation()
 
-    def step(self, x: Tensor, h: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
-        zu, zc = self.split(self.add_bias(x @ self.kernel + h @ self.recurrent_kernel))
-        z = self.gate(zu, "update")
-        return [z * states[0] + (1 - z) * self.candidate(zc)]
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        recurrent_activation: Any = "sigmoid",
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        recurrent_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        recurrent_constraint: Any = None,
+        bias_constraint: Any = None,
+        dropout: float = 0.0,
+        recurrent_dropout: float = 0.0,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
+
+    def step(self, x: Tensor, states: Sequence[Tensor], drop: Drop) -> list[Tensor]:
+        (h,) = states
+        W, U = self.kernel, self.recurrent_kernel
+        sigmoid, tanh = self.recurrent_activation, self.activation
+
+        zu, zg = self.split(self.biased(x @ W + drop(h) @ U))
+        z = sigmoid(zu).named("update")
+        g = tanh(zg).named("candidate")
+        return [z * h + (1 - z) * g]

@@ -9,65 +9,86 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import activations, constraints, initializers, ops, regularizers
-from minigrad.engine import Tensor, Variable, untraced
+from minigrad import activations, ops
+from minigrad.common.settings import setting
+from minigrad.engine import Tensor, untraced
 
-from .base import checks
+from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer
-from .base.tensors import as_tensor
+from .base.tensors import aligned, as_tensor
 
 
-class Affine(Layer):
-    """What Dense, convolution and the recurrent cells share: `activation(product + bias)`."""
-
-    def __init__(
-        self,
-        activation: Any = None,
-        use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.activation, self.use_bias = activations.get(activation), use_bias
-        self.kernel_initializer = initializers.get(kernel_initializer)
-        self.bias_initializer = initializers.get(bias_initializer)
-        self.kernel_regularizer = regularizers.get(kernel_regularizer)
-        self.bias_regularizer = regularizers.get(bias_regularizer)
-        self.kernel_constraint = constraints.get(kernel_constraint)
-        self.bias_constraint = constraints.get(bias_constraint)
-
-    def add_kernel_and_bias(self, kernel_shape: Shape, bias_shape: Shape) -> None:
-        self.kernel = add_configured_weight(self, "kernel", kernel_shape)
-        self.bias = add_configured_weight(self, "bias", bias_shape) if self.use_bias else None
-
-    def activate(self, product: Tensor) -> Tensor:
-        return self.activation(product if self.bias is None else product + self.bias)
-
-
-def add_configured_weight(layer: Layer, name: str, shape: Shape, **kwargs: Any) -> Variable:
-    """Add a weight with the layer's `<name>_initializer`, `_regularizer` and `_constraint`."""
-    prefix = name.removesuffix("_kernel")
-    for option in ("initializer", "regularizer", "constraint"):
-        kwargs[option] = getattr(layer, f"{prefix}_{option}", None)
-    return layer.add_weight(shape, name=name, **kwargs)
-
-
-def check_softmax(layer: Layer, activation: Any, width: int | None) -> None:
+def check_softmax(layer: Layer, activation: Any, width: int | None) -> Any:
+    """The activation function for an output of this `width`. A softmax of one value is refused."""
+    activation = activations.get(activation)
     if activation is activations.softmax and width == 1:
         raise ValueError(
             f"{layer} takes a softmax over one value, which is always 1, so nothing can be learnt. "
             'For two classes, use "sigmoid" on one unit or "softmax" on two.'
         )
+    return activation
+
+
+class Affine(Layer):
+    """What Dense, convolution and the recurrent cells share: `activation(product + bias)`."""
+
+    weight_names: tuple[str, ...] = ("kernel", "bias")
+    activation: activations.Activation = options.activation()
+    use_bias = options.structural()
+    kernel_initializer, bias_initializer = options.initializer(), options.initializer()
+    kernel_regularizer, bias_regularizer = map(options.regularizer_of, weight_names)
+    kernel_constraint, bias_constraint = map(options.constraint_of, weight_names)
+
+    def add_kernel(self, shape: Shape) -> None:
+        """Make the `kernel`, with this layer's initializer, regularizer and constraint for it."""
+        self.kernel = self.add_weight(
+            shape,
+            self.kernel_initializer,
+            None,
+            True,
+            self.kernel_regularizer,
+            self.kernel_constraint,
+            "kernel",
+        )
+
+    def add_bias(self, shape: Shape) -> None:
+        """Make the `bias`, which is None without `use_bias`."""
+        self.bias = None
+        if self.use_bias:
+            self.bias = self.add_weight(
+                shape,
+                self.bias_initializer,
+                None,
+                True,
+                self.bias_regularizer,
+                self.bias_constraint,
+                "bias",
+            )
+
+    def biased(self, product: Tensor) -> Tensor:
+        """`product + bias`, or the product alone if there is no bias."""
+        return product if self.bias is None else product + self.bias
 
 
 class Dense(Affine):
     """`activation(x @ kernel + bias)`: `(batch, ..., features)` to `(batch, ..., units)`.
+
+    The kernel has shape `(features, units)`, and the bias `(units,)`.
+
+    Args:
+        units: The number of outputs.
+        activation: A function for the output, or its name, such as "relu". None leaves the output
+            as it is.
+        use_bias: Whether to add a bias.
+        kernel_initializer: How the kernel starts.
+        bias_initializer: How the bias starts.
+        kernel_regularizer: A penalty on the kernel, which is added to the loss.
+        bias_regularizer: A penalty on the bias, which is added to the loss.
+        activity_regularizer: A penalty on the output, which is added to the loss.
+        kernel_constraint: A limit on the kernel, enforced after each update.
+        bias_constraint: A limit on the bias, enforced after each update.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Dense(4, activation="relu")(np.ones((2, 3))).shape
     (2, 4)
@@ -75,27 +96,59 @@ class Dense(Affine):
 
     expects = ("batch", "...", "features")
     supports_masking = True
+    units: int = options.structural(checks.count)
+    activation: activations.Activation = setting(
+        lambda layer, name, value: check_softmax(layer, value, layer.units)
+    )
 
-    def __init__(self, units: int, activation: Any = None, use_bias: bool = True, **kwargs: Any):
-        super().__init__(activation, use_bias, **kwargs)
-        self.units = checks.count(self, "units", units)
-        check_softmax(self, self.activation, self.units)
+    def __init__(
+        self,
+        units: int,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
 
     def build(self, input_shape: Shape) -> None:
-        self.add_kernel_and_bias((self.fix_axis(input_shape), self.units), (self.units,))
+        self.add_kernel((self.fix_axis(input_shape), self.units))
+        self.add_bias((self.units,))
 
     def call(self, inputs: Tensor) -> Tensor:
-        return self.activate(inputs @ self.kernel)
+        return self.activation(self.biased(inputs @ self.kernel))
 
 
 class Embedding(Layer):
     """A learnt vector for each id below `input_dim`: `(batch, ...)` to `(batch, ..., output_dim)`.
 
-    With `mask_zero`, id 0 is padding, which later layers and the loss pass over.
+    Args:
+        input_dim: The number of ids, which is the largest id plus one.
+        output_dim: The length of each vector.
+        embeddings_initializer: How the table of vectors starts.
+        embeddings_regularizer: A penalty on the table of vectors, which is added to the loss.
+        embeddings_constraint: A limit on the table of vectors, enforced after each update.
+        mask_zero: Whether id 0 is padding, which later layers and the loss pass over.
+        weights: An array `(input_dim, output_dim)` to start from.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Embedding(10, 4)([[3, 1, 0]]).shape
     (1, 3, 4)
     """
+
+    weight_names, not_saved = ("embeddings",), ("weights",)
+    input_dim, output_dim = options.structural(checks.count), options.structural(checks.count)
+    embeddings_initializer = options.initializer()
+    embeddings_regularizer = options.regularizer_of("embeddings")
+    embeddings_constraint = options.constraint_of("embeddings")
+    mask_zero: bool
 
     def __init__(
         self,
@@ -105,23 +158,23 @@ class Embedding(Layer):
         embeddings_regularizer: Any = None,
         embeddings_constraint: Any = None,
         mask_zero: bool = False,
+        weights: Any = None,
         **kwargs: Any,
     ) -> None:
-        if (length := kwargs.pop("input_length", None)) is not None:
-            kwargs["input_shape"] = (length,)
-        if hasattr(kwargs.get("weights"), "shape"):
-            kwargs["weights"] = [kwargs["weights"]]
-        super().__init__(**kwargs)
-        self.input_dim = checks.count(self, "input_dim", input_dim)
-        self.output_dim = checks.count(self, "output_dim", output_dim)
-        self.embeddings_initializer = initializers.get(embeddings_initializer)
-        self.embeddings_regularizer = regularizers.get(embeddings_regularizer)
-        self.embeddings_constraint = constraints.get(embeddings_constraint)
-        self.mask_zero = mask_zero
+        if kwargs.get("input_length") is not None:  # Keras 2's way to give the shape
+            kwargs["input_shape"] = (kwargs["input_length"],)
+        kwargs.pop("input_length", None)
+        super().__init__(weights=[weights] if hasattr(weights, "shape") else weights, **kwargs)
+        self.keep_arguments(locals())
 
     def build(self, input_shape: Shape | None = None) -> None:
-        shape = (self.input_dim, self.output_dim)
-        self.embeddings = add_configured_weight(self, "embeddings", shape)
+        self.embeddings = self.add_weight(
+            (self.input_dim, self.output_dim),
+            self.embeddings_initializer,
+            regularizer=self.embeddings_regularizer,
+            constraint=self.embeddings_constraint,
+            name="embeddings",
+        )
 
     def convert_input(self, x: Any) -> Any:
         checks.one_input(self, x)
@@ -146,41 +199,79 @@ class Embedding(Layer):
 
 
 class Masking(Layer):
-    """Mark as padding, and zero, each step whose features all equal `mask_value`."""
+    """Mark as padding, and set to zero, each step whose features all equal `mask_value`.
+
+    The shape `(batch, ..., features)` stays. A step that was masked before stays masked.
+
+    Args:
+        mask_value: The number that stands for padding. It may be NaN.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.mask_of(layers.Masking(-1)([[[3, 4], [-1, -1]]])).tolist()
+    [[True, False]]
+    """
 
     expects = ("batch", "...", "features")
+    mask_value: float = setting(checks.number)
 
     def __init__(self, mask_value: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.mask_value = float(mask_value)
-        self.takes_nan = not math.isfinite(self.mask_value)
+        self.mask_value = mask_value
+
+    @property
+    def takes_nan(self) -> bool:  # type: ignore[override]
+        return not math.isfinite(self.mask_value)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         if math.isnan(self.mask_value):
-            return ~ops.all(ops.isnan(inputs), axis=-1)
-        return ops.any(ops.not_equal(inputs, self.mask_value), axis=-1)
+            real = ~ops.all(ops.isnan(inputs), axis=-1)
+        else:
+            real = ops.any(ops.not_equal(inputs, self.mask_value), axis=-1)
+        return real if mask is None else real & aligned(mask, real)
 
-    def call(self, inputs: Tensor) -> Tensor:
-        return ops.where(self.compute_mask(inputs)[..., None], inputs, 0)
+    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        return ops.where(self.compute_mask(inputs, mask)[..., None], inputs, 0)
 
 
 class Identity(Layer):
+    """Return the input as it is, with its mask. It takes only the options of every `Layer`.
+
+    >>> layers.Identity()([[1.0, 2.0]]).tolist()
+    [[1.0, 2.0]]
+    """
+
     supports_masking = True
 
     def call(self, inputs: Any) -> Any:
         return inputs
 
 
+def _function(layer: Layer, name: str, value: Any) -> Any:
+    if not callable(value):
+        raise TypeError(f"Lambda needs a function, but got {value!r:.80}.")
+    return value
+
+
 class Lambda(Layer):
     """Any function of Tensors as a layer without weights: `function(inputs, **arguments)`.
 
-    `mask` is a function `(inputs, mask)` that gives the output's mask.
+    Args:
+        function: The function. If it has a parameter `mask` or `training`, that is filled in.
+        output_shape: A hint for Keras, should it open the saved model. minigrad finds the shape by
+            itself.
+        mask: A function `(inputs, mask)` that gives the output's mask. With None, the output has
+            none.
+        arguments: A dict of further arguments for the function.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Lambda(lambda x: x[:, -1])(np.ones((2, 5, 3))).shape
     (2, 3)
     """
 
     takes_nan = True
+    function = setting(_function)
+    arguments = setting(lambda layer, name, value: value or {})
+    mask: Any
 
     def __init__(
         self,
@@ -191,10 +282,7 @@ class Lambda(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if not callable(function):
-            raise TypeError(f"Lambda needs a function, but got {function!r:.80}.")
-        self.function, self.output_shape = function, output_shape
-        self.mask, self.arguments = mask, arguments or {}
+        self.keep_arguments(locals())
 
     def call(self, inputs: Any, mask: Any = None, training: bool = False) -> Any:
         takes = () if isinstance(self.function, np.ufunc) else signature(self.function).parameters

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from minigrad import activations, ops, random
+from minigrad.common.settings import setting
 from minigrad.engine import Axis, Tensor, numbers
 from minigrad.ops.reductions import axes_of
 
-from .base import checks
+from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer
 from .base.tensors import aligned, mask_of
@@ -20,16 +21,28 @@ from .core import check_softmax
 
 
 class Elementwise(Layer):
+    """The base of the layers whose output has the shape and the mask of their input."""
+
     expects: tuple[str, ...] = ("...",)
     supports_masking = True
 
 
 class Activation(Elementwise):
-    """An activation function, given by name or itself, as a layer."""
+    """An activation function as a layer. The shape stays the same.
+
+    Args:
+        activation: A function, or the name of one, such as "relu".
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.Activation("relu")([[-1, 2]]).tolist()
+    [[0.0, 2.0]]
+    """
+
+    activation: activations.Activation = options.activation()
 
     def __init__(self, activation: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.activation = activations.get(activation)
+        self.activation = activation
 
     def build(self, input_shape: Shape) -> None:
         check_softmax(self, self.activation, input_shape[-1] if input_shape else None)
@@ -39,7 +52,20 @@ class Activation(Elementwise):
 
 
 class ReLU(Elementwise):
-    """max(x, 0), with the options of `activations.relu`."""
+    """`max(x, 0)` for each value. The shape stays the same.
+
+    Args:
+        max_value: The largest output, or None for no limit.
+        negative_slope: The slope below the threshold.
+        threshold: The value below which the input is cut off.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.ReLU(max_value=6)([[-1, 2, 9]]).tolist()
+    [[0.0, 2.0, 6.0]]
+    """
+
+    max_value = setting(lambda layer, name, x: x if x is None else checks.amount(layer, name, x))
+    negative_slope, threshold = setting(checks.amount), setting(checks.amount)
 
     def __init__(
         self,
@@ -49,32 +75,50 @@ class ReLU(Elementwise):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.max_value = None if max_value is None else checks.amount(self, "max_value", max_value)
-        self.negative_slope = checks.amount(self, "negative_slope", negative_slope)
-        self.threshold = checks.amount(self, "threshold", threshold)
+        self.keep_arguments(locals())
 
     def call(self, inputs: Tensor) -> Tensor:
         return activations.relu(inputs, self.negative_slope, self.max_value, self.threshold)
 
 
 class LeakyReLU(Elementwise):
-    """x where it is positive, and `negative_slope · x` elsewhere; older scripts say `alpha`."""
+    """x where it is positive, and `negative_slope · x` elsewhere. The shape stays the same.
+
+    Args:
+        negative_slope: The slope below zero. Older scripts call it `alpha`.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.LeakyReLU(0.5)([[-1, 2]]).tolist()
+    [[-0.5, 2.0]]
+    """
+
+    negative_slope = setting(checks.amount)
 
     def __init__(self, negative_slope: float = 0.3, **kwargs: Any) -> None:
         slope = kwargs.pop("alpha", negative_slope)
         super().__init__(**kwargs)
-        self.negative_slope = checks.amount(self, "negative_slope", slope)
+        self.negative_slope = slope
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.leaky_relu(inputs, self.negative_slope)
 
 
 class ELU(Elementwise):
-    """x where it is positive, and `alpha · (exp(x) − 1)` elsewhere."""
+    """x where it is positive, and `alpha · (exp(x) − 1)` elsewhere. The shape stays the same.
+
+    Args:
+        alpha: How far below zero the output can go.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.ELU()([[-100, 2]]).tolist()
+    [[-1.0, 2.0]]
+    """
+
+    alpha = setting(checks.number)
 
     def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.alpha = float(alpha)
+        self.alpha = alpha
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.elu(inputs, self.alpha)
@@ -87,7 +131,15 @@ def masked_softmax(scores: Tensor, allowed: Any, axis: Axis = -1) -> Tensor:
 
 
 class Softmax(Elementwise):
-    """Probabilities along `axis`, with none for the positions that a mask leaves out."""
+    """Probabilities along `axis`, with 0 where a mask is False. The shape stays the same.
+
+    Args:
+        axis: The axis, or tuple of axes, along which the probabilities add up to 1.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.Softmax()([[3, 3, 9]], mask=[[True, True, False]]).tolist()
+    [[0.5, 0.5, 0.0]]
+    """
 
     def __init__(self, axis: Axis = -1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -110,15 +162,23 @@ class Softmax(Elementwise):
 
 
 class Rescaling(Elementwise):
-    """`x · scale + offset`, with one number for each or one a channel.
+    """`x · scale + offset`. The shape stays the same.
+
+    Args:
+        scale: The factor: one number, or a list with one for each channel.
+        offset: What is added afterwards: one number, or one for each channel.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Rescaling(1 / 255)(np.array([0, 255], np.uint8)).numpy()
     array([0., 1.], dtype=float32)
     """
 
+    scale = setting(lambda layer, name, value: numbers(value).tolist())
+    offset = setting(lambda layer, name, value: numbers(value).tolist())
+
     def __init__(self, scale: Any, offset: Any = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.scale, self.offset = numbers(scale).tolist(), numbers(offset).tolist()
+        self.scale, self.offset = scale, offset
 
     def call(self, inputs: Tensor) -> Tensor:
         return inputs * np.array(self.scale, self.dtype) + np.array(self.offset, self.dtype)
@@ -127,11 +187,23 @@ class Rescaling(Elementwise):
 class Dropout(Elementwise):
     """In training, zero a random fraction `rate` of the values and scale up the rest.
 
-    An axis of size 1 in `noise_shape` shares one draw.
+    The shape stays the same. Outside training, so do the values.
+
+    Args:
+        rate: The fraction of the values that are dropped, at least 0 and below 1.
+        noise_shape: The shape of the random draw. Along an axis of size 1, the values are kept or
+            dropped together. None stands for the input's size.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Dropout(0.5)(np.ones(3)).numpy()
     array([1., 1., 1.], dtype=float32)
     """
+
+    rate = setting(checks.rate)
+    noise_shape = setting(lambda layer, name, value: value and checks.shape(layer, name, value))
+    seed = options.seed()
+    seed_generator: random.SeedGenerator
 
     def __init__(
         self,
@@ -141,9 +213,7 @@ class Dropout(Elementwise):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.rate = checks.rate(self, "rate", rate)
-        self.noise_shape = noise_shape and checks.shape(self, "noise_shape", noise_shape)
-        self.seed, self.seed_generator = seed, random.SeedGenerator(seed)
+        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not training or not self.rate:
@@ -151,33 +221,67 @@ class Dropout(Elementwise):
         return random.dropout(inputs, self.rate, self.noise_shape, self.seed_generator)
 
 
-class SpatialDropout(Dropout):
+class SpatialDropout1D(Dropout):
+    """In training, drop whole channels of `(batch, steps, channels)`. The shape stays the same.
+
+    Args:
+        rate: The fraction of the channels that are dropped.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> y = layers.SpatialDropout1D(0.5)(np.ones((1, 2, 8)), training=True)
+    >>> y[0, 0].tolist() == y[0, 1].tolist()
+    True
+    """
+
+    expects, not_saved = SEQUENCE, ("noise_shape",)
+    noise_shape = setting(fixed=True)
+
     def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
-        super().__init__(rate, (None, *[1] * (len(self.expects) - 2), None), seed, **kwargs)
-
-    def get_config(self) -> dict[str, Any]:
-        return {key: value for key, value in super().get_config().items() if key != "noise_shape"}
+        super().__init__(rate, (None, 1, None), seed, **kwargs)
 
 
-class SpatialDropout1D(SpatialDropout):
-    """Drop whole channels of a sequence."""
+class SpatialDropout2D(Dropout):
+    """In training, drop whole channels of `(batch, height, width, channels)`. The shape stays.
 
-    expects = SEQUENCE
+    Args:
+        rate: The fraction of the channels that are dropped.
+        data_format: Only "channels_last" is supported, which None also means.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
+    >>> layers.SpatialDropout2D(0.5)(np.ones((1, 4, 4, 8)), training=True).shape
+    (1, 4, 4, 8)
+    """
 
-class SpatialDropout2D(SpatialDropout):
-    """Drop whole channels of an image."""
+    expects, not_saved = IMAGE, ("noise_shape",)
+    noise_shape = setting(fixed=True)
 
-    expects = IMAGE
+    def __init__(
+        self, rate: float, data_format: str | None = None, seed: int | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(rate, (None, 1, 1, None), seed, data_format=data_format, **kwargs)
 
 
 class GaussianNoise(Elementwise):
-    """In training, add normal noise of deviation `stddev`."""
+    """In training, add normal noise to each value. The shape stays the same.
+
+    Args:
+        stddev: The standard deviation of the noise.
+        seed: Where the layer's random numbers start; by default drawn from the global stream.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.GaussianNoise(0.1)([[1, 2]], training=False).tolist()
+    [[1.0, 2.0]]
+    """
+
+    stddev = setting(checks.amount)
+    seed = options.seed()
+    seed_generator: random.SeedGenerator
 
     def __init__(self, stddev: float, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.stddev = checks.amount(self, "stddev", stddev)
-        self.seed, self.seed_generator = seed, random.SeedGenerator(seed)
+        self.stddev, self.seed = stddev, seed
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not training:

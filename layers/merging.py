@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.settings import setting
 from minigrad.engine import Op, Tensor
 
 from .base import checks
@@ -35,17 +37,30 @@ class Merge(Layer):
         return functools.reduce(ops.logical_or, mask)
 
     def mismatch(self, inputs: Sequence[Tensor], need: str) -> ValueError:
+        """The error for inputs whose shapes do not fit together."""
         shapes = [(None, *x.shape[1:]) for x in inputs]
         rows = "" if len({len(x) for x in inputs}) == 1 else ", with different numbers of rows"
         return ValueError(f"{self} needs {need}, but got shapes {shapes}{rows}.")
 
 
-class Fold(Merge):
+class Combine(Merge):
     """Combine element by element. An input with fewer axes gains them after its batch axis."""
 
     op: Op
+    neutral: float | None = None  # a value that changes nothing, if masked steps are left out
 
-    def call(self, inputs: list[Tensor]) -> Tensor:
+    def call(self, inputs: list[Tensor], mask: Any = None) -> Tensor:
+        if mask is None or self.neutral is None:
+            return self.combine(inputs)
+        pairs = zip(inputs, mask, strict=True)
+        result = self.combine(
+            [x if m is None else ops.where(aligned(m, x), x, self.neutral) for x, m in pairs]
+        )
+        real = self.compute_mask(inputs, mask)
+        return result if real is None else ops.where(aligned(real, result), result, 0)
+
+    def combine(self, inputs: list[Tensor]) -> Tensor:
+        """Apply `op` to the first two inputs, then to that result and the third, and so on."""
         rank = max(x.ndim for x in inputs)
         parts = [
             ops.expand_dims(x, range(1, 1 + rank - x.ndim)) if 0 < x.ndim < rank else x
@@ -58,8 +73,8 @@ class Fold(Merge):
         return functools.reduce(self.op, parts)
 
 
-class Add(Fold):
-    """The sum of a list of tensors.
+class Add(Combine):
+    """The sum of a list of tensors of one shape. It takes only the options of every `Layer`.
 
     >>> layers.Add()([np.ones((1, 2)), np.ones((1, 2))]).numpy()
     array([[2., 2.]], dtype=float32)
@@ -68,52 +83,90 @@ class Add(Fold):
     op = ops.add
 
 
-class Subtract(Fold):
-    """The first of two tensors minus the second."""
+class Subtract(Combine):
+    """The first of two tensors minus the second, which has the same shape.
+
+    It takes only the options of every `Layer`.
+
+    >>> layers.Subtract()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
+    [[-2.0, 4.0]]
+    """
 
     op, arity = ops.subtract, 2
 
 
-class Multiply(Fold):
-    """The product of a list of tensors, leaving out each one's masked steps."""
+class Multiply(Combine):
+    """The product of a list of tensors of one shape, leaving out each one's masked steps.
 
-    op = ops.multiply
+    It takes only the options of every `Layer`.
 
-    def call(self, inputs: list[Tensor], mask: Any = None) -> Tensor:
-        pairs = zip(inputs, mask or [None] * len(inputs), strict=True)
-        product = super().call(
-            [x if m is None else ops.where(aligned(m, x), x, 1) for x, m in pairs]
-        )
-        real = self.compute_mask(inputs, mask)
-        return product if real is None else ops.where(aligned(real, product), product, 0)
+    >>> layers.Multiply()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
+    [[3.0, 12.0]]
+    """
+
+    op, neutral = ops.multiply, 1
 
 
-class Average(Add):
-    """The mean of a list of tensors."""
+class Average(Combine):
+    """The mean of a list of tensors of one shape.
 
-    def call(self, inputs: list[Tensor]) -> Tensor:
-        return super().call(inputs) / len(inputs)
+    It takes only the options of every `Layer`.
+
+    >>> layers.Average()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
+    [[2.0, 4.0]]
+    """
+
+    op = ops.add
+
+    def combine(self, inputs: list[Tensor]) -> Tensor:
+        return super().combine(inputs) / len(inputs)
 
 
-class Maximum(Fold):
-    """The largest of a list of tensors, element by element."""
+class Maximum(Combine):
+    """The largest of a list of tensors of one shape, leaving out each one's masked steps.
 
-    op = ops.maximum
+    It takes only the options of every `Layer`.
+
+    >>> layers.Maximum()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
+    [[3.0, 6.0]]
+    """
+
+    op, neutral = ops.maximum, -math.inf
 
 
-class Minimum(Fold):
-    """The smallest of a list of tensors, element by element."""
+class Minimum(Combine):
+    """The smallest of a list of tensors of one shape, leaving out each one's masked steps.
 
-    op = ops.minimum
+    It takes only the options of every `Layer`.
+
+    >>> layers.Minimum()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
+    [[1.0, 2.0]]
+    """
+
+    op, neutral = ops.minimum, math.inf
+
+
+def _one_axis(layer: Layer, name: str, value: Any) -> int:
+    if not isinstance(value, int):
+        raise TypeError("Make the layer first and then call it: Concatenate(axis=-1)([a, b]).")
+    return value
 
 
 class Concatenate(Merge):
-    """Join tensors along `axis`, the only one in which their shapes may differ."""
+    """Join a list of tensors end to end.
+
+    Args:
+        axis: The axis along which they are joined, the only one in which their shapes may differ.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.Concatenate()([np.ones((8, 2)), np.ones((8, 3))]).shape
+    (8, 5)
+    """
+
+    axis = setting(_one_axis)
 
     def __init__(self, axis: int = -1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if not isinstance(axis, int):
-            raise TypeError("Make the layer first and then call it: Concatenate(axis=-1)([a, b]).")
         self.axis = axis
 
     def call(self, inputs: list[Tensor]) -> Tensor:
@@ -137,7 +190,11 @@ class Concatenate(Merge):
 class Dot(Merge):
     """For each row, the product of two tensors summed over one axis of each.
 
-    With `normalize`, that is the cosine of their angle.
+    Args:
+        axes: The axis that is summed over: one for both tensors, or a pair.
+        normalize: Whether to scale the vectors to length 1 first, which gives the cosine of their
+            angle.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Dot(axes=(2, 1))([np.ones((8, 2, 5)), np.ones((8, 5, 3))]).shape
     (8, 2, 3)
@@ -167,12 +224,23 @@ class Dot(Merge):
 
 
 def _as_function(kind: type[Merge]) -> Callable[..., Any]:
-    def merge(inputs: Sequence[Any], *args: Any, **kwargs: Any) -> Any:
-        return kind(*args, **kwargs)(inputs)
+    def merge(inputs: Sequence[Any], **kwargs: Any) -> Any:
+        return kind(**kwargs)(inputs)
 
-    merge.__doc__ = f"Make a {kind.__name__} layer and call it on `inputs`."
+    merge.__name__ = merge.__qualname__ = kind.__name__.lower()
+    merge.__doc__ = f"Make a layer `{kind.__name__}(**kwargs)`, and call it on a list of tensors."
     return merge
 
 
-add, subtract, multiply, average = map(_as_function, (Add, Subtract, Multiply, Average))
-maximum, minimum, concatenate, dot = map(_as_function, (Maximum, Minimum, Concatenate, Dot))
+add, subtract, multiply = map(_as_function, (Add, Subtract, Multiply))
+average, maximum, minimum = map(_as_function, (Average, Maximum, Minimum))
+
+
+def concatenate(inputs: Sequence[Any], axis: int = -1, **kwargs: Any) -> Any:
+    """Make a layer `Concatenate(axis, **kwargs)`, and call it on a list of tensors."""
+    return Concatenate(axis, **kwargs)(inputs)
+
+
+def dot(inputs: Sequence[Any], axes: Any = -1, normalize: bool = False, **kwargs: Any) -> Any:
+    """Make a layer `Dot(axes, normalize, **kwargs)`, and call it on a list of two tensors."""
+    return Dot(axes, normalize, **kwargs)(inputs)

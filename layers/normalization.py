@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import config, constraints, initializers, ops, regularizers
+from minigrad import config, ops
+from minigrad.common.settings import setting
+from minigrad.common.tables import with_missing
 from minigrad.engine import Tensor, no_grad, numbers, tree
 
-from .base import checks
+from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer
 from .base.tensors import aligned
-from .core import add_configured_weight
 
 
 class AlongAxes(Layer):
@@ -21,17 +22,20 @@ class AlongAxes(Layer):
 
     expects = ("batch", "...")
     supports_masking = True
-    axis: Any
+    axis = options.structural()
 
     def axes(self, shape: Shape) -> tuple[int, ...]:
+        """The axes that `axis` names, counted from the front."""
         given = [] if self.axis is None else tree.leaves(self.axis)
         return tuple(sorted(checks.axis(self, axis, shape) for axis in given))
 
     def other_axes(self, shape: Shape) -> tuple[int, ...]:
+        """The axes that `axis` does not name."""
         axes = self.axes(shape)
         return tuple(i for i in range(len(shape)) if i not in axes)
 
     def weight_shape(self, shape: Shape) -> Shape:
+        """The sizes of the `axes`, which later inputs must have too."""
         return tuple(self.fix_axis(shape, axis - len(shape)) for axis in self.axes(shape))
 
     def lined_up(self, weight: Tensor, x: Tensor) -> Tensor:
@@ -43,6 +47,66 @@ class AlongAxes(Layer):
 
 class LearntNormalization(AlongAxes):
     """`gamma · (x − mean) / √(variance + epsilon) + beta`, where gamma and beta are learnt."""
+
+    weight_names: tuple[str, ...] = ("gamma", "beta")
+    epsilon = setting(checks.amount)
+    center, scale = options.structural(), options.structural()
+    gamma_initializer, beta_initializer = options.initializer(), options.initializer()
+    gamma_regularizer, beta_regularizer = map(options.regularizer_of, weight_names)
+    gamma_constraint, beta_constraint = map(options.constraint_of, weight_names)
+
+    def add_gamma_and_beta(self, shape: Shape) -> None:
+        """Make those of the two weights that `scale` and `center` ask for."""
+        self.gamma = self.beta = None
+        if self.scale:
+            self.gamma = self.add_weight(
+                shape,
+                self.gamma_initializer,
+                None,
+                True,
+                self.gamma_regularizer,
+                self.gamma_constraint,
+                "gamma",
+            )
+        if self.center:
+            self.beta = self.add_weight(
+                shape,
+                self.beta_initializer,
+                None,
+                True,
+                self.beta_regularizer,
+                self.beta_constraint,
+                "beta",
+            )
+
+    def normalize(self, deviation: Tensor, variance: Tensor) -> Tensor:
+        """Apply the equation, given `x − mean` as the `deviation`."""
+        y = deviation * ops.rsqrt(variance + self.epsilon)
+        y = y if self.gamma is None else y * self.lined_up(self.gamma, y)
+        return y if self.beta is None else y + self.lined_up(self.beta, y)
+
+
+class LayerNormalization(LearntNormalization):
+    """Normalise each sample by its own mean and variance. The shape stays the same.
+
+    The result is `gamma · (x − mean) / √(variance + epsilon) + beta`.
+
+    Args:
+        axis: The axis, or list of axes, over which the mean and variance are taken.
+        epsilon: A small number that keeps the division safe.
+        center: Whether to add beta, which is learnt.
+        scale: Whether to multiply by gamma, which is learnt.
+        beta_initializer: How beta starts.
+        gamma_initializer: How gamma starts.
+        beta_regularizer: A penalty on beta, which is added to the loss.
+        gamma_regularizer: A penalty on gamma, which is added to the loss.
+        beta_constraint: A limit on beta, enforced after each update.
+        gamma_constraint: A limit on gamma, enforced after each update.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.LayerNormalization(epsilon=0)([[1, 5]]).numpy()
+    array([[-1.,  1.]], dtype=float32)
+    """
 
     def __init__(
         self,
@@ -59,32 +123,10 @@ class LearntNormalization(AlongAxes):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.axis, self.center, self.scale = axis, center, scale
-        self.epsilon = checks.amount(self, "epsilon", epsilon)
-        self.beta_initializer = initializers.get(beta_initializer)
-        self.gamma_initializer = initializers.get(gamma_initializer)
-        self.beta_regularizer = regularizers.get(beta_regularizer)
-        self.gamma_regularizer = regularizers.get(gamma_regularizer)
-        self.beta_constraint = constraints.get(beta_constraint)
-        self.gamma_constraint = constraints.get(gamma_constraint)
+        self.keep_arguments(locals())
 
     def build(self, input_shape: Shape) -> None:
-        shape = self.weight_shape(input_shape)
-        self.gamma = add_configured_weight(self, "gamma", shape) if self.scale else None
-        self.beta = add_configured_weight(self, "beta", shape) if self.center else None
-
-    def normalize(self, deviation: Tensor, variance: Tensor) -> Tensor:
-        y = deviation * ops.rsqrt(variance + self.epsilon)
-        y = y if self.gamma is None else y * self.lined_up(self.gamma, y)
-        return y if self.beta is None else y + self.lined_up(self.beta, y)
-
-
-class LayerNormalization(LearntNormalization):
-    """Normalise each sample by its own mean and variance over `axis`.
-
-    >>> layers.LayerNormalization(epsilon=0)([[1, 5]]).numpy()
-    array([[-1.,  1.]], dtype=float32)
-    """
+        self.add_gamma_and_beta(self.weight_shape(input_shape))
 
     def call(self, inputs: Tensor) -> Tensor:
         axes = self.axes(inputs.shape)
@@ -95,30 +137,62 @@ class LayerNormalization(LearntNormalization):
 class BatchNormalization(LearntNormalization):
     """Normalise each channel: in training over the batch, and otherwise by moving averages.
 
+    The result is `gamma · (x − mean) / √(variance + epsilon) + beta`, in the input's shape.
     Masked steps are not counted. A frozen layer always uses its moving averages.
+
+    Args:
+        axis: The axis of the channels. The mean and variance are taken over all the others.
+        momentum: How much of a moving average is kept at each batch.
+        epsilon: A small number that keeps the division safe.
+        center: Whether to add beta, which is learnt.
+        scale: Whether to multiply by gamma, which is learnt.
+        beta_initializer: How beta starts.
+        gamma_initializer: How gamma starts.
+        moving_mean_initializer: How the moving mean starts.
+        moving_variance_initializer: How the moving variance starts.
+        beta_regularizer: A penalty on beta, which is added to the loss.
+        gamma_regularizer: A penalty on gamma, which is added to the loss.
+        beta_constraint: A limit on beta, enforced after each update.
+        gamma_constraint: A limit on gamma, enforced after each update.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.BatchNormalization(epsilon=0)([[1], [5]], training=True).tolist()
+    [[-1.0], [1.0]]
     """
+
+    weight_names = (*LearntNormalization.weight_names, "moving_mean", "moving_variance")
+    momentum = setting(lambda layer, name, value: checks.amount(layer, name, value, most=1))
+    moving_mean_initializer = options.initializer()
+    moving_variance_initializer = options.initializer()
 
     def __init__(
         self,
         axis: int = -1,
         momentum: float = 0.99,
         epsilon: float = 1e-3,
-        *,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
         moving_mean_initializer: Any = "zeros",
         moving_variance_initializer: Any = "ones",
+        beta_regularizer: Any = None,
+        gamma_regularizer: Any = None,
+        beta_constraint: Any = None,
+        gamma_constraint: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(axis, epsilon, **kwargs)
-        self.momentum = checks.amount(self, "momentum", momentum, most=1)
-        self.moving_mean_initializer = initializers.get(moving_mean_initializer)
-        self.moving_variance_initializer = initializers.get(moving_variance_initializer)
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
 
     def build(self, input_shape: Shape) -> None:
-        super().build(input_shape)
         shape = self.weight_shape(input_shape)
-        self.moving_mean = add_configured_weight(self, "moving_mean", shape, trainable=False)
-        self.moving_variance = add_configured_weight(
-            self, "moving_variance", shape, trainable=False
+        self.add_gamma_and_beta(shape)
+        self.moving_mean = self.add_weight(
+            shape, self.moving_mean_initializer, trainable=False, name="moving_mean"
+        )
+        self.moving_variance = self.add_weight(
+            shape, self.moving_variance_initializer, trainable=False, name="moving_variance"
         )
 
     def call(self, inputs: Tensor, training: bool = False, mask: Tensor | None = None) -> Tensor:
@@ -149,11 +223,22 @@ class BatchNormalization(LearntNormalization):
 class Normalization(AlongAxes):
     """Standardise features by a fixed mean and variance: given, or measured by `adapt(data)`.
 
+    The result is `(x − mean) / √variance`, in the input's shape.
+
+    Args:
+        axis: The axis, or list of axes, of the features. With None, all values share one mean.
+        mean: The mean of each feature, if it is not to be measured.
+        variance: The variance of each feature, which goes with `mean`.
+        invert: Whether to do the opposite, and turn standard values back into the original ones.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
     >>> layer = layers.Normalization()
     >>> layer.adapt([[10.0], [30.0]])
     >>> layer([[40.0]]).item()
     2.0
     """
+
+    weight_names = ("mean", "variance", "count")
 
     def __init__(
         self,
@@ -167,26 +252,40 @@ class Normalization(AlongAxes):
         if (mean is None) != (variance is None):
             raise ValueError(f"{self} needs both a mean and a variance, or neither.")
         self.axis, self.invert = axis, invert
-        self.given = None if mean is None else (numbers(mean).tolist(), numbers(variance).tolist())
+        self.mean: Any = None if mean is None else numbers(mean).tolist()
+        self.variance: Any = None if variance is None else numbers(variance).tolist()
+        self._given: tuple[Any, Any] | None = None  # what those two were before `build`
 
     def build(self, input_shape: Shape) -> None:
         shape = self.weight_shape(input_shape)
-        if self.given:
-            self.mean, self.variance = (ops.full(shape, x, self.dtype) for x in self.given)
+        self._given = self.mean, self.variance
+        if self.mean is not None:
+            self.mean, self.variance = (ops.full(shape, x, self.dtype) for x in self._given)
         else:
             self.mean = self.add_weight(shape, "zeros", trainable=False, name="mean")
             self.variance = self.add_weight(shape, "ones", trainable=False, name="variance")
             self.count = self.add_weight((), "zeros", "int32", name="count")
 
     def adapt(self, data: Any) -> None:
-        """Take the mean and variance from an array of samples."""
-        x = numbers(data)
-        if self.given or not x.size:
+        """Measure the mean and variance of some samples. Missing values (NaN) are left out."""
+        x = with_missing(data)
+        if self.argument("mean") is not None or not x.size:
             raise ValueError(f"{self} can only adapt to some data, and if given no mean itself.")
+        if x.ndim == 1 and self.axis is not None:
+            raise ValueError(
+                f"{self} needs samples in rows and features in columns, but got shape {x.shape}. "
+                "For a single feature, pass x[:, None], or make the layer with axis=None."
+            )
         self.build((None, *x.shape[1:]))
         checks.input_shape(self, x.shape)
-        self.mean.assign(x.mean(self.other_axes(x.shape), np.float64))
-        self.variance.assign(x.var(self.other_axes(x.shape), np.float64))
+        over = self.other_axes(x.shape)
+        if (unusable := np.isinf(x).any(over) | np.isnan(x).all(over)).any():
+            raise ValueError(
+                f"{self} cannot adapt to the features {np.flatnonzero(unusable)[:10].tolist()}: "
+                "each has an infinite value, or only missing ones (NaN)."
+            )
+        self.mean.assign(np.nanmean(x, over, np.float64))
+        self.variance.assign(np.nanvar(x.astype(np.float64), over))
         self.count.assign(len(x))
 
     def call(self, inputs: Tensor) -> Tensor:
@@ -194,6 +293,6 @@ class Normalization(AlongAxes):
         deviation = ops.maximum(ops.sqrt(self.lined_up(self.variance, inputs)), config.epsilon())
         return inputs * deviation + mean if self.invert else (inputs - mean) / deviation
 
-    def get_config(self) -> dict[str, Any]:
-        mean, variance = self.given or (None, None)
-        return super().get_config() | {"mean": mean, "variance": variance}
+    def argument(self, name: str) -> Any:
+        given = dict(zip(("mean", "variance"), self._given or (), strict=False))
+        return given[name] if name in given else super().argument(name)

@@ -8,30 +8,45 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 
-from .base import checks
+from .base import checks, options
 from .base.layer import Layer
 from .base.tensors import aligned
 from .convolution import IMAGE, SEQUENCE, padded, padding_for
 
 
 class Pooling(Layer):
-    """Windows of `pool_size`, by default side by side."""
+    """The base of the layers that make one value of each window, for each channel."""
+
+    pool_size = setting(options.window_sizes)
+    strides = setting(
+        lambda layer, name, x: (
+            layer.pool_size if x is None else options.window_sizes(layer, name, x)
+        )
+    )
+    padding = setting(lambda layer, name, x: checks.choice(layer, name, x, ("valid", "same")))
 
     def __init__(
-        self, pool_size: Any = 2, strides: Any = None, padding: str = "valid", **kwargs: Any
+        self,
+        pool_size: Any = 2,
+        strides: Any = None,
+        padding: str = "valid",
+        data_format: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        rank = len(self.expects) - 2
-        self.pool_size = checks.sizes(self, "pool_size", pool_size, rank)
-        self.strides = checks.sizes(
-            self, "strides", pool_size if strides is None else strides, rank
-        )
-        self.padding = checks.choice(self, "padding", padding, ("valid", "same"))
-        self.window_axes = tuple(range(rank + 1, 2 * rank + 1))
+        self.keep_arguments(locals())
+
+    @property
+    def window_axes(self) -> tuple[int, ...]:
+        """The axes of `windows` that run within one window."""
+        rank = len(self.pool_size)
+        return tuple(range(rank + 1, 2 * rank + 1))
 
     def windows(self, x: Any, fill: float) -> Tensor:
+        """All the windows of `x`, in which the padding has the value `fill`."""
         widths = padding_for(self, x.shape, self.pool_size, self.strides, self.padding)
         return ops.windows(padded(x, widths, fill), self.pool_size, self.strides)
 
@@ -51,13 +66,31 @@ class AveragePooling(Pooling):
 
 
 class MaxPooling1D(MaxPooling):
-    """The largest value in each window along `(batch, steps, channels)`."""
+    """The largest value in each window: `(batch, steps, channels)` to fewer steps.
+
+    Args:
+        pool_size: The size of the window: one number, or one for each axis.
+        strides: How far the window moves at a time; by default its own size.
+        padding: "valid" for none, or "same" for `ceil(size / strides)` outputs along each axis.
+        data_format: Only "channels_last" is supported, which None also means.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.MaxPooling1D()([[[1], [3], [9], [4]]]).tolist()
+    [[[3.0], [9.0]]]
+    """
 
     expects = SEQUENCE
 
 
 class MaxPooling2D(MaxPooling):
-    """The largest value in each window of `(batch, height, width, channels)`.
+    """The largest value in each window: `(batch, height, width, channels)` to a smaller image.
+
+    Args:
+        pool_size: The size of the window: one number, or one for each axis.
+        strides: How far the window moves at a time; by default its own size.
+        padding: "valid" for none, or "same" for `ceil(size / strides)` outputs along each axis.
+        data_format: Only "channels_last" is supported, which None also means.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.MaxPooling2D()(np.ones((1, 28, 28, 6))).shape
     (1, 14, 14, 6)
@@ -67,13 +100,35 @@ class MaxPooling2D(MaxPooling):
 
 
 class AveragePooling1D(AveragePooling):
-    """The mean of each window along `(batch, steps, channels)`."""
+    """The mean of each window: `(batch, steps, channels)` to fewer steps.
+
+    Args:
+        pool_size: The size of the window: one number, or one for each axis.
+        strides: How far the window moves at a time; by default its own size.
+        padding: "valid" for none, or "same" for `ceil(size / strides)` outputs along each axis.
+        data_format: Only "channels_last" is supported, which None also means.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.AveragePooling1D(2)([[[1], [3], [9], [4]]]).tolist()
+    [[[2.0], [6.5]]]
+    """
 
     expects = SEQUENCE
 
 
 class AveragePooling2D(AveragePooling):
-    """The mean of each window of `(batch, height, width, channels)`."""
+    """The mean of each window: `(batch, height, width, channels)` to a smaller image.
+
+    Args:
+        pool_size: The size of the window: one number, or one for each axis.
+        strides: How far the window moves at a time; by default its own size.
+        padding: "valid" for none, or "same" for `ceil(size / strides)` outputs along each axis.
+        data_format: Only "channels_last" is supported, which None also means.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.AveragePooling2D(2)(np.ones((1, 28, 28, 6))).shape
+    (1, 14, 14, 6)
+    """
 
     expects = IMAGE
 
@@ -81,12 +136,19 @@ class AveragePooling2D(AveragePooling):
 class GlobalPooling(Layer):
     """One value a channel, from the steps that are not masked; 0 if all of them are."""
 
-    def __init__(self, *, keepdims: bool = False, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(
+        self, data_format: str | None = None, keepdims: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(data_format=data_format, **kwargs)
         self.keepdims = keepdims
-        self.over = tuple(range(1, len(self.expects) - 1))
+
+    @property
+    def over(self) -> tuple[int, ...]:
+        """The axes that are pooled: all but the batch and the channels."""
+        return tuple(range(1, len(self.expects) - 1))
 
     def real(self, mask: Tensor, inputs: Tensor) -> Tensor:
+        """The mask, in a shape that broadcasts against the inputs."""
         checks.mask(self, mask, inputs.shape[:-1])
         return aligned(mask, inputs)
 
@@ -110,19 +172,42 @@ class GlobalAveragePooling(GlobalPooling):
 
 
 class GlobalMaxPooling1D(GlobalMaxPooling):
-    """`(batch, steps, channels)` to `(batch, channels)`, by the largest real step."""
+    """`(batch, steps, channels)` to `(batch, channels)`, by the largest real step.
+
+    Args:
+        data_format: Only "channels_last" is supported, which None also means.
+        keepdims: Whether the pooled axes stay, with size 1.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.GlobalMaxPooling1D()([[[1], [3], [9]]], mask=[[True, True, False]]).item()
+    3.0
+    """
 
     expects = SEQUENCE
 
 
 class GlobalMaxPooling2D(GlobalMaxPooling):
-    """`(batch, height, width, channels)` to `(batch, channels)`, by the largest pixel."""
+    """`(batch, height, width, channels)` to `(batch, channels)`, by the largest pixel.
+
+    Args:
+        data_format: Only "channels_last" is supported, which None also means.
+        keepdims: Whether the pooled axes stay, with size 1.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.GlobalMaxPooling2D()(np.ones((1, 7, 7, 6))).shape
+    (1, 6)
+    """
 
     expects = IMAGE
 
 
 class GlobalAveragePooling1D(GlobalAveragePooling):
     """`(batch, steps, channels)` to `(batch, channels)`, by the mean of the real steps.
+
+    Args:
+        data_format: Only "channels_last" is supported, which None also means.
+        keepdims: Whether the pooled axes stay, with size 1.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.GlobalAveragePooling1D()([[[1], [3], [9]]], mask=[[True, True, False]]).item()
     2.0
@@ -132,6 +217,15 @@ class GlobalAveragePooling1D(GlobalAveragePooling):
 
 
 class GlobalAveragePooling2D(GlobalAveragePooling):
-    """`(batch, height, width, channels)` to `(batch, channels)`, by the mean pixel."""
+    """`(batch, height, width, channels)` to `(batch, channels)`, by the mean pixel.
+
+    Args:
+        data_format: Only "channels_last" is supported, which None also means.
+        keepdims: Whether the pooled axes stay, with size 1.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.GlobalAveragePooling2D()(np.ones((1, 7, 7, 6))).shape
+    (1, 6)
+    """
 
     expects = IMAGE

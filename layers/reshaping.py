@@ -7,34 +7,51 @@ from collections.abc import Sequence
 from typing import Any
 
 from minigrad import ops
-from minigrad.engine import Tensor, tree
+from minigrad.common.settings import setting
+from minigrad.engine import Tensor
 
-from .base import checks
+from .base import checks, options
 from .base.layer import Layer
 from .convolution import IMAGE, SEQUENCE
 
 
 class Flatten(Layer):
-    """`(batch, ...)` to `(batch, features)`."""
+    """Put each sample's values in one row: `(batch, ...)` to `(batch, features)`.
+
+    Args:
+        data_format: Only "channels_last" is supported, which None also means.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.Flatten()(np.ones((5, 2, 3))).shape
+    (5, 6)
+    """
 
     expects = ("batch", "...")
+
+    def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(data_format=data_format, **kwargs)
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.reshape(inputs, (len(inputs), math.prod(inputs.shape[1:])))
 
 
 class Reshape(Layer):
-    """Give each sample the `target_shape`, in which one size may be -1: whatever is left.
+    """Give each sample another shape: `(batch, ...)` to `(batch, *target_shape)`.
+
+    Args:
+        target_shape: The new shape, without the batch. One size may be -1: whatever is left.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Reshape((2, -1))(np.ones((5, 6))).shape
     (5, 2, 3)
     """
 
     expects = ("batch", "...")
+    target_shape = setting(lambda layer, name, value: checks.shape(layer, name, value, unknown=-1))
 
     def __init__(self, target_shape: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.target_shape = checks.shape(self, "target_shape", target_shape, unknown=-1)
+        self.target_shape = target_shape
 
     def call(self, inputs: Tensor) -> Tensor:
         size = math.prod(inputs.shape[1:])
@@ -48,80 +65,161 @@ class Reshape(Layer):
         return ops.reshape(inputs, (len(inputs), *shape))
 
 
+def _permutation(layer: Layer, name: str, value: Any) -> tuple[int, ...]:
+    dims = checks.shape(layer, name, value)
+    if set(dims) != set(range(1, len(dims) + 1)):
+        raise ValueError(f"Permute needs the axes from 1 to {len(dims)}, but got {value}.")
+    layer.expects = ("batch", *[f"axis {i}" for i in sorted(dims)])
+    return dims
+
+
 class Permute(Layer):
-    """Reorder the axes, which count from 1: `Permute((2, 1))` swaps steps and features."""
+    """Reorder the axes of each sample.
+
+    Args:
+        dims: The new order of the axes, which count from 1. `(2, 1)` swaps steps and features.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.Permute((2, 1))(np.ones((5, 2, 3))).shape
+    (5, 3, 2)
+    """
+
+    dims = setting(_permutation)
 
     def __init__(self, dims: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.dims = checks.shape(self, "dims", dims)
-        if set(self.dims) != set(range(1, len(self.dims) + 1)):
-            raise ValueError(f"Permute needs the axes from 1 to {len(dims)}, but got {dims}.")
-        self.expects = ("batch", *[f"axis {i}" for i in sorted(self.dims)])
+        self.dims = dims
 
     def call(self, inputs: Tensor) -> Tensor:
         return inputs.transpose((0, *self.dims))
 
 
 class RepeatVector(Layer):
-    """`(batch, features)` to `(batch, n, features)`: the same input for each step of a decoder."""
+    """`(batch, features)` to `(batch, n, features)`: the same input for each step of a decoder.
+
+    Args:
+        n: The number of steps.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.RepeatVector(4)(np.ones((5, 3))).shape
+    (5, 4, 3)
+    """
 
     expects = ("batch", "features")
+    n = setting(checks.count)
 
     def __init__(self, n: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.n = checks.count(self, "n", n)
+        self.n = n
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.broadcast_to(inputs[:, None], (len(inputs), self.n, inputs.shape[1]))
 
 
+def _both_ends(layer: Layer, name: str, value: Any) -> tuple[int, ...]:
+    return checks.sizes(layer, name, value, 2, least=0)
+
+
+def _four_sides(layer: Layer, name: str, value: Any) -> tuple[tuple[int, ...], ...]:
+    is_pair = isinstance(value, (tuple, list)) and len(value) == 2
+    return tuple(_both_ends(layer, name, ends) for ends in (value if is_pair else (value, value)))
+
+
 class ZeroPadding1D(Layer):
-    """Add zero steps: that many at each end, or `(before, after)`."""
+    """Add steps of zeros at both ends of `(batch, steps, channels)`.
+
+    Args:
+        padding: How many: one number for both ends, or `(before, after)`.
+        data_format: Only "channels_last" is supported, which None also means.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.ZeroPadding1D((1, 2))(np.ones((5, 4, 3))).shape
+    (5, 7, 3)
+    """
 
     expects = SEQUENCE
+    padding = setting(_both_ends)
 
-    def __init__(self, padding: Any = 1, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.padding = checks.sizes(self, "padding", padding, 2, least=0)
+    def __init__(self, padding: Any = 1, data_format: str | None = None, **kwargs: Any) -> None:
+        super().__init__(data_format=data_format, **kwargs)
+        self.padding = padding
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.pad(inputs, [(0, 0), self.padding, (0, 0)])
 
 
 class ZeroPadding2D(Layer):
-    """Add a border of zeros: one width, `(rows, columns)`, or `((top, bottom), (left, right))`."""
+    """Add a border of zeros around `(batch, height, width, channels)`.
+
+    Args:
+        padding: Its width: one number, `(rows, columns)`, or `((top, bottom), (left, right))`.
+        data_format: Only "channels_last" is supported, which None also means.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.ZeroPadding2D(2)(np.ones((1, 28, 28, 1))).shape
+    (1, 32, 32, 1)
+    """
 
     expects = IMAGE
+    padding = setting(_four_sides)
 
-    def __init__(self, padding: Any = (1, 1), **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        pair = isinstance(padding, (tuple, list)) and len(padding) == 2
-        sides = padding if pair else (padding, padding)
-        self.padding = tuple(checks.sizes(self, "padding", side, 2, least=0) for side in sides)
+    def __init__(
+        self, padding: Any = (1, 1), data_format: str | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(data_format=data_format, **kwargs)
+        self.padding = padding
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.pad(inputs, [(0, 0), *self.padding, (0, 0)])
 
 
-class UpSampling(Layer):
-    def __init__(self, size: Any = 2, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        sizes = checks.sizes(self, "size", size, len(self.expects) - 2)
-        self.size: Any = sizes if len(sizes) > 1 else sizes[0]
+class UpSampling1D(Layer):
+    """Repeat each step: `(batch, steps, channels)` to `(batch, size * steps, channels)`.
 
-    def call(self, inputs: Tensor) -> Tensor:
-        for axis, times in enumerate(tree.leaves(self.size), start=1):
-            inputs = ops.repeat(inputs, times, axis)
-        return inputs
+    Args:
+        size: How many times each step appears.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
-
-class UpSampling1D(UpSampling):
-    """Repeat each step `size` times."""
+    >>> layers.UpSampling1D()([[[1], [2]]]).numpy().ravel()
+    array([1., 1., 2., 2.], dtype=float32)
+    """
 
     expects = SEQUENCE
+    size = setting(lambda layer, name, value: options.window_sizes(layer, name, value)[0])
+
+    def __init__(self, size: int = 2, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.size = size
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.repeat(inputs, self.size, 1)
 
 
-class UpSampling2D(UpSampling):
-    """Repeat each pixel into a block of `size`."""
+class UpSampling2D(Layer):
+    """Enlarge `(batch, height, width, channels)`, by repeating each pixel into a block.
+
+    Args:
+        size: The block's size: one number, or `(rows, columns)`.
+        data_format: Only "channels_last" is supported, which None also means.
+        interpolation: Only "nearest" is supported.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.UpSampling2D((2, 3))(np.ones((1, 4, 4, 1))).shape
+    (1, 8, 12, 1)
+    """
 
     expects = IMAGE
+    size = setting(options.window_sizes)
+
+    def __init__(
+        self,
+        size: Any = (2, 2),
+        data_format: str | None = None,
+        interpolation: str = "nearest",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.repeat(ops.repeat(inputs, self.size[0], 1), self.size[1], 2)

@@ -8,7 +8,7 @@ from typing import Any
 from minigrad import ops
 from minigrad.common.lookup import lookup
 from minigrad.engine import Axis, Operand, Tensor, operand
-from minigrad.ops.deferral import deferrable
+from minigrad.ops.deferral import Placeholder, deferrable
 
 Activation = Callable[..., Tensor]
 BY_NAME: dict[str, Activation] = {}
@@ -19,28 +19,35 @@ def _activation(function: Activation) -> Activation:
     return BY_NAME[function.__name__]
 
 
-@_activation
 def linear(x: Operand) -> Tensor:
-    return operand(x)
+    """x itself."""
+    return x if isinstance(x, Placeholder) else operand(x)  # type: ignore[return-value]
+
+
+BY_NAME["linear"] = linear  # as in Keras, it adds no layer to a model's wiring
 
 
 @_activation
 def sigmoid(x: Operand) -> Tensor:
+    """`1 / (1 + exp(−x))`, from 0 to 1."""
     return ops.sigmoid(x)
 
 
 @_activation
 def softmax(x: Operand, axis: Axis = -1) -> Tensor:
+    """`exp(x) / Σ exp(x)`: probabilities that add up to 1 along `axis`."""
     return ops.softmax(x, axis)
 
 
 @_activation
 def log_softmax(x: Operand, axis: Axis = -1) -> Tensor:
+    """The logarithm of the softmax along `axis`, computed without overflow."""
     return ops.log_softmax(x, axis)
 
 
 @_activation
 def tanh(x: Operand) -> Tensor:
+    """The hyperbolic tangent, from −1 to 1."""
     return ops.tanh(operand(x))
 
 
@@ -63,16 +70,19 @@ def relu(
 
 @_activation
 def relu6(x: Operand) -> Tensor:
+    """x, limited to the range from 0 to 6."""
     return relu(x, max_value=6.0)
 
 
 @_activation
 def leaky_relu(x: Operand, negative_slope: float = 0.2) -> Tensor:
+    """x where it is positive, and `negative_slope · x` elsewhere."""
     return ops.leaky_relu(x, negative_slope)
 
 
 @_activation
 def elu(x: Operand, alpha: float = 1.0) -> Tensor:
+    """x where it is positive, and `alpha · (exp(x) − 1)` elsewhere."""
     return ops.elu(x, alpha)
 
 
@@ -84,11 +94,13 @@ def selu(x: Operand) -> Tensor:
 
 @_activation
 def gelu(x: Operand, approximate: bool = False) -> Tensor:
+    """x times the normal distribution function at x. With `approximate`, a tanh stands in."""
     return ops.gelu(x, approximate)
 
 
 @_activation
 def silu(x: Operand) -> Tensor:
+    """`x · sigmoid(x)`, also called swish."""
     return ops.silu(x)
 
 
@@ -97,26 +109,31 @@ swish = BY_NAME["swish"] = silu
 
 @_activation
 def mish(x: Operand) -> Tensor:
+    """`x · tanh(softplus(x))`."""
     return operand(x) * ops.tanh(ops.softplus(x))
 
 
 @_activation
 def softplus(x: Operand) -> Tensor:
+    """`log(1 + exp(x))`, a smooth ReLU."""
     return ops.softplus(operand(x))
 
 
 @_activation
 def softsign(x: Operand) -> Tensor:
+    """`x / (1 + |x|)`, from −1 to 1."""
     return operand(x) / (1 + ops.abs(x))
 
 
 @_activation
 def exponential(x: Operand) -> Tensor:
+    """`exp(x)`."""
     return ops.exp(operand(x))
 
 
 @_activation
 def log_sigmoid(x: Operand) -> Tensor:
+    """The logarithm of the sigmoid, computed without overflow."""
     return ops.log_sigmoid(x)
 
 
@@ -128,6 +145,7 @@ def hard_sigmoid(x: Operand) -> Tensor:
 
 @_activation
 def hard_tanh(x: Operand) -> Tensor:
+    """x, limited to the range from −1 to 1."""
     return ops.clip(x, -1, 1)
 
 

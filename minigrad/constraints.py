@@ -8,6 +8,7 @@ from typing import Any
 from minigrad import config, ops
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import lookup
+from minigrad.common.settings import setting
 from minigrad.engine import Axis, Operand, Tensor
 
 
@@ -19,14 +20,28 @@ class Constraint(Configurable):
 
 
 class NonNeg(Constraint):
+    """Set negative weights to 0.
+
+    >>> mg.constraints.NonNeg()(mg.Tensor([-1.0, 2.0])).tolist()
+    [0.0, 2.0]
+    """
+
     def __call__(self, w: Operand) -> Tensor:
         return ops.maximum(w, 0)
 
 
 class MinMaxNorm(Constraint):
-    """Move the norm along `axis` into a range: all the way, or by the fraction `rate`.
+    """Scale weights so that their norm lies in a range.
 
-    With `axis=0`, that is the norm of each unit's incoming weights in a Dense kernel.
+    Args:
+        min_value: The smallest norm.
+        max_value: The largest norm.
+        rate: How far to move towards the range at each update: 1 is all the way.
+        axis: The axis, or axes, along which the norm is taken. In a Dense kernel, 0 gives the norm
+            of each unit's incoming weights.
+
+    >>> mg.constraints.MinMaxNorm(10, 20)(mg.Tensor([3.0, 4.0])).numpy().round(3)
+    array([6., 8.])
     """
 
     def __init__(
@@ -42,17 +57,36 @@ class MinMaxNorm(Constraint):
 
 
 class MaxNorm(MinMaxNorm):
-    """Scale down whatever is longer than `max_value`.
+    """Scale down the weights whose norm is above a limit.
+
+    Args:
+        max_value: The largest norm.
+        axis: The axis, or axes, along which the norm is taken. In a Dense kernel, 0 gives the norm
+            of each unit's incoming weights.
 
     >>> mg.constraints.MaxNorm(1)(mg.Tensor([3.0, 4.0])).numpy().round(3)
     array([0.6, 0.8])
     """
+
+    min_value, rate = setting(fixed=True), setting(fixed=True)
 
     def __init__(self, max_value: float = 2, axis: Axis = 0) -> None:
         super().__init__(max_value=max_value, axis=axis)
 
 
 class UnitNorm(MinMaxNorm):
+    """Scale weights to a norm of 1.
+
+    Args:
+        axis: The axis, or axes, along which the norm is taken. In a Dense kernel, 0 gives the norm
+            of each unit's incoming weights.
+
+    >>> mg.constraints.UnitNorm()(mg.Tensor([3.0, 4.0])).numpy().round(3)
+    array([0.6, 0.8])
+    """
+
+    min_value, max_value, rate = setting(fixed=True), setting(fixed=True), setting(fixed=True)
+
     def __init__(self, axis: Axis = 0) -> None:
         super().__init__(min_value=1.0, axis=axis)
 

@@ -12,13 +12,14 @@ from numpy.typing import DTypeLike
 from minigrad import config, random
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import lookup
+from minigrad.common.settings import setting
 from minigrad.engine import Array, untraced
 
 Shape = tuple[int, ...]
 
 
 class Initializer(Configurable):
-    """The base class. With a `seed`, every call gives the same values.
+    """The base class. A subclass writes `values(shape)`, or `__call__(shape, dtype)` as in Keras.
 
     >>> mg.initializers.get("ones")((2,))
     array([1., 1.], dtype=float32)
@@ -28,21 +29,41 @@ class Initializer(Configurable):
         return np.asarray(self.values(tuple(shape)), dtype or config.floatx())
 
     def values(self, shape: Shape) -> Array:
+        """An array of this shape."""
         raise NotImplementedError(f"{type(self).__name__} needs a `__call__(shape, dtype)`.")
 
 
 class Zeros(Initializer):
+    """Every value is 0.
+
+    >>> mg.initializers.Zeros()((2,)).tolist()
+    [0.0, 0.0]
+    """
+
     def values(self, shape: Shape) -> Array:
         return np.zeros(shape)
 
 
 class Ones(Initializer):
+    """Every value is 1.
+
+    >>> mg.initializers.Ones()((2,)).tolist()
+    [1.0, 1.0]
+    """
+
     def values(self, shape: Shape) -> Array:
         return np.ones(shape)
 
 
 class Constant(Initializer):
-    """One number everywhere, or a whole array such as pretrained embeddings."""
+    """Values that you choose.
+
+    Args:
+        value: One number for all, or a whole array such as pretrained embeddings.
+
+    >>> mg.initializers.Constant(3)((2,)).tolist()
+    [3.0, 3.0]
+    """
 
     def __init__(self, value: Any = 0.0) -> None:
         self.value = value
@@ -52,6 +73,15 @@ class Constant(Initializer):
 
 
 class Identity(Initializer):
+    """A matrix with `gain` on its diagonal and 0 elsewhere.
+
+    Args:
+        gain: The number on the diagonal.
+
+    >>> mg.initializers.Identity()((2, 2)).tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
+
     def __init__(self, gain: float = 1.0) -> None:
         self.gain = gain
 
@@ -76,6 +106,17 @@ def _truncated_normal(seed: random.Seed, shape: Shape) -> Array:
 
 
 class RandomUniform(Initializer):
+    """Random values, spread evenly over a range.
+
+    Args:
+        minval: The lower end.
+        maxval: The upper end.
+        seed: With a number, every call gives the same values.
+
+    >>> bool(mg.initializers.RandomUniform(1, 2)((100,)).min() >= 1)
+    True
+    """
+
     def __init__(self, minval: float = -0.05, maxval: float = 0.05, seed: random.Seed = None):
         self.minval, self.maxval, self.seed = minval, maxval, seed
 
@@ -84,6 +125,17 @@ class RandomUniform(Initializer):
 
 
 class RandomNormal(Initializer):
+    """Random values from a normal distribution.
+
+    Args:
+        mean: The centre.
+        stddev: The standard deviation.
+        seed: With a number, every call gives the same values.
+
+    >>> mg.initializers.RandomNormal(stddev=0.1)((3, 4)).shape
+    (3, 4)
+    """
+
     def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: random.Seed = None):
         self.mean, self.stddev, self.seed = mean, stddev, seed
 
@@ -92,14 +144,32 @@ class RandomNormal(Initializer):
 
 
 class TruncatedNormal(RandomNormal):
-    """Normal, with nothing beyond two deviations."""
+    """Random values from a normal distribution, with none beyond two deviations.
+
+    Args:
+        mean: The centre.
+        stddev: The standard deviation, before the cut.
+        seed: With a number, every call gives the same values.
+
+    >>> bool(mg.initializers.TruncatedNormal(stddev=1)((100,)).max() <= 2)
+    True
+    """
 
     def values(self, shape: Shape) -> Array:
         return self.mean + self.stddev * _truncated_normal(self.seed, shape)
 
 
 class Orthogonal(Initializer):
-    """A random matrix with orthonormal rows or columns: repeated products keep their size."""
+    """A random matrix with orthonormal rows or columns: repeated products keep their size.
+
+    Args:
+        gain: A factor for the whole matrix.
+        seed: With a number, every call gives the same values.
+
+    >>> U = mg.initializers.Orthogonal()((3, 3))
+    >>> np.allclose(U @ U.T, np.eye(3), atol=1e-6)
+    True
+    """
 
     def __init__(self, gain: float = 1.0, seed: random.Seed = None) -> None:
         self.gain, self.seed = gain, seed
@@ -114,11 +184,43 @@ class Orthogonal(Initializer):
         return np.reshape(self.gain * (q.T if rows < columns else q), shape)
 
 
+_CHOICES = {
+    "mode": ("fan_in", "fan_out", "fan_avg"),
+    "distribution": ("truncated_normal", "normal", "untruncated_normal", "uniform"),
+}
+
+
+def _known(owner: Initializer, name: str, value: str) -> str:
+    if value not in _CHOICES[name]:
+        raise ValueError(f"VarianceScaling takes a {name} from {_CHOICES[name]}, not {value!r}.")
+    return value
+
+
+def _positive(owner: Initializer, name: str, value: float) -> float:
+    if value <= 0:
+        raise ValueError(f"VarianceScaling takes a positive {name}, not {value!r}.")
+    return value
+
+
 class VarianceScaling(Initializer):
     """Random values of variance `scale / fan`, which keeps signals the same size across layers.
 
-    The fan is the number of a unit's inputs ("fan_in"), its outputs ("fan_out"), or their mean.
+    A unit's fan-in is its number of inputs, and its fan-out its number of outputs.
+
+    Args:
+        scale: A positive factor for the variance.
+        mode: Which fan counts: "fan_in", "fan_out", or "fan_avg" for their mean.
+        distribution: "uniform", "truncated_normal" (also called "normal") or "untruncated_normal".
+        seed: With a number, every call gives the same values.
+        input_axes: The kernel's axes that count as inputs; by default the last but one.
+        output_axes: The kernel's axes that count as outputs; by default the last.
+
+    >>> mg.initializers.VarianceScaling().fans((3, 3, 8, 16))  # of a convolution's kernel
+    (72, 144)
     """
+
+    saved_if_set = ("input_axes", "output_axes")
+    scale, mode, distribution = setting(_positive), setting(_known), setting(_known)
 
     def __init__(
         self,
@@ -129,13 +231,6 @@ class VarianceScaling(Initializer):
         input_axes: Sequence[int] | None = None,
         output_axes: Sequence[int] | None = None,
     ) -> None:
-        modes = ("fan_in", "fan_out", "fan_avg")
-        distributions = ("truncated_normal", "normal", "untruncated_normal", "uniform")
-        if scale <= 0 or mode not in modes or distribution not in distributions:
-            raise ValueError(
-                f"VarianceScaling takes a positive scale, a mode from {modes} and a distribution "
-                f"from {distributions}, but got {scale!r}, {mode!r} and {distribution!r}."
-            )
         self.scale, self.mode, self.distribution, self.seed = scale, mode, distribution, seed
         self.input_axes, self.output_axes = input_axes, output_axes
 
@@ -161,15 +256,12 @@ class VarianceScaling(Initializer):
             return deviation * _generator(self.seed).standard_normal(shape)
         return deviation / 0.87962566 * _truncated_normal(self.seed, shape)  # cutting narrows it
 
-    def get_config(self) -> dict[str, Any]:
-        arguments = super().get_config().items()
-        return {key: value for key, value in arguments if value is not None or key == "seed"}
 
-
-class _Recipe(VarianceScaling):
+class _Published(VarianceScaling):
     """VarianceScaling with a published scale, mode and distribution."""
 
-    recipe: tuple[float, str, str]
+    choices: tuple[float, str, str]
+    scale, mode, distribution = setting(fixed=True), setting(fixed=True), setting(fixed=True)
 
     def __init__(
         self,
@@ -177,31 +269,97 @@ class _Recipe(VarianceScaling):
         input_axes: Sequence[int] | None = None,
         output_axes: Sequence[int] | None = None,
     ) -> None:
-        super().__init__(*self.recipe, seed, input_axes, output_axes)
+        super().__init__(*self.choices, seed, input_axes, output_axes)
 
 
-class GlorotUniform(_Recipe):
-    recipe = 1.0, "fan_avg", "uniform"
+class GlorotUniform(_Published):
+    """Uniform values of variance `2 / (fan_in + fan_out)`. It suits tanh and sigmoid units.
+
+    Args:
+        seed: With a number, every call gives the same values.
+        input_axes: The kernel's axes that count as inputs; by default the last but one.
+        output_axes: The kernel's axes that count as outputs; by default the last.
+
+    >>> mg.initializers.GlorotUniform()((3, 4)).shape
+    (3, 4)
+    """
+
+    choices = 1.0, "fan_avg", "uniform"
 
 
-class GlorotNormal(_Recipe):
-    recipe = 1.0, "fan_avg", "truncated_normal"
+class GlorotNormal(_Published):
+    """Truncated normal values of variance `2 / (fan_in + fan_out)`. It suits tanh units.
+
+    Args:
+        seed: With a number, every call gives the same values.
+        input_axes: The kernel's axes that count as inputs; by default the last but one.
+        output_axes: The kernel's axes that count as outputs; by default the last.
+
+    >>> mg.initializers.GlorotNormal()((3, 4)).shape
+    (3, 4)
+    """
+
+    choices = 1.0, "fan_avg", "truncated_normal"
 
 
-class HeUniform(_Recipe):
-    recipe = 2.0, "fan_in", "uniform"
+class HeUniform(_Published):
+    """Uniform values of variance `2 / fan_in`. It suits ReLU units.
+
+    Args:
+        seed: With a number, every call gives the same values.
+        input_axes: The kernel's axes that count as inputs; by default the last but one.
+        output_axes: The kernel's axes that count as outputs; by default the last.
+
+    >>> mg.initializers.HeUniform()((3, 4)).shape
+    (3, 4)
+    """
+
+    choices = 2.0, "fan_in", "uniform"
 
 
-class HeNormal(_Recipe):
-    recipe = 2.0, "fan_in", "truncated_normal"
+class HeNormal(_Published):
+    """Truncated normal values of variance `2 / fan_in`. It suits ReLU units.
+
+    Args:
+        seed: With a number, every call gives the same values.
+        input_axes: The kernel's axes that count as inputs; by default the last but one.
+        output_axes: The kernel's axes that count as outputs; by default the last.
+
+    >>> mg.initializers.HeNormal()((3, 4)).shape
+    (3, 4)
+    """
+
+    choices = 2.0, "fan_in", "truncated_normal"
 
 
-class LecunUniform(_Recipe):
-    recipe = 1.0, "fan_in", "uniform"
+class LecunUniform(_Published):
+    """Uniform values of variance `1 / fan_in`. It suits SELU units.
+
+    Args:
+        seed: With a number, every call gives the same values.
+        input_axes: The kernel's axes that count as inputs; by default the last but one.
+        output_axes: The kernel's axes that count as outputs; by default the last.
+
+    >>> mg.initializers.LecunUniform()((3, 4)).shape
+    (3, 4)
+    """
+
+    choices = 1.0, "fan_in", "uniform"
 
 
-class LecunNormal(_Recipe):
-    recipe = 1.0, "fan_in", "truncated_normal"
+class LecunNormal(_Published):
+    """Truncated normal values of variance `1 / fan_in`. It suits SELU units.
+
+    Args:
+        seed: With a number, every call gives the same values.
+        input_axes: The kernel's axes that count as inputs; by default the last but one.
+        output_axes: The kernel's axes that count as outputs; by default the last.
+
+    >>> mg.initializers.LecunNormal()((3, 4)).shape
+    (3, 4)
+    """
+
+    choices = 1.0, "fan_in", "truncated_normal"
 
 
 # fmt: off

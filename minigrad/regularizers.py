@@ -10,6 +10,7 @@ from typing import Any
 from minigrad import ops
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import lookup
+from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor
 
 
@@ -20,18 +21,28 @@ class Regularizer(Configurable):
         raise NotImplementedError(f"{type(self).__name__} needs a `__call__(x)`.")
 
 
+def _factor(owner: Regularizer, name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"A penalty's factor is a number from 0 up, not {value!r}.")
+    return float(value)
+
+
 class L1L2(Regularizer):
-    """`l1 · Σ|x| + l2 · Σx²`.
+    """`l1 · Σ|x| + l2 · Σx²`, for a tensor of any shape.
+
+    Args:
+        l1: The factor of the sum of absolute values.
+        l2: The factor of the sum of squares.
 
     >>> float(mg.regularizers.L1L2(l1=1.0, l2=0.5)(mg.Tensor([3.0, -4.0])))
     19.5
     """
 
+    l1: float = setting(_factor)
+    l2: float = setting(_factor)
+
     def __init__(self, l1: float = 0.0, l2: float = 0.0) -> None:
-        for factor in (l1, l2):
-            if not isinstance(factor, Real) or not 0 <= float(factor) < math.inf:
-                raise ValueError(f"A penalty's factor is a number from 0 up, not {factor!r}.")
-        self.l1, self.l2 = float(l1), float(l2)
+        self.l1, self.l2 = l1, l2
 
     def __call__(self, x: Operand) -> Tensor:
         self.watch()
@@ -42,14 +53,32 @@ class L1L2(Regularizer):
 
 
 class L1(L1L2):
-    """`l1 · Σ|x|`, which drives weights to exactly zero."""
+    """`l1 · Σ|x|`, which drives weights to exactly zero.
+
+    Args:
+        l1: The factor of the sum of absolute values.
+
+    >>> mg.regularizers.L1(0.5)(mg.Tensor([3.0, -4.0])).item()
+    3.5
+    """
+
+    l2 = setting(fixed=True)
 
     def __init__(self, l1: float = 0.01) -> None:
         super().__init__(l1=l1)
 
 
 class L2(L1L2):
-    """`l2 · Σx²`, with no factor of a half."""
+    """`l2 · Σx²`, with no factor of a half. It keeps weights small.
+
+    Args:
+        l2: The factor of the sum of squares.
+
+    >>> mg.regularizers.L2(0.5)(mg.Tensor([3.0, -4.0])).item()
+    12.5
+    """
+
+    l1 = setting(fixed=True)
 
     def __init__(self, l2: float = 0.01) -> None:
         super().__init__(l2=l2)

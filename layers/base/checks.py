@@ -1,4 +1,8 @@
-"""Checks on a layer's arguments and inputs, with errors that say how to mend them."""
+"""Checks on a layer's arguments and inputs, with errors that say how to mend them.
+
+A check on an argument takes the layer, the argument's name and its value. It returns the value in
+its usual form, so it can serve as the check of a `setting`.
+"""
 
 from __future__ import annotations
 
@@ -6,16 +10,13 @@ import contextlib
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from minigrad.common.configurable import Configurable, argument_names
 from minigrad.common.lookup import suggestion
 from minigrad.ops.deferral import Placeholder
-
-if TYPE_CHECKING:
-    from .layer import Layer
 
 Shape = tuple[Any, ...]  # sizes, and None for an axis whose size is not known yet
 
@@ -31,25 +32,24 @@ ONE_SETTING = {
 # fmt: on
 
 
-def leftovers(layer: Layer, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+def leftovers(layer: Any, args: tuple[Any, ...], options: dict[str, Any]) -> None:
     """Refuse the arguments that no constructor took."""
     kind = type(layer).__name__
-    if args:
+    if args or any(hasattr(value, "ndim") for value in map(options.get, ONE_SETTING)):
         raise TypeError(
             f"{kind} got too many arguments. A layer is made first and then called: {kind}()(x)."
         )
     for name, value in options.items():
         if name not in ONE_SETTING:
-            known = argument_names(type(getattr(layer, "cell", layer)))
-            known += argument_names(type(layer))
-            raise TypeError(f"{kind} has no argument {name!r}. {suggestion(name, set(known))}")
+            known = argument_names(type(layer))
+            raise TypeError(f"{kind} has no argument {name!r}. {suggestion(name, known)}")
         if value not in (None, ONE_SETTING[name]) and (name, value) != ("use_cudnn", False):
             raise ValueError(
                 f"{kind} does not support {name}={value!r}, only {name}={ONE_SETTING[name]!r}."
             )
 
 
-def _refuse(layer: Layer, name: str, wanted: str, value: Any) -> ValueError:
+def _refuse(layer: Any, name: str, wanted: str, value: Any) -> ValueError:
     return ValueError(f"{type(layer).__name__} needs {name} to be {wanted}, not {value!r:.80}.")
 
 
@@ -57,13 +57,14 @@ def _is_whole(value: Any, least: int) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
-def count(layer: Layer, name: str, value: Any, least: int = 1) -> int:
+def count(layer: Any, name: str, value: Any, least: int = 1) -> int:
+    """A whole number, from `least` up."""
     if not _is_whole(value, least):
         raise _refuse(layer, name, f"a whole number from {least} up", value)
     return int(value)
 
 
-def sizes(layer: Layer, name: str, value: Any, rank: int, least: int = 1) -> tuple[int, ...]:
+def sizes(layer: Any, name: str, value: Any, rank: int, least: int = 1) -> tuple[int, ...]:
     """One size for each of `rank` axes, from a single number or a tuple."""
     values = tuple(value) if isinstance(value, (tuple, list)) else (value,) * rank
     if len(values) != rank or not all(_is_whole(n, least) for n in values):
@@ -71,47 +72,60 @@ def sizes(layer: Layer, name: str, value: Any, rank: int, least: int = 1) -> tup
     return tuple(map(int, values))
 
 
-def shape(layer: Layer, name: str, value: Any, unknown: int | None = None) -> Shape:
+def shape(layer: Any, name: str, value: Any, unknown: int | None = None) -> Shape:
+    """A tuple of sizes, in which `unknown` may stand for a size."""
     sequence = isinstance(value, (tuple, list))
     if not sequence or not all(n == unknown or _is_whole(n, 0) for n in value):
         raise _refuse(layer, name, f"a tuple of sizes, such as (784,) or ({unknown}, 8)", value)
     return tuple(n if n is None else int(n) for n in value)
 
 
-def amount(layer: Layer, name: str, value: Any, most: float = math.inf) -> float:
+def amount(layer: Any, name: str, value: Any, most: float = math.inf) -> float:
+    """A number from 0 to `most`."""
     if not isinstance(value, Real) or not 0 <= float(value) <= most:
         raise _refuse(layer, name, f"a number from 0 to {most}", value)
     return float(value)
 
 
-def rate(layer: Layer, name: str, value: Any) -> float:
+def number(layer: Any, name: str, value: Any) -> float:
+    """Any real number."""
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise _refuse(layer, name, "a number", value) from None
+
+
+def rate(layer: Any, name: str, value: Any) -> float:
+    """A fraction, at least 0 and below 1."""
     if not isinstance(value, Real) or not 0 <= float(value) < 1:
         raise _refuse(layer, name, "a fraction, at least 0 and below 1", value)
     return float(value)
 
 
-def choice(layer: Layer, name: str, value: Any, choices: Collection[Any]) -> Any:
+def choice(layer: Any, name: str, value: Any, choices: Collection[Any]) -> Any:
+    """One of the `choices`. Capitals do not matter."""
     chosen = value.lower() if isinstance(value, str) else value
     if chosen not in tuple(choices):
         raise _refuse(layer, name, f"one of {', '.join(map(repr, choices))}", value)
     return chosen
 
 
-def dtype(layer: Layer, value: Any, choices: Collection[str]) -> str:
+def dtype(layer: Any, value: Any, choices: Collection[str]) -> str:
+    """The name of a type, which is one of the `choices`."""
     with contextlib.suppress(TypeError):
         value = np.dtype(value).name
     return str(choice(layer, "dtype", value, choices))
 
 
-def axis(layer: Layer, index: int, shape: Shape) -> int:
+def axis(layer: Any, index: int, shape: Shape) -> int:
     """An axis of `shape`, counted from the front."""
     if not isinstance(index, Integral) or not -len(shape) <= index < len(shape):
         raise ValueError(f"{layer} works on axis {index}, which shape {shape} does not have.")
     return index % len(shape)
 
 
-def input_shape(layer: Layer, shape: Shape) -> None:
-    """Hold a shape against the axes that the layer expects and the sizes that it was built for."""
+def input_shape(layer: Any, shape: Shape) -> None:
+    """Refuse a shape without the axes that the layer expects or the sizes that it was built for."""
     names = [name for name in layer.expects if name != "..."]
     if len(shape) < len(names) or (len(shape) > len(names) and "..." not in layer.expects):
         if len(shape) > len(names):
@@ -140,7 +154,8 @@ def input_shape(layer: Layer, shape: Shape) -> None:
             )
 
 
-def one_input(layer: Layer, x: Any) -> None:
+def one_input(layer: Any, x: Any) -> None:
+    """Refuse several tensors, or a layer, where one tensor is needed."""
     listed = isinstance(x, (list, tuple)) and x
     # A list of arrays is rows of data, but a list of a layer's results is several tensors.
     if isinstance(x, dict) or (
@@ -153,7 +168,7 @@ def one_input(layer: Layer, x: Any) -> None:
         raise TypeError(f"{layer} was called on {x}, not on a tensor. Call that layer first.")
 
 
-def declared_shape(layer: Layer, options: dict[str, Any]) -> Shape | None:
+def declared_shape(layer: Any, options: dict[str, Any]) -> Shape | None:
     """Take out the arguments by which a Sequential's first layer stands in for an Input."""
     batch, given = options.pop("batch_size", None), options.pop("input_shape", None)
     if "input_dim" in options:
@@ -164,6 +179,7 @@ def declared_shape(layer: Layer, options: dict[str, Any]) -> Shape | None:
     return None if given is None else (batch, *shape(layer, "input_shape", given))
 
 
-def mask(layer: Layer, given: Any, wanted: Shape) -> None:
+def mask(layer: Any, given: Any, wanted: Shape) -> None:
+    """Refuse a mask that does not have the `wanted` shape."""
     if given is not None and (got := getattr(given, "shape", "several masks")) != wanted:
         raise ValueError(f"{layer} needs a mask of shape {wanted}, but got {got}.")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Number
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,22 +18,33 @@ from minigrad.common.configurable import own_changes
 from minigrad.common.dry_run import DryRun
 from minigrad.common.lookup import snake_case
 from minigrad.common.names import name_for
+from minigrad.common.ownership import is_ours
+from minigrad.common.settings import setting
 from minigrad.engine import Ambient, Operand, Tensor, mode, scope, tree, untraced
+from minigrad.ops.deferral import Placeholder
 
-from ..wiring.symbolic import Node, Symbolic, outputs_of, symbols
 from . import checks
 from .checks import Shape
+from .options import structural
+from .shapes import Spec, output_specs
 from .tensors import as_mask, as_tensor, map_shapes, mask_of, shape_of, with_masks
 from .weights import WeightHolder
 
 
+class _Call(NamedTuple):
+    """What a layer's call hands down to the layers that it calls in turn."""
+
+    training: bool | None
+    built: list[Layer]  # the layers that have been built since the outermost call began
+    number: int  # of the outermost call; later ones have higher numbers
+
+
 class _Calling(Ambient):
-    # Inside a layer's call, this holds its `training`, for the layers that it calls in turn, and
-    # the layers that have been built since the outermost call began.
-    enclosing: tuple[bool | None, list[Layer]] | None = None
+    enclosing: _Call | None = None
 
 
 calling = _Calling()
+_call_numbers = itertools.count(1)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -52,8 +64,14 @@ def _once(build: Callable[..., None]) -> Callable[..., None]:
         first = next(iter(shapes.values()), None)
         if self.expects and first is not None:
             checks.input_shape(self, tuple(first))
-        with untraced(), own_changes(self):
-            build(self, *args, **kwargs)
+        with untraced(), own_changes(self), mode.setting(grad=True):
+            was_building, self._building = self._building, True  # it may call super().build
+            try:
+                build(self, *args, **kwargs)
+            finally:
+                self._building = was_building
+            if not is_ours(self):
+                self._check_attributes()
             self.built, self.build_shape = True, shapes if len(shapes) > 1 else first
             if not self.trainable:
                 self.trainable = False  # which now reaches the sublayers too
@@ -64,8 +82,18 @@ def _once(build: Callable[..., None]) -> Callable[..., None]:
     return build_once
 
 
-class Layer(WeightHolder):
+class Layer(WeightHolder["Layer"]):
     """The base of all layers and models. Make weights in `build`, and compute in `call`.
+
+    If `call` has a `training` or a `mask` parameter, it is filled in.
+
+    Args:
+        name: Its name; by default that of its class, with a number.
+        trainable: Whether training changes its weights.
+        dtype: The type of its weights and results: "float32" or "float64". By default floatx.
+        activity_regularizer: A penalty on its output, which is added to the loss.
+        **kwargs: `weights`, a list of arrays to start from; and for the first layer of a
+            Sequential, `input_shape`, `input_dim`, `batch_size` or `batch_input_shape`.
 
     >>> class Scale(layers.Layer):
     ...     def build(self, input_shape):
@@ -75,15 +103,18 @@ class Layer(WeightHolder):
     ...         return x * self.factor
     >>> Scale()(np.ones((5, 3))).shape
     (5, 3)
-
-    If `call` has a `training` or a `mask` parameter, it is filled in.
     """
 
     supports_masking = False  # whether the input's mask holds for the output too
     takes_nan = False  # whether it may be given NaN on purpose, as a missing value
     expects: tuple[str, ...] = ()  # the input's axes, if it is one tensor of floats
     dtypes: tuple[str, ...] = ("float32", "float64")
-    _losses_in_use = False  # until some layer adds a loss, no call has old ones to clear
+    saved_if_set: tuple[str, ...] = ("activity_regularizer",)
+
+    dtype: str = structural(lambda layer, name, value: checks.dtype(layer, value, layer.dtypes))
+    activity_regularizer = setting(lambda layer, name, value: regularizers.get(value))
+    batch_input_shape = structural()
+    _last_call = _losses_call = 0  # the numbers of its last call, and of the last to add a loss
     _first_call: tuple[Any, Any] | None = None  # its symbolic input and output
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -106,7 +137,7 @@ class Layer(WeightHolder):
         super().__init__(trainable)
         self.name = name_for(snake_case(type(self).__name__), name)
         self.dtype = checks.dtype(self, dtype or config.floatx(), self.dtypes)
-        self.activity_regularizer = regularizers.get(activity_regularizer)
+        self.activity_regularizer = activity_regularizer
         self.built = False
         self.build_shape: Any = None
         self.fixed_sizes: dict[int, int] = {}
@@ -114,6 +145,14 @@ class Layer(WeightHolder):
         self._first_weights = kwargs.pop("weights", None)
         self.batch_input_shape = checks.declared_shape(self, kwargs)
         checks.leftovers(self, args, kwargs)
+
+    def keep_arguments(self, arguments: Mapping[str, Any]) -> None:
+        """Keep each of a constructor's `locals()` in the attribute of the same name."""
+        for name, value in arguments.items():
+            if name in checks.ONE_SETTING:
+                checks.leftovers(self, (), {name: value})
+            elif name not in ("self", "kwargs", "__class__", *self.not_saved):
+                setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -127,6 +166,7 @@ class Layer(WeightHolder):
         """Make the weights. An axis of unknown size is None."""
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
+        """Compute the output from the inputs, with Tensor ops."""
         raise NotImplementedError(f"{self} needs a method `call(self, inputs)`.")
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
@@ -146,6 +186,7 @@ class Layer(WeightHolder):
     # Calling
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Convert the inputs, build the layer if this is its first use, and run `call`."""
         if "name" not in vars(self):
             raise RuntimeError(f"{type(self).__name__}.__init__ must call super().__init__().")
         names = parameters(type(self).call)
@@ -160,20 +201,16 @@ class Layer(WeightHolder):
             checks.input_shape(self, args[0].shape)
 
         outer, training = calling.enclosing, arguments.get("training")
-        if outer is None:
-            for layer in self.walk() if Layer._losses_in_use else ():
-                layer._losses.clear()
-        elif training is None:
-            training = outer[0]
-        new = outer[1] if outer else []
-        with calling.setting(enclosing=(training, new)):
+        if outer and training is None:
+            training = outer.training
+        new, number = outer[1:] if outer else ([], next(_call_numbers))
+        vars(self)["_last_call"] = number
+        with calling.setting(enclosing=_Call(training, new, number)):
             if not self.built:
                 self._build_for(args[0], arguments)
                 new.append(self)
-            if symbols((args, kwargs)):
-                outputs = outputs_of(Node(self, args, kwargs))
-                listed = list(outputs) if isinstance(outputs, tuple) else outputs
-                self._first_call = self._first_call or (args[0], listed)
+            if symbolic := [x for x in tree.leaves((args, kwargs)) if isinstance(x, Placeholder)]:
+                outputs = symbolic[0].defer(self, args, kwargs)
             else:
                 self.watch()
                 with scope(self.name, kind=type(self).__name__):
@@ -195,14 +232,14 @@ class Layer(WeightHolder):
         """Turn the arrays in an argument into Tensors, with floats of this layer's type."""
 
         def convert(x: Any) -> Any:
-            if isinstance(x, (Symbolic, np.generic)) or not hasattr(x, "__array__"):
+            if isinstance(x, (Placeholder, np.generic)) or not hasattr(x, "__array__"):
                 return x
             return as_tensor(x, self.dtype, floats_only=True)
 
         return tree.map(convert, nest)
 
     def convert_input(self, x: Any) -> Any:
-        """The same for the first argument, which may also be nested lists of numbers."""
+        """Turn the first argument into Tensors. It may also be nested lists of numbers."""
         if self.expects:
             checks.one_input(self, x)
             return as_tensor(x, self.dtype)
@@ -235,8 +272,7 @@ class Layer(WeightHolder):
                 kwargs[name] = value
         outputs = self.call(*args, **kwargs)
         if self.activity_regularizer is not None:
-            for y in tree.leaves(outputs):
-                self.add_loss(self.activity_regularizer(y) / (len(y) if y.ndim else 1))
+            self.penalize_activity(outputs)
         masks = self.compute_mask(args[0], mask)
         return outputs if masks is None else with_masks(outputs, masks, args)
 
@@ -244,20 +280,31 @@ class Layer(WeightHolder):
 
     def add_loss(self, loss: Operand) -> None:
         """From inside `call`, add a term to the loss of this batch."""
-        if symbols(loss):
+        if any(isinstance(x, Placeholder) for x in tree.leaves(loss)):
             raise TypeError("add_loss takes no symbolic tensor. Use it inside a layer's call().")
-        if not isinstance(mode.tape, DryRun):
-            Layer._losses_in_use = True
-            self._losses += [as_tensor(x, self.dtype).sum() for x in tree.leaves(loss)]
+        if isinstance(mode.tape, DryRun):
+            return
+        if calling.enclosing is None or self._building:
+            raise RuntimeError(
+                f"{self} used add_loss outside a call, but a term counts only for the batch that "
+                "is being computed. Move it into call, or use add_weight(regularizer=...)."
+            )
+        if self._losses_call != calling.enclosing.number:
+            self._losses, self._losses_call = [], calling.enclosing.number
+        self._losses += [as_tensor(x, self.dtype).sum() for x in tree.leaves(loss)]
+
+    def penalize_activity(self, outputs: Any) -> None:
+        """Add the `activity_regularizer` of each output to the loss, as a mean over the rows."""
+        for y in tree.leaves(outputs):
+            self.add_loss(self.activity_regularizer(y) / (len(y) if y.ndim else 1))
 
     @property
     def losses(self) -> list[Tensor]:
         """The terms that the last call added, then the penalties on the trainable weights."""
         layers = self.walk()
-        made = (w for layer in layers if self.trainable for w in layer.own_weights)
-        rules = {w: w.regularizer for w in made if w.regularizer and w.trainable}
-        added = [loss for layer in layers for loss in layer._losses]
-        return added + [penalty(w) for w, penalty in rules.items()]
+        weights = [w for layer in layers if self.trainable for w in layer.own_weights]
+        penalties = {w: w.regularizer for w in weights if w.regularizer and w.trainable}
+        return _added_losses(layers) + [penalty(w) for w, penalty in penalties.items()]
 
     # Describing
 
@@ -273,28 +320,21 @@ class Layer(WeightHolder):
 
     @property
     def output(self) -> Any:
+        """The symbolic tensor that this layer gave when it was first called on one."""
         return self._wired(1)
 
     @property
     def compute_dtype(self) -> str:
+        """Keras' name for the type that a layer computes in, which is its `dtype`."""
         return self.dtype
 
     def compute_output_shape(self, input_shape: Any) -> Any:
-        """By a trial run, for one shape or for a list or dict of them."""
-
-        def stand_in(shape: Shape) -> Symbolic:
-            return Symbolic(shape, np.dtype(self.dtype), Node(self, (), {}))
-
-        before = self._first_call
-        shape = shape_of(self(map_shapes(stand_in, input_shape)))
-        self._first_call = before
-        return shape
-
-    def get_config(self) -> dict[str, Any]:
-        config = super().get_config()
-        if config.get("activity_regularizer") is None:
-            config.pop("activity_regularizer", None)
-        return config
+        """The shape of the output, for one shape or a list or dict of them. It builds the layer."""
+        specs = map_shapes(lambda shape: Spec(shape, np.dtype(self.dtype)), input_shape)
+        with calling.setting(enclosing=_Call(None, [], 0)):
+            if not self.built:
+                self._build_for(specs, {})
+            return shape_of(output_specs(self, (specs,), {}))
 
     def remade(self, done: dict[Layer, Any], **changes: Any) -> Self:
         """A new layer from the same arguments. `done` keeps a layer that is used twice as one."""
@@ -307,7 +347,21 @@ class Layer(WeightHolder):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves behind the graphs that this layer is part of."""
-        return {**vars(self), "_losses": [], "_first_call": None}
+        return {**vars(self), "_losses": [], "_last_call": 0, "_first_call": None}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} {vars(self).get('name')!r}"
+
+
+def _added_losses(layers: list[Layer]) -> list[Tensor]:
+    """The terms from `add_loss`, but for those from before the last call of a layer's holder."""
+    if not any(layer._losses for layer in layers):
+        return []
+    terms, since = [], dict.fromkeys(layers, 0)
+    for layer in layers:  # holders come first
+        latest = max(since[layer], layer._last_call)
+        if layer._losses_call >= latest:
+            terms += layer._losses
+        for inner in tree.leaves(layer.sublayers()):
+            since[inner] = max(since[inner], latest)
+    return terms

@@ -44,7 +44,7 @@ def as_tensor(x: Any, dtype: DTypeLike | None, floats_only: bool = False) -> Any
 
 
 def as_mask(mask: Any) -> Any:
-    """A mask as a boolean Tensor, or the same for each in a list of masks."""
+    """A mask as a boolean Tensor, or a list of masks as a list of them."""
     if all(isinstance(x, Number) for x in tree.leaves(mask)):
         return Tensor(mask, dtype=bool)
     return tree.map(lambda m: m if m is None else as_tensor(m, bool), mask)
@@ -62,6 +62,7 @@ def with_masks(outputs: Any, masks: Any, inputs: Any) -> Any:
 
 
 def shape_of(nest: Any) -> Any:
+    """The shape of each tensor in a nest."""
     return tree.map(lambda x: getattr(x, "shape", None), nest)
 
 

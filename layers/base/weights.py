@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,22 +12,22 @@ from minigrad import constraints, initializers, regularizers
 from minigrad.common import parts
 from minigrad.common.budget import loading
 from minigrad.common.configurable import Configurable
-from minigrad.engine import Array, Variable, numbers, tree, untraced
+from minigrad.engine import Array, Tensor, Variable, numbers, tree, untraced
 
-if TYPE_CHECKING:
-    from .layer import Layer
+Part = TypeVar("Part")  # the class of the layers that `walk` finds
 
 
-class WeightHolder(Configurable):
-    """Any layer or Variable in an attribute, alone or in a list or dict, belongs to its holder."""
+class WeightHolder(Configurable, Generic[Part]):
+    """Any layer or Variable in an attribute, alone or in a container, belongs to its holder."""
 
     mentions: tuple[str, ...] = (
         *Configurable.mentions,
         *("_first_call", "_first_weights", "_holders", "_learnable", "_losses"),
-        *("build_shape", "fixed_sizes"),
+        *("_last_call", "_losses_call", "_building", "build_shape", "fixed_sizes"),
     )
+    weight_names: tuple[str, ...] = ()  # attributes that only `build` may set
     dtype: str
-    built = False
+    built = _building = False
     _holders: dict[str, Any] | None = None  # the attributes that are worth searching
 
     def __init__(self, trainable: bool) -> None:
@@ -44,7 +44,17 @@ class WeightHolder(Configurable):
         constraint: Any = None,
         name: str | None = None,
     ) -> Variable:
-        """Make a weight of this layer: by default Glorot-uniform, or zeros if not of floats."""
+        """Make a weight of this layer.
+
+        Args:
+            shape: Its sizes, which must all be known.
+            initializer: How it starts; by default Glorot-uniform, or zeros if not of floats.
+            dtype: Its type; by default the layer's.
+            trainable: Whether it is learnt by gradient descent.
+            regularizer: A penalty on it, which is added to the loss.
+            constraint: A limit on it, which is enforced after each update.
+            name: Its label in pictures.
+        """
         if not isinstance(shape, (tuple, list)) or None in shape:
             raise ValueError(
                 f"{self} needs a tuple of known sizes as a weight's shape, but got {shape!r}. "
@@ -59,7 +69,9 @@ class WeightHolder(Configurable):
         learnable = trainable and dtype.kind == "f"
         with untraced():
             value = initializers.get(initializer)(tuple(shape), dtype=dtype.name)
-            weight = Variable(value, learnable and self.trainable, name or "variable", dtype)
+            # A frozen layer freezes its weights after `build`, which is checked by their graph.
+            trainable = learnable and (self.trainable or self._building)
+            weight = Variable(value, trainable, name or "variable", dtype)
         if weight.shape != tuple(shape):
             raise ValueError(f"{self} asked its initializer for {shape}, but got {weight.shape}.")
         weight.regularizer = regularizers.get(regularizer)
@@ -70,6 +82,11 @@ class WeightHolder(Configurable):
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(fixed := getattr(type(self), name, None), property) and not fixed.fset:
             raise AttributeError(f"{self} has its own `{name}`. Keep yours under another name.")
+        if name in self.weight_names and self.built and value is not vars(self).get(name):
+            raise AttributeError(
+                f"{self} is built, so its {name} cannot be replaced. To change the numbers, use "
+                f"layer.{name}.assign(values) or layer.set_weights(...)."
+            )
         super().__setattr__(name, value)
         if name not in self.mentions:
             vars(self)["_holders"] = None
@@ -79,27 +96,46 @@ class WeightHolder(Configurable):
         super().__delattr__(name)
 
     def _held(self, kind: type) -> dict[str, Any]:
-        """`parts.held`, but only lists and dicts, which can change unseen, are searched again."""
+        """Like `parts.held`, but it remembers which attributes are worth searching."""
         if (holders := self._holders) is None:
-            kinds = (WeightHolder, Variable, list, dict)
-            found = parts.attributes(self).items()
             self._holders = holders = {
-                name: x for name, x in found if isinstance(x, kinds) or parts.holds(kinds, x)
+                name: x for name, x in parts.attributes(self).items() if _may_hold_parts(x)
             }
         return {name: parts.only(kind, x) for name, x in holders.items() if parts.holds(kind, x)}
+
+    def _check_attributes(self) -> None:
+        """Refuse what is kept in a way that would spoil training, with no other sign."""
+        for name, nest in parts.held(self, Tensor).items():
+            if any(x.op is not None for x in tree.leaves(nest)):
+                raise ValueError(
+                    f"{self} keeps in `{name}` a tensor that was computed from a weight in build "
+                    "or __init__. It would not follow the weight as that learns. Compute it in "
+                    "call; or, if it should stay as it is, keep its detach()."
+                )
+        found = {*parts.walk(self, WeightHolder), *self.weights}
+        for name, value in parts.attributes(self).items():
+            for x in parts.reachable(value, (WeightHolder, Variable)):
+                is_owner = isinstance(x, WeightHolder) and self in x.walk()
+                if x not in found and x.trainable and not is_owner:
+                    raise TypeError(
+                        f"{self} keeps {x!r:.60} in `{name}`, a {type(value).__name__}, where it "
+                        "would never be trained or saved. Keep it in an attribute, a list, a dict "
+                        "or a dataclass."
+                    )
 
     def sublayers(self) -> dict[str, Any]:
         """The layers directly inside this one: each attribute's layer, or its nest of them."""
         return self._held(WeightHolder)
 
-    def walk(self) -> list[Layer]:
+    def walk(self) -> list[Part]:
         """This layer and all those inside it, each once, every holder before what it holds."""
         found: dict[Any, None] = {}
         stack = [self]
         while stack:
             if (layer := stack.pop()) not in found:
                 found[layer] = None
-                stack += reversed(tree.leaves(inner)) if (inner := layer.sublayers()) else ()
+                if inner := layer.sublayers():
+                    stack += reversed(tree.leaves(inner))
         return list(found)
 
     @property
@@ -111,14 +147,18 @@ class WeightHolder(Configurable):
 
     @property
     def weights(self) -> list[Variable]:
-        return list(dict.fromkeys(w for layer in self.walk() for w in layer.own_weights))
+        """All the weights: this layer's own, and then those of the layers inside it."""
+        layers: list[Any] = self.walk()
+        return list(dict.fromkeys(w for layer in layers for w in layer.own_weights))
 
     @property
     def trainable_weights(self) -> list[Variable]:
+        """The weights that training changes."""
         return [w for w in self.weights if w.trainable] if self.trainable else []
 
     @property
     def non_trainable_weights(self) -> list[Variable]:
+        """The weights that are frozen, and statistics such as a moving mean."""
         return [w for w in self.weights if not (w.trainable and self.trainable)]
 
     variables = weights
@@ -132,7 +172,8 @@ class WeightHolder(Configurable):
 
     @trainable.setter
     def trainable(self, value: bool) -> None:
-        for layer in self.walk():
+        layers: list[Any] = self.walk()
+        for layer in layers:
             layer._trainable = bool(value)
             for weight in layer.own_weights:
                 weight.trainable = value and layer._learnable[weight]
@@ -143,6 +184,7 @@ class WeightHolder(Configurable):
             weight.grad = None
 
     def get_weights(self) -> list[Array]:
+        """Copies of the values of all the weights."""
         return [w.numpy().copy() for w in self.weights]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
@@ -155,6 +197,14 @@ class WeightHolder(Configurable):
             weight.assign(value)
 
     def count_params(self) -> int:
+        """How many numbers the weights hold."""
         if not self.built:
             raise ValueError(f"{self} has no weights yet. Call it on data, or its build(shape).")
         return sum(w.size for w in self.weights)
+
+
+def _may_hold_parts(x: Any) -> bool:
+    """Whether `x` is a part, holds one, or is a container to which one could be added unseen."""
+    if type(x) is tuple:
+        return any(map(_may_hold_parts, x))
+    return isinstance(x, (WeightHolder, Variable)) or parts.is_container(type(x))

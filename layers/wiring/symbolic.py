@@ -1,27 +1,18 @@
-"""Symbolic tensors, which have a shape and no values. Calling layers on them wires up a model.
-
-No layer has a formula for its output's shape. It is simply run twice on zeros, with two different
-sizes for the unknown axes: an axis of the result that differs between the runs is unknown too.
-"""
+"""Symbolic tensors, which have a shape and no values. Calling layers on them wires up a model."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn
-
-import numpy as np
+from typing import Any, NoReturn
 
 from minigrad import ops
-from minigrad.common.dry_run import dry_run, zeros
-from minigrad.engine import Tensor, tree
+from minigrad.engine import tree
 from minigrad.engine.operators import Operators
 from minigrad.ops.deferral import Placeholder
 
-from ..base.checks import Shape
-from ..base.tensors import mask_of, masked
-
-if TYPE_CHECKING:
-    from ..base.layer import Layer
+from ..base.layer import Layer
+from ..base.shapes import Spec, output_specs
+from .operation import Operation
 
 
 @dataclass(eq=False, repr=False)
@@ -34,23 +25,26 @@ class Node:
     outputs: list[Symbolic] = field(default_factory=list)
 
 
-@dataclass(eq=False, repr=False)
-class Symbolic(Operators, Placeholder):
+class Symbolic(Spec, Operators, Placeholder):
     """Stands for output number `index` of the call `node`, in a model that is being wired.
+
+    Args:
+        spec: Its shape and type, and how many axes its mask covers.
+        node: The call that made it.
+        index: Which of that call's outputs it is.
 
     >>> x = mg.Input((None, 8))
     >>> layers.LSTM(4)(x * 2).shape
     (None, 4)
     """
 
-    shape: Shape
-    dtype: np.dtype[Any]
-    node: Node
-    index: int = 0
-    mask_ndim: int = 0  # how many of its leading axes a mask will cover
+    def __init__(self, spec: Spec, node: Node, index: int = 0) -> None:
+        super().__init__(spec.shape, spec.dtype, spec.mask_ndim)
+        self.node, self.index = node, index
 
     @property
     def name(self) -> str:
+        """The name of the layer that made it."""
         return self.node.layer.name
 
     @property
@@ -61,10 +55,15 @@ class Symbolic(Operators, Placeholder):
         return f"<symbolic tensor from {self.name!r}: shape {self.shape}, {self.dtype}>"
 
     def defer(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Note the call of an op, as a layer of the model."""
-        from .inputs import Operation  # which is a Layer, and Layer stands on this module
-
-        return Operation.of(function)(*args, **kwargs)
+        """Note the call of a layer, or of an op as a new layer. Returns its symbolic outputs."""
+        if not isinstance(function, Layer):
+            return Operation.of(function)(*args, **kwargs)
+        node, specs = Node(function, args, kwargs), output_specs(function, args, kwargs)
+        node.outputs = [Symbolic(spec, node, i) for i, spec in enumerate(tree.leaves(specs))]
+        outputs = tree.pack(specs, node.outputs)
+        if function._first_call is None:
+            function._first_call = args[0], list(outputs) if isinstance(outputs, tuple) else outputs
+        return outputs
 
     def _no_value(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(
@@ -77,12 +76,11 @@ class Symbolic(Operators, Placeholder):
     __hash__ = object.__hash__
 
     def __eq__(self, other: Any) -> Any:
-        numeric = isinstance(other, (int, float, np.generic))
-        return ops.equal(self, other) if numeric else self is other
+        """As in Keras, two symbolic tensors are equal if they are the same one. See `ops.equal`."""
+        return self is other if isinstance(other, Symbolic) else Operators.__eq__(self, other)
 
-    def __ne__(self, other: Any) -> Any:
-        numeric = isinstance(other, (int, float, np.generic))
-        return ops.not_equal(self, other) if numeric else self is not other
+    def __round__(self, ndigits: int = 0) -> Any:
+        return ops.round(self, ndigits)
 
     # Keras' files have the logical ops, and not the bitwise ones.
     def __and__(self, other: Any) -> Any:
@@ -91,57 +89,16 @@ class Symbolic(Operators, Placeholder):
     def __or__(self, other: Any) -> Any:
         return ops.logical_or(self, other)
 
+    def __rand__(self, other: Any) -> Any:
+        return ops.logical_and(other, self)
+
+    def __ror__(self, other: Any) -> Any:
+        return ops.logical_or(other, self)
+
     def __invert__(self) -> Any:
         return ops.logical_not(self)
 
 
 def symbols(nest: Any) -> list[Symbolic]:
+    """The symbolic tensors in a nest."""
     return [x for x in tree.leaves(nest) if isinstance(x, Symbolic)]
-
-
-def _run_on_zeros(node: Node, batch: int, length: int) -> Any:
-    def stand_in(x: Any) -> Any:
-        if not isinstance(x, Symbolic):
-            return x
-        dummy = zeros(x.shape, x.dtype, batch, length)
-        return (
-            masked(dummy, mask=ops.ones(dummy.shape[: x.mask_ndim], bool)) if x.mask_ndim else dummy
-        )
-
-    with dry_run():
-        return node.layer(*tree.map(stand_in, node.args), **tree.map(stand_in, node.kwargs))
-
-
-def _two_runs(node: Node) -> tuple[Any, Any]:
-    """Try lengths until some suit: a wide kernel needs long ones, a table of positions short."""
-    shapes = [x.shape for x in symbols((node.args, node.kwargs))]
-    lengths = [(12, 36)]
-    if any(None in shape[1:] for shape in shapes):
-        known = sorted({n for shape in shapes for n in shape[1:-1] if n})
-        lengths += [(2, 4), *[(n, n) for n in known], (240, 480), (1, 2), (1, 1)]
-    batch = max((shape[0] or 0 for shape in shapes if shape), default=0)
-    errors = []
-    for short, long in lengths:
-        try:
-            return _run_on_zeros(node, batch or 2, short), _run_on_zeros(node, batch or 3, long)
-        except (ValueError, IndexError) as error:
-            errors.append(error)
-    errors[0].add_note(f"This arose in a trial of {node.layer} on zeros, for shapes {shapes}.")
-    raise errors[0]
-
-
-def outputs_of(node: Node) -> Any:
-    """Symbolic tensors for what the call will return, in the same nest."""
-    first, second = _two_runs(node)
-    results: list[Symbolic] = []
-    for a, b in zip(tree.leaves(first), tree.leaves(second), strict=True):
-        if not isinstance(a, Tensor):
-            raise TypeError(
-                f"{node.layer} must return Tensors to be part of a model, but gave {a!r:.60}. "
-                "Compute its result from its inputs with minigrad's ops, and return it."
-            )
-        shape = tuple(m if m == n else None for m, n in zip(a.shape, b.shape, strict=True))
-        mask_ndim = getattr(mask_of(a), "ndim", 0)
-        results.append(Symbolic(shape, a.dtype, node, len(results), mask_ndim))
-    node.outputs = results
-    return tree.pack(first, results)

@@ -43,6 +43,7 @@ class Configurable(Watched):
 
     mentions: tuple[str, ...] = ("_arguments", "_recipe")
     not_saved: tuple[str, ...] = ()  # arguments that a config leaves out
+    saved_if_set: tuple[str, ...] = ()  # those that it leaves out while they are None
     _arguments: Mapping[str, Any] = {}  # what the outermost constructor was given, by name
     _recipe: Recipe | None = None  # only if that constructor is a user's
 
@@ -56,10 +57,13 @@ class Configurable(Watched):
     def get_config(self) -> dict[str, Any]:
         """The arguments that would make this object again, with its settings as they are now."""
         if self._recipe:
-            return self._recipe.config_of(self)
-        names = [name for name in argument_names(type(self)) if name not in self.not_saved]
-        given = {name: self._arguments[name] for name in names if name in self._arguments}
-        return given | {name: self.argument(name) for name in names if hasattr(self, name)}
+            config = self._recipe.config_of(self)
+        else:
+            names = [name for name in argument_names(type(self)) if name not in self.not_saved]
+            config = {name: self._arguments[name] for name in names if name in self._arguments}
+            config |= {name: self.argument(name) for name in names if hasattr(self, name)}
+        optional = set(self.saved_if_set).difference(self._arguments)
+        return {name: x for name, x in config.items() if x is not None or name not in optional}
 
     def argument(self, name: str) -> Any:
         """The present value of an argument. Override this if its attribute holds something else."""

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+Check = Callable[[Any, str, Any], Any]
+
 
 def setting(
-    check: Callable[[Any, str, Any], Any] | None = None, *, fixed_once_built: bool = False
+    check: Check | None = None, *, fixed_once_built: bool = False, fixed: bool = False
 ) -> Any:
     """Declare an attribute in a class body. The constructor and later code assign it as usual.
 
@@ -15,6 +17,7 @@ def setting(
         check: A function `(owner, name, value)` that returns the value to keep, or raises.
         fixed_once_built: Whether the owner's weights or state depend on it, so that it cannot
             change once `owner.built` is true.
+        fixed: Whether it keeps for ever the first value that it is given.
 
     >>> class Dropout:
     ...     rate = setting(lambda owner, name, value: float(value))
@@ -23,14 +26,14 @@ def setting(
     >>> layer.rate
     1.0
     """
-    return _Setting(check, fixed_once_built)
+    return _Setting(check, fixed_once_built, fixed)
 
 
 class _Setting:
     """It has no `__get__`, so reading finds the value in the object itself, at no extra cost."""
 
-    def __init__(self, check: Callable[[Any, str, Any], Any] | None, fixed: bool) -> None:
-        self.check, self.fixed = check, fixed
+    def __init__(self, check: Check | None, once_built: bool, fixed: bool) -> None:
+        self.check, self.once_built, self.fixed = check, once_built, fixed
 
     def __set_name__(self, kind: type, name: str) -> None:
         self.name = name
@@ -39,7 +42,9 @@ class _Setting:
         name, kept = self.name, vars(owner)
         if self.check:
             value = self.check(owner, name, value)
-        if self.fixed and getattr(owner, "built", False) and kept.get(name, value) != value:
+        if self.fixed and kept.get(name, value) != value:
+            raise AttributeError(f"The {name} of a {type(owner).__name__} cannot change.")
+        if self.once_built and getattr(owner, "built", False) and kept.get(name, value) != value:
             raise AttributeError(
                 f"{owner} is already built, so its {name} cannot change. Make a new "
                 f"{type(owner).__name__} with {name}={value!r:.80}."
