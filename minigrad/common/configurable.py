@@ -30,15 +30,10 @@ _MISSING: Any = object()
 class Configurable(Watched):
     """An object that remembers the arguments of its constructor, with no code of its own for that.
 
-    >>> class Discount(layers.Layer):
-    ...     def __init__(self, percent):
-    ...         super().__init__()
-    ...         self.fraction = percent / 100
-    >>> (layer := Discount(20)).get_config()
-    {'percent': 20}
-    >>> layer.fraction = 0.5
-    >>> Discount.from_config(layer.get_config()).fraction
-    0.5
+    >>> penalty = mg.regularizers.L2(0.5)
+    >>> penalty.l2 = 0.25
+    >>> penalty.get_config()
+    {'l2': 0.25}
     """
 
     mentions: tuple[str, ...] = ("_arguments", "_recipe")
