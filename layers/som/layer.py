@@ -185,7 +185,8 @@ class SOM(Map):
             """All of one length for dot products, or the longest would win every row."""
             return units if length is None else length * direction(units)
 
-        sigmas = [shrink(self.schedule, radii, t) for t in np.linspace(1, 0, epochs)[::-1].tolist()]
+        times = np.linspace(0, 1, epochs).tolist() if epochs > 1 else [1.0]
+        sigmas = [shrink(self.schedule, radii, t) for t in times]
         sizes = [len(x)] * epochs
         if method == "batch":  # a wide neighbourhood pools many units' rows, so a sample will do
             shares = [(max(radii[1], 0.5) / max(sigma, 0.5)) ** 2 for sigma in sigmas]
@@ -196,9 +197,8 @@ class SOM(Map):
                 if method == "batch":
                     rows = some_rows(len(x), sizes[epoch], random)
                     influence = functools.partial(self._influence, sigma=sigmas[epoch])
-                    units = batch_step(
-                        x, rows, levelled(units), self.distance, influence, progress.update
-                    )
+                    units = levelled(units)
+                    units = batch_step(x, rows, units, self.distance, influence, progress.update)
                     self.steps_.record(epoch=epoch + 1, sigma=sigmas[epoch], rows=len(rows))
                 else:
                     for step, i in enumerate(random.permutation(len(x)), epoch * len(x)):

@@ -45,6 +45,7 @@ class LVQ(Classifier):
         An exercise may give the starting prototypes, `(prototypes, features)`, and their labels.
         """
         X, random = self._start(X), generator(self.random_state)
+        order = random.permutation if self.shuffle else np.arange
         if prototypes_init is None:
             self._require(prototype_labels is None, "got prototype_labels but no prototypes_init.")
             codes = self._encode(y, len(X))
@@ -57,16 +58,14 @@ class LVQ(Classifier):
             codes = self._codes(as_labels(y, len(X), "LVQ").tolist())
         self.prototypes_, self.prototype_labels_ = w, self.classes_[owners]
 
-        for epoch in range(self.max_epochs):
-            rate = self.learning_rate * (1 - epoch / self.max_epochs)
-            for i in random.permutation(len(X)) if self.shuffle else range(len(X)):
+        for epoch in range(1, self.max_epochs + 1):
+            rate = self.learning_rate * (1 - (epoch - 1) / self.max_epochs)
+            for i in order(len(X)):
                 j = competition.winner(X[i], w, self.distance)
                 signed = rate if owners[j] == codes[i] else -rate
                 w[j] = competition.kohonen(w[j], X[i], signed)
                 label = self.classes_[codes[i]]
-                self.steps_.record(
-                    epoch=epoch + 1, x=X[i], label=label, winner=j, rate=signed, w=w[j]
-                )
+                self.steps_.record(epoch=epoch, x=X[i], label=label, winner=j, rate=signed, w=w[j])
         return self
 
     def _discriminants(self, rows: Array) -> Array:
@@ -116,14 +115,12 @@ class Counterpropagation(Approximator):
         An exercise may give the starting w, `(units, features)`, and u, `(units, outputs)`.
         """
         X, random = self._start(X), generator(self.random_state)
+        order = random.permutation if self.shuffle else np.arange
         if (D := self._quantities(y, len(X))) is None:
             codes = self._encode(y, len(X))
             D = (codes[:, None] == np.arange(len(self.classes_))).astype(np.int8)
-        if prototypes_init is None:
-            prototypes_init = spread_over(X, self.units, random)
-        w = self._initial(
-            "prototypes_init", prototypes_init, (self.units, X.shape[1]), self._columns
-        )
+        w = spread_over(X, self.units, random) if prototypes_init is None else prototypes_init
+        w = self._initial("prototypes_init", w, (self.units, X.shape[1]), self._columns)
         if outputs_init is None:  # each takes the target of the row nearest to it
             outputs_init = D[competition.winners(w, X, self.distance)]
         u = self._initial("outputs_init", outputs_init, (self.units, D.shape[1]), self._y_columns)
@@ -131,7 +128,7 @@ class Counterpropagation(Approximator):
 
         for epoch in range(self.max_epochs):
             decay = 1 - epoch / self.max_epochs
-            for i in random.permutation(len(X)) if self.shuffle else range(len(X)):
+            for i in order(len(X)):
                 j = competition.winner(X[i], w, self.distance)
                 w[j] = competition.kohonen(w[j], X[i], self.learning_rate * decay)
                 u[j] = competition.kohonen(u[j], D[i], self.output_rate * decay)

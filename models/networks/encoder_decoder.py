@@ -68,7 +68,7 @@ class EncoderDecoder(Functional):
         head = Dense(target_size, "softmax", name="next_token", dtype=dtype)
 
         super().__init__([source, previous], head(decoder(y, initial_state=states)), **kwargs)
-        self.trainable = self.trainable  # which now reaches the layers too
+        self.trainable = self.trainable  # assigned again, so that it reaches the layers too
         self.source_size, self.target_size = source_size, target_size
         self.units, self.embedding_dim, self.cell = units, embedding_dim, cell
 
@@ -78,36 +78,29 @@ class EncoderDecoder(Functional):
         y = _ended(targets)
         return [_ended(sources), np.roll(y, 1, axis=1)], y
 
+    @no_grad()
     def decode(self, sources: Rows, max_length: int = 50) -> list[list[int]]:
         """The answer to each row of ids, by greedy decoding.
 
         The likeliest token is fed back in, until it is 0 or there are `max_length` tokens.
         """
-        max_length, rows = checks.count(self, "max_length", max_length), list(sources)
-        answers: dict[int, list[int]] = {}
-        # Rows of like lengths go together, so that little time and memory is spent on padding.
-        order = sorted(range(len(rows)), key=lambda i: np.size(rows[i]))
-        for start in range(0, len(order), BATCH_SIZE):
-            batch = order[start : start + BATCH_SIZE]
-            written = self._write(_ended([rows[i] for i in batch]), max_length)
-            answers.update(zip(batch, written, strict=True))
-        return [answers[i] for i in range(len(rows))]
-
-    @no_grad()
-    def _write(self, sources: Array, max_length: int) -> list[list[int]]:
         layer: Any = self.get_layer
-        _, *states = layer("encoder")(layer("read")(sources))
-        token: Any = np.zeros(len(sources), np.int32)
-        answers: list[list[int]] = [[] for _ in sources]
-        unfinished = np.ones(len(sources), bool)
-        for _ in range(max_length):
-            output, states = layer("decoder").cell(layer("written")(token), states)
-            token = ops.argmax(layer("next_token")(output), -1).numpy()
-            unfinished &= token != 0
-            if not unfinished.any():
-                break
-            for row in np.flatnonzero(unfinished):
-                answers[row].append(int(token[row]))
+        max_length, rows = checks.count(self, "max_length", max_length), list(sources)
+        answers: list[list[int]] = [[] for _ in rows]
+        # Rows of like lengths go together, so that little time and memory is spent on padding.
+        order = np.argsort([np.size(row) for row in rows])
+        for start in range(0, len(rows), BATCH_SIZE):
+            batch = order[start : start + BATCH_SIZE]
+            _, *states = layer("encoder")(layer("read")(_ended([rows[i] for i in batch])))
+            token, unfinished = np.zeros(len(batch), np.int32), np.ones(len(batch), bool)
+            for _ in range(max_length):
+                output, states = layer("decoder").cell(layer("written")(token), states)
+                token = ops.argmax(layer("next_token")(output), -1).numpy()
+                unfinished &= token != 0
+                if not unfinished.any():
+                    break
+                for i in np.flatnonzero(unfinished):
+                    answers[batch[i]].append(int(token[i]))
         return answers
 
 

@@ -124,6 +124,17 @@ def test_arguments_survive_saving_and_cloning(tmp_path):
         assert {name: getattr(twin.layers[-1], name) for name in OTHER} == OTHER
 
 
+def test_what_was_assigned_or_learned_later_is_saved(tmp_path):
+    model = mg.Sequential([mg.Input((3,)), som := layers.SOM((2, 3))])
+    model.fit(FRAME, verbose=0)
+    som.distance = "manhattan"
+    model.save(tmp_path / "m.keras")
+    loaded = models.load_model(tmp_path / "m.keras")
+    for table in TABLES.values():
+        assert_array_equal(loaded.layers[-1](table), som(X))
+        np.testing.assert_allclose(loaded.predict(table, verbose=0), som(X), rtol=1e-5)
+
+
 @pytest.mark.parametrize("in_a_model", [False, True])
 @pytest.mark.parametrize(("method", "shape"), [("online", (300, 2)), ("batch", (3000, 1000))])
 def test_progress_is_reported_within_an_epoch(method, shape, in_a_model, monkeypatch):

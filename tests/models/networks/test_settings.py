@@ -58,13 +58,14 @@ def test_what_the_weights_depend_on_is_fixed(kind):
         assert getattr(model, name) == given[name]
 
 
-def test_the_text_settings_take_effect():
+def test_the_text_settings_take_effect(tmp_path):
     model = models.LanguageModel(["a", "b"], units=1)
     assert model.encode("ab").tolist() == [1, 2]
     model.vocabulary = ["ab", "b"]
     model.words = True
     model.vocabulary[1] = "c"
-    assert model.encode("ab c").tolist() == [1, 2] and model.decode([2, 1]) == "c ab"
+    for twin in (model, *twins(model, tmp_path)):
+        assert twin.encode("ab c").tolist() == [1, 2] and twin.decode([2, 1]) == "c ab"
     with pytest.raises(ValueError, match="2 tokens"):
         model.vocabulary = ["a", "b", "c"]
 
