@@ -42,7 +42,7 @@ for recurrent in (layers.SimpleRNN, layers.GRU, layers.LSTM):
     model.compile(mg.optimizers.Adam(0.01, global_clipnorm=1.0), "mse")
     first = model.fit(x, y, epochs=1, verbose=0).history["loss"]
     early[name] = mg.time_gradients(model.compute_loss(x_test[:32], y_test[:32]))[name]
-    rest = model.fit(x, y, epochs=19, verbose=0).history["loss"]
+    rest = model.fit(x, y, epochs=14, verbose=0).history["loss"]
     losses[name] = model.compute_loss(x_test[:32], y_test[:32])
     late[name] = mg.time_gradients(losses[name])[name]
     histories[name] = {"loss": first + rest}

@@ -64,7 +64,7 @@ def numbers(make, name):
     return found
 
 
-@pytest.mark.parametrize("make", [by_hand, one_step, stacked])
+@pytest.mark.parametrize("make", [by_hand, one_step, one_answer, stacked])
 def test_renaming_changes_no_number(make):
     wanted = numbers(make, lambda i: f"thing_{chr(97 + i)}")
     for k, name in enumerate(NAMES):

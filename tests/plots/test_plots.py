@@ -106,3 +106,12 @@ def test_layers_of_one_name_are_kept_apart(ax):
     ax.clear()
     plots.feature_maps(lambda x: second(first(x)), image, ax=ax)
     assert ax.get_title() == "x: 2 feature maps"
+
+
+def test_validation_is_plotted_at_the_epochs_where_it_ran(ax):
+    model = mg.Sequential([layers.Dense(1)])
+    model.compile("sgd", "mse", jit_compile=False)
+    rows = np.eye(2), np.ones(2)
+    history = model.fit(*rows, epochs=8, validation_data=rows, validation_freq=3, verbose=0)
+    plots.training_curves(history, ax=ax)
+    assert ax.lines[1].get_xdata().tolist() == [3, 6]

@@ -133,7 +133,7 @@ def written(op: Op, terms: list[Phrase], params: dict[str, Any], shape: tuple[in
     return Phrase(f"{literal(op.name)}({', '.join(texts)})")
 
 
-class _Printer(Listener):
+class _FormulaTape(Listener):
     """A tape that writes down each op as it runs. It knows a Tensor by the array inside."""
 
     def __init__(self) -> None:
@@ -186,7 +186,7 @@ def formulas(node: Tensor, known: dict[Any, Formulas]) -> Formulas:
     if key in known:
         return known[key]
 
-    printer = _Printer()
+    printer = _FormulaTape()
     g = wrap(printer.named(np.ones_like(node._value), Phrase("{g}")))
     y = wrap(printer.named(node._value, Phrase("{y}")))
     inputs = [

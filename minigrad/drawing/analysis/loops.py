@@ -17,21 +17,21 @@ from minigrad.engine import Tensor
 from minigrad.engine.backward import topological
 from minigrad.ops import multiply, stop_gradient
 
-from .links import op_name, sources, twin, unmasked
+from .links import is_weight, op_name, sources, twin, unmasked
 from .runs import Recurrence, find_runs
 from .text import unique
 
 _SUMS = ("add", "subtract", "negative", "sum", "mean", "stack", "reshape", "astype", "identity")
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """A step of a loop, or the loss."""
 
     loop: Recurrence | None  # None for the loss
     step: int | None  # None for several
 
 
-LOSS = Place(None, None)
+LOSS = Position(None, None)
 
 
 class Unrolled:
@@ -91,11 +91,11 @@ class Unrolled:
 
     def _settle(self, loops: list[Recurrence]) -> None:
         """Note the place of each node of `loops`, and the places that every node leads to first."""
-        self.place: dict[Tensor, Place] = {}
-        self.reach: dict[Tensor, frozenset[Place]] = {self.root: frozenset([LOSS])}
+        self.place: dict[Tensor, Position] = {}
+        self.reach: dict[Tensor, frozenset[Position]] = {self.root: frozenset([LOSS])}
         for loop in loops:
             for step, nodes in enumerate(loop.steps):
-                place = Place(loop, step)
+                place = Position(loop, step)
                 self.place.update(dict.fromkeys(nodes, place))
                 self.reach.update(dict.fromkeys(nodes, frozenset([place])))
         for node in reversed(self.order):
@@ -133,8 +133,11 @@ class Unrolled:
         if not models:
             example, models = loop.first, _unlinked_states(loop)
         uses = Counter(name for nodes in loop.steps for name in {node.name for node in nodes})
-        for i, model in sorted(enumerate(models), key=lambda m: self._first_read(m[1], loop)):
-            name = f"s{len(loop.states)}" if loop.states else "h"
+        outputs = _read_off(models, loop.steps[example])
+        ranks = [(x in outputs, self._first_read(x, loop), i) for i, x in enumerate(models)]
+        for *_, i in sorted(ranks):
+            model = models[i]
+            name = f"s{len(loop.states)}" if loop.states or "h" in [x.name for x in models] else "h"
             if model.name is not None and uses[model.name] >= min(2, len(carried)):
                 name = str(model.name)  # not a name that differs from step to step, such as "h3"
             states = []
@@ -199,6 +202,17 @@ class Unrolled:
                 after.add(node)
         # An output that is fed back as the next input leads to a state as well as to the loss.
         return {node for node in after if node not in before or LOSS in self.reach[node]}
+
+
+def _read_off(states: list[Tensor], step: list[Tensor]) -> set[Tensor]:
+    """The nodes made from a step's new states and weights alone, such as its output."""
+    given, found = set(states), set()
+    for node in step:
+        inputs = {x for x in sources(node) if not is_weight(x)}
+        if inputs and inputs <= given:
+            given.add(node)
+            found.add(node)
+    return found
 
 
 def _unlinked_states(loop: Recurrence) -> list[Tensor]:

@@ -66,7 +66,7 @@ class StepLosses:
         when: dict[Tensor, When] = {}
         for node in self.head:
             when[node] = self._when(node, [when.get(x) or self._own(x) for x in sources(node)])
-        marked = [n for n in self.head if n.name == "losses" and n.shape[1:2] == (steps,)]
+        marked = [n for n in self.head if n.role == "losses" and n.shape[1:2] == (steps,)]
         if marked and self._reads_every_step():  # a Loss keeps time on axis 1
             return [(_before_mask(node), When(None, 1, when[node].flipped)) for node in marked]
         terms, stack, seen = [], [graph.root], {graph.root}

@@ -90,7 +90,7 @@ class _Meter:
     def _find_inputs(self) -> set[Tensor]:
         """Each step's xₜ: what an RNN marks as such, or else the one thing that a step takes in."""
         if marked := {x for x in (*self.step, *self.outside) if x.role == "input"}:
-            return marked
+            return marked if len({x.shape for x in marked}) == 1 else set()
         taken: dict[int, Tensor] = {}
         inputs = set()
         for x, users in self.outside.items():
@@ -99,7 +99,8 @@ class _Meter:
                     if taken.setdefault(self.step[user], x) is not x:
                         return set()  # the gradients of different inputs do not add up
                     inputs.add(user if user.op is slice_ else x)
-        return inputs
+        alike = len(taken) == len(self.flow) and len({x.shape for x in inputs}) == 1
+        return inputs if alike else set()
 
     def _is_input(self, x: Any, user: Tensor) -> bool:
         if not isinstance(x, Tensor):
@@ -206,8 +207,7 @@ class _Meter:
             add_into(flow.initial[self.initial[source]], gradient)
         elif source in self.inputs:
             flow.inputs = self._zeros(source) if flow.inputs is None else flow.inputs
-            if flow.inputs.shape[1:] == source.shape:
-                add_into(flow.inputs[t, ...], gradient)
+            add_into(flow.inputs[t, ...], gradient)
 
     def received(self, user: Tensor, source: Tensor, gradient: Any) -> None:
         """A node of this loop was sent `gradient` by `user`."""

@@ -13,14 +13,14 @@ from minigrad.engine import Tensor, tree
 from minigrad.engine.backward import topological
 
 
-class Output(NamedTuple):
+class OutputForm(NamedTuple):
     """A layer's output, or one of the model's inputs."""
 
     shape: tuple[int | None, ...]
     dtype: np.dtype[Any]
 
     @classmethod
-    def of(cls, x: Tensor) -> Output:
+    def of(cls, x: Tensor) -> OutputForm:
         return cls((None, *x.shape[1:])[: x.ndim], x.dtype)
 
 
@@ -34,7 +34,7 @@ class ObservedWiring:
         model = copy.deepcopy(model)
         self.origin: dict[Tensor, int] = {}
         self.links: dict[tuple[int, int], None] = {}
-        self.results: dict[int, list[Output]] = {}
+        self.results: dict[int, list[OutputForm]] = {}
         self.stateful = any(getattr(layer, "stateful", False) for layer in model.walk())
         x = self._zeros(model.build_shape, model.dtype)
         self.inputs = len(self.results)
@@ -50,7 +50,7 @@ class ObservedWiring:
         if isinstance(batch, (list, tuple, dict)):
             return [self._zeros(shape, dtype) for shape in shapes]
         x = zeros((batch if self.stateful else None, *sample), dtype, batch=2, length=12)
-        self.results[number := len(self.results)] = [Output((None, *sample), x.dtype)]
+        self.results[number := len(self.results)] = [OutputForm((None, *sample), x.dtype)]
         return self._leaf(x, number)
 
     def _leaf(self, x: Any, number: int) -> Any:
@@ -67,7 +67,7 @@ class ObservedWiring:
         def noted(*args: Any, **kwargs: Any) -> Any:
             self.links |= {(source, number): None for source in self._origins((args, kwargs))}
             outputs = call(*args, **kwargs)
-            self.results[number] = list(map(Output.of, _tensors(outputs)))
+            self.results[number] = list(map(OutputForm.of, _tensors(outputs)))
             return tree.map(lambda y: self._leaf(y, number), outputs)
 
         return noted

@@ -16,9 +16,7 @@ from collections.abc import Sequence
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-from ..analysis.text import (
-    printable,
-)
+from ..analysis.text import printable
 from ..render.boxes import Arrow, Box, Moment, Scene, graph_of, stroke
 from ..render.picture import Picture
 from ..render.style import Scale

@@ -8,9 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ..analysis.text import (
-    number,
-)
+from ..analysis.text import number
 from . import style
 from .style import ALARM, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, WHITE, escape
 
@@ -204,8 +202,8 @@ def graph_of(scene: Scene, scale: style.Scale | None = None) -> graphviz.Digraph
         look |= {"style": "dashed"} if arrow.cut else {}
         head = {"arrowsize": "0.55" if width > 2.5 else "0.7"}
         # Heavier arrows are kept shorter: those in a panel, and those to an op's only input.
-        weight = 1 + (entering[arrow.target] == 1) + 3 * (start is not None and start == end)
-        extra = 2 * bool(start and end and start != end and arrow.clears)
+        weight = (2 if entering[arrow.target] == 1 else 1) + (3 if start and start == end else 0)
+        extra = 2 if start and end and start != end and arrow.clears else 0
         source, target = f"n{arrow.source}", f"n{arrow.target}"
         if arrow.norm is None:
             body.edge(source, target, weight=str(weight), minlen=str(2 + extra), **look, **head)

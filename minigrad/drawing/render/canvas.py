@@ -12,10 +12,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..analysis.text import (
-    number,
-    shorten,
-)
+from ..analysis.text import number, shorten
 from . import style
 from .style import GREY, INK, WHITE, Scale
 

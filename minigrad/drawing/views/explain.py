@@ -16,11 +16,7 @@ from minigrad.engine import Operand, Tensor
 
 from ..analysis.snapshot import Link, NodeCopy, Snapshot
 from ..analysis.summaries import KEPT, Numbers
-from ..analysis.text import (
-    bracketed,
-    dimensions,
-    spelled,
-)
+from ..analysis.text import bracketed, dimensions, spelled
 from ..analysis.walk import Walk
 from ..render import style
 from ..render.boxes import inked

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from minigrad.engine import tree
 
-from ..analysis.text import (
-    counted,
-)
+from ..analysis.text import counted
 from ..analysis.wiring import ObservedWiring
 from ..render.boxes import KINDS, card, framed, inked, key, panel, swatch, table
 from ..render.picture import Picture

@@ -13,10 +13,7 @@ from minigrad.engine import Array, Operand, Tensor, mode
 from minigrad.engine.backward import backpropagate, seed_for, topological
 
 from ..analysis.links import op_name
-from ..analysis.text import (
-    shown,
-    subscript,
-)
+from ..analysis.text import shown, subscript
 from ..render.boxes import PALE_ORANGE
 from ..render.canvas import Canvas, text_width
 from ..render.picture import Picture

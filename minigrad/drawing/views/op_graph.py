@@ -11,12 +11,7 @@ from typing import NamedTuple
 from ..analysis.folding import LONGEST, Group, columns, drawn, pairs, place, title_of
 from ..analysis.snapshot import Link, NodeCopy, Snapshot, give_symbols
 from ..analysis.summaries import Numbers, brief
-from ..analysis.text import (
-    counted,
-    dimensions,
-    number,
-    shorten,
-)
+from ..analysis.text import counted, dimensions, number, shorten
 from ..render.boxes import Arrow, Box, Moment, Scene, Text
 
 LISTED = 4  # weights in a folded box

@@ -12,10 +12,7 @@ from ..analysis.folding import LARGEST, Group, equations
 from ..analysis.loops import Unrolled
 from ..analysis.snapshot import Link, NodeCopy, Snapshot, give_symbols
 from ..analysis.summaries import Numbers
-from ..analysis.text import (
-    printable,
-    subscript,
-)
+from ..analysis.text import printable, subscript
 from ..analysis.walk import Walk
 from ..render.boxes import Scene
 from .op_graph import Bundle, bundles_of, scene_of, short

@@ -277,3 +277,26 @@ def test_a_hand_written_loop_gives_the_gradient_of_its_inputs():
     flow = mg.time_gradients(loss := h.sum())["rnn"]
     loss.backward()
     np.testing.assert_allclose(flow.inputs, [x.grad for x in xs])
+
+
+def test_an_input_without_a_gradient_is_not_given_a_zero():
+    w, u, h, y = mg.Variable(U), mg.Variable(U), np.zeros(UNITS), np.ones(UNITS)
+    for t in range(3):
+        with mg.scope("rnn", t=t):
+            h = mg.tanh(y @ w + h @ u)
+        y = mg.softmax(h)
+    assert mg.time_gradients(y[0])["rnn"].inputs is None
+
+
+@pytest.mark.parametrize("name", [None, "h", "x"])
+def test_an_output_that_is_fed_back_is_not_the_main_state(name):
+    w, u, v = (mg.Variable(U) for _ in range(3))
+    h, y, states = np.zeros(UNITS), np.ones(UNITS), []
+    for t in range(3):
+        with mg.scope("rnn", t=t):
+            states.append(h := mg.tanh(y @ w + h @ u).named(name))
+            y = mg.softmax(h @ v)
+    flow = mg.time_gradients(y[0])["rnn"]
+    y[0].backward()
+    assert list(flow.states) == [name or "h", "s1"]
+    np.testing.assert_allclose(flow.norms(), [np.linalg.norm(h.grad) for h in states])

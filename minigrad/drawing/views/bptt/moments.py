@@ -10,12 +10,7 @@ import numpy as np
 
 from minigrad.drawing.analysis.flow import Flow
 from minigrad.drawing.analysis.summaries import norm
-from minigrad.drawing.analysis.text import (
-    number,
-    percent,
-    printable,
-    subscript,
-)
+from minigrad.drawing.analysis.text import number, percent, printable, subscript
 from minigrad.drawing.pages.stepper import time_page
 from minigrad.drawing.render.boxes import Moment, Text
 

@@ -10,12 +10,7 @@ import numpy as np
 from minigrad.drawing.analysis.flow import Flow, Shares
 from minigrad.drawing.analysis.loops import Unrolled
 from minigrad.drawing.analysis.step_losses import StepLosses
-from minigrad.drawing.analysis.text import (
-    number,
-    printable,
-    subscript,
-    unique,
-)
+from minigrad.drawing.analysis.text import number, printable, subscript, unique
 from minigrad.drawing.analysis.through_time import measure
 from minigrad.drawing.analysis.walk import Walk, start_of
 from minigrad.engine import Array, Tensor
