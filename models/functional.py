@@ -23,7 +23,7 @@ from minigrad.layers import (
 
 from .model import Model
 from .training.data import positive, whole
-from .training.sources import DataReader
+from .training.sources import DataReader, by_column_name
 from .wiring import graph, matching
 
 
@@ -95,7 +95,7 @@ class Functional(Model):
         """Match the data to the model's Inputs: by name, or else by position."""
         if not self.is_wired:
             return super().convert_input(x)
-        parts = matching.by_input(self, self._in_order(x))
+        parts = matching.by_input(self, by_column_name(self, x, "x"))
         values = {
             entry: matching.conformed(self, part, entry, self.any_length)
             for entry, part in zip(self._inputs, parts, strict=True)
@@ -124,7 +124,7 @@ class Functional(Model):
             return super()._last_layers_input(x, batch_size)
         last_input = self.nodes[-1].args[0]
         if last_input is self.inputs[0]:
-            return self._in_order(x) if hasattr(x, "iloc") else whole(rows)
+            return by_column_name(self, x, "x") if hasattr(x, "iloc") else whole(rows)
         return Functional(self.inputs, last_input).predict(tree.map(whole, rows), size, verbose=0)
 
     # Copies

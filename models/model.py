@@ -52,6 +52,8 @@ class Model(Trainer):
         self._arguments = {k: v for k, v in self._arguments.items() if not symbols(v)}
         if inputs is not None or outputs is not None or type(self) is Model._functional:
             self._become_functional()._wire(inputs, outputs)
+            if not self.trainable:
+                self.trainable = False  # which now reaches the layers too
 
     def _become_functional(self) -> Any:
         """Make Functional a base of the user's subclass, as Keras does, and return the model."""
@@ -76,10 +78,7 @@ class Model(Trainer):
 
     def convert_input(self, x: Any) -> Any:
         """Turn the data into Tensors. A frame's columns are put in their order in training."""
-        return super().convert_input(self._in_order(x))
-
-    def _in_order(self, x: Any) -> Any:
-        return by_column_name(self, x, "x") if self.column_names else x
+        return super().convert_input(by_column_name(self, x, "x"))
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         """Compute the outputs for a batch. A subclass writes this; users call the model itself."""

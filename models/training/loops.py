@@ -33,7 +33,6 @@ class BatchLoop:
     limit: int | None  # steps in an epoch, if not all of the data
     callbacks: CallbackGroup
     interrupt: DeferredInterrupt = field(default_factory=DeferredInterrupt)
-    started: bool = False
 
     @property
     def total(self) -> int | None:
@@ -46,9 +45,6 @@ class BatchLoop:
         `epochs` says how many are still to come, and `place` describes this one in an error.
         """
         model, kind, done = self.runner.model, self.kind, 0
-        if self.callbacks.given or not self.started:  # a callback may have changed the model
-            self.runner.refreshed()
-        self.started = True
         if kind != "train":
             setattr(model, STOP_FLAGS[kind], False)
         stepwise = self.callbacks.watch_batches(kind) or getattr(model, STOP_FLAGS[kind])
@@ -90,6 +86,7 @@ class BatchLoop:
     def predict(self, progress: Progress) -> Any:
         """The model's outputs for all the batches, joined."""
         self.callbacks.call("on_predict_begin", {})
+        self.runner.refreshed()
         runs = list(self.results(progress))
         self.callbacks.call("on_predict_end", {})
         require(runs)

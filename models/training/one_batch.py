@@ -225,7 +225,7 @@ class BatchTrainer(Layer):
             with nullcontext() if training else self._runner.refreshed().states_kept():
                 y_pred = self(x, training=training)
         count = len(tree.leaves(y_pred))
-        y = sources.by_column_name(self, y, "y") if self.column_names else y
+        y = sources.by_column_name(self, y, "y")
         y, sample_weight = (sources.tensors(part, count) for part in (y, sample_weight))
         outputs = outputs_of(self, y, y_pred, sample_weight)
         terms, penalties = objective.terms(outputs), self.losses
@@ -300,4 +300,4 @@ class BatchTrainer(Layer):
         """Every metric that keeps totals, those of the outputs' losses included."""
         objective = self._objective
         of_loss = [objective.loss_tracker, *objective.term_trackers.values()] if objective else []
-        return list(dict.fromkeys([*of_loss, *self.metrics]))
+        return list(dict.fromkeys([*of_loss, *self._compiled_metrics().values(), *self.metrics]))

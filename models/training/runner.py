@@ -44,7 +44,7 @@ def _hooks(things: list[Any]) -> dict[int, Any]:
 
 
 class StepRunner:
-    """Runs the steps of one model. Call `refreshed` first, and after the user's code has run.
+    """Runs the steps of one model. Call `refreshed` first, and after any code of the user's.
 
     A step's `kind` is "train", "test" or "predict".
     """
@@ -78,6 +78,7 @@ class StepRunner:
             self.ours[kind] = all(map(is_ours, found))
         self.stateful = [x for x in found if getattr(x, "stateful", False)]
         self.state = [x for x in found if isinstance(x, Variable)] + self._recurrent_states()
+        self.trackers = model._trackers() if self.ours["predict"] else None
         self.takes_nan = not self.ours["predict"] or any(
             getattr(x, "takes_nan", False) for x in found
         )
@@ -91,7 +92,7 @@ class StepRunner:
         self.compiled, self.predictor = {}, None
 
     def _recurrent_states(self) -> list[Variable]:
-        return tree.leaves([layer.states for layer in self.stateful])
+        return tree.leaves(parts.only(Variable, [getattr(x, "states", ()) for x in self.stateful]))
 
     def states_kept(self) -> Undo:
         """Give stateful layers their present states back at the end of the block."""
@@ -104,9 +105,13 @@ class StepRunner:
         A model has one set of totals, so threads take turns.
         """
         with self.locks.setdefault(os.getpid(), threading.RLock()):
+            self.refreshed()
             metrics = self.model._trackers() if (nested := self.measuring) else []
             with Undo([total for metric in metrics for total in metric.variables]):
-                self.model.reset_metrics()
+                if self.trackers is None:  # the user's code may choose what to reset
+                    self.model.reset_metrics()
+                for metric in self.trackers or ():  # a search would take longer than a small epoch
+                    metric.reset_state()
                 self.measuring = True
                 try:
                     yield

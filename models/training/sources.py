@@ -30,15 +30,20 @@ def by_column_name(model: Any, given: Any, role: str, learn: bool = False) -> An
 
     With `learn`, the model remembers the names for a place that has not had a frame before.
     """
+    if given is None or isinstance(given, (np.ndarray, Tensor)):
+        return given
     places: Sequence[str] = model.input_names if role == "x" else distinct(model.output_names)
 
     def ordered(place: Any, part: Any) -> Any:
         if not hasattr(part, "columns"):
             return part
         key = f"{role}/{places.index(place) if place in places else place}"
+        names = model.column_names.get(key)
+        if names is None and role == "x" and len(places) == 1 and model.is_wired and model.nodes:
+            names = getattr(model.nodes[0].layer, "feature_names", None)  # a SOM has its own
         if learn and key not in model.column_names:
-            model.column_names = model.column_names | {key: column_names(part)}
-        return in_order(part, model.column_names.get(key), model)
+            model.column_names = model.column_names | {key: names or column_names(part)}
+        return in_order(part, names, model)
 
     if isinstance(given, Mapping):
         return {name: ordered(name, part) for name, part in given.items()}
@@ -70,9 +75,8 @@ class DataReader:
     def arrays(self, parts: Any, batch_size: int | None = None) -> Arrays:
         """`(x, y, sample_weight)` in batches of that size, or else as a single batch."""
         model, (x, y, weight) = self.model, unpack(parts)
-        if self.training or model.column_names:
-            x = by_column_name(model, x, "x", self.training)
-            y = by_column_name(model, y, "y", self.training)
+        x = by_column_name(model, x, "x", self.training)
+        y = by_column_name(model, y, "y", self.training)
         inputs, outputs = model._counts()
         x, y = tables(x, inputs), tables(y, outputs)
         found = Arrays((x, y, tables(weight, 1 if outputs == 1 else None)), batch_size)

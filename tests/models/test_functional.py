@@ -160,3 +160,8 @@ def test_a_subclass_that_is_given_wiring_becomes_functional():
     copied = copy.deepcopy(wired)
     Derived.__bases__ = (Base,)  # as in a process that has not made one yet
     np.testing.assert_array_equal(copy.deepcopy(copied)(x), wired(x))
+
+
+def test_a_model_that_is_made_frozen_freezes_its_layers():
+    model = mg.Model(x := mg.Input((2,)), (dense := layers.Dense(1))(x), trainable=False)
+    assert not (model.trainable or dense.trainable or dense.kernel.trainable)

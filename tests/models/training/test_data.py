@@ -196,3 +196,13 @@ def test_threads_that_evaluate_one_model_get_their_own_totals():
     with ThreadPoolExecutor(3) as pool:
         found = pool.map(lambda k: model.evaluate(x, x + k, 1, **QUIET), range(6))
     assert list(found) == list(range(6))
+
+
+def test_a_som_keeps_its_columns_inside_a_model():
+    frame = pytest.importorskip("pandas").DataFrame({"p": [0.0, 1, 2], "q": [9.0, 5, 0]})
+    trained_inside = mg.Sequential([layers.Rescaling(2), layers.SOM((1, 3), seed=0)])
+    trained_inside.fit(frame, epochs=2, **QUIET)
+    trained_before = mg.Sequential([mg.Input((2,)), layers.SOM((1, 3), seed=0).fit(frame)])
+    for model in (trained_inside, trained_before):
+        expected = model.predict(frame.to_numpy(), **QUIET)
+        np.testing.assert_array_equal(model.predict(frame[["q", "p"]], **QUIET), expected)
