@@ -122,9 +122,6 @@ class Layer(WeightHolder["Layer"]):
         if "build" in vars(cls):
             cls.build = _once(cls.build)  # type: ignore[method-assign]
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        return super().__new__(cls)
-
     def __init__(
         self,
         *args: Any,
