@@ -8,6 +8,7 @@ import pytest
 import minigrad as mg
 from minigrad import constraints, initializers, layers, models, regularizers
 from minigrad.common.configurable import argument_names
+from minigrad.compiler.jit import variant
 
 SEQUENCE, IMAGE = (4, 2), (4, 4, 2)
 # For each class: the arguments that it needs, and the shape of each input.
@@ -54,7 +55,8 @@ OTHER_VALUES = {
     "target_shape": (2, 4), "dims": (1, 2), "mean": 1.0, "variance": 2.0, "mask_value": 1.0,
     "output_shape": 3, "attention_axes": 1, "cell": layers.GRUCell(2), "layer": layers.GRU(2),
     "backward_layer": layers.GRU(2), "weights": [], "score_mode": "dot", "mask": None,
-    "minval": -1.0, "strides": 3, "pool_size": 3, "kernel_size": 3, "dilation_rate": 2, "size": 3, "name": "other",
+    "minval": -1.0, "strides": 3,
+    "pool_size": 3, "kernel_size": 3, "dilation_rate": 2, "size": 3, "name": "other",
     "initializer": "ones", "regularizer": "l1", "constraint": "non_neg",
 }
 # fmt: on
@@ -105,7 +107,8 @@ def assert_same(got, wanted, what):
 
 
 @pytest.mark.parametrize("kind", LAYERS)
-def test_a_layers_setting_takes_effect_or_raises(kind, tmp_path):
+def test_a_layers_setting_takes_effect_or_raises(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(variant, "native_runner", lambda: None)  # NumPy source compiles sooner
     rng = np.random.default_rng(0)
     xs = [rng.integers(-2, 3, (2, *shape)).astype("float32") for shape in LAYERS[kind][1:]]
     xs = [abs(x) for x in xs] if kind == "Embedding" else xs
