@@ -19,7 +19,7 @@ from minigrad.initializers import RandomUniform
 from minigrad.random import SeedGenerator
 from minigrad.steps import Steps
 
-from ..base import checks
+from ..base import checks, options
 from . import settings
 from .competition import METRICS, direction, distance, distances, kohonen
 from .lattice import NEIGHBORHOODS
@@ -76,7 +76,7 @@ class SOM(Map):
     initializer = setting(settings.initializer)
     method = settings.one_of(settings.METHODS)
     distortion_weight = setting(settings.amount)
-    seed = setting(settings.seed)
+    seed = options.seed()
     feature_names = setting(settings.names)
     seed_generator: SeedGenerator
 

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from typing import Any
 
 from minigrad.common.settings import setting
-from minigrad.random import SeedGenerator
 
 from ..base import checks
 from .lattice import TOPOLOGIES
@@ -58,12 +57,6 @@ def initializer(som: Any, name: str, value: Any) -> Any:
     value = checks.choice(som, name, value, STARTS)
     if som.built and not som._untrained() and value != som.initializer:
         raise AttributeError(f"{som} has its units already, so a new {name} would not be used.")
-    return value
-
-
-def seed(som: Any, name: str, value: int | None) -> int | None:
-    """A seed, which restarts the map's random numbers."""
-    som.seed_generator = SeedGenerator(value)
     return value
 
 

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from minigrad.common.lookup import suggestion
 from minigrad.layers import GRU, LSTM, RNN, SimpleRNN, SimplifiedGRU
 
-CELLS = {"rnn": SimpleRNN, "gru": GRU, "simplified_gru": SimplifiedGRU, "lstm": LSTM}
+CELLS: dict[str, Callable[..., RNN]] = {
+    "rnn": SimpleRNN,
+    "gru": GRU,
+    "simplified_gru": SimplifiedGRU,
+    "lstm": LSTM,
+}
 
 
 def recurrent_layer(cell: str, units: int, **options: Any) -> RNN:
