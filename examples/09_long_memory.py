@@ -68,7 +68,7 @@ for ax, when, flows in zip(panels, ["one epoch", "training"], [early, late], str
         norms = flows[name].norms(state)
         ax.semilogy(range(1, steps + 1), norms / norms[-1], color=colour, label=f"{name}, {state}")
         print(f"{name:9}  after {when}: gradient at first step / last = {norms[0] / norms[-1]:.1g}")
-    ax.set(title=f"The gradient after {when}", xlabel="time step", ylim=(1e-10, 1e2))
+    ax.set(title=f"The gradient after {when}", xlabel="time step", ylim=(1e-12, 1e2))
     ax.set(ylabel="its norm, relative to the last step")
     ax.legend(frameon=False)
 figure.savefig("09-learning.png")
