@@ -45,11 +45,9 @@ class Affine(Layer):
         self.kernel = self.add_weight(
             shape,
             self.kernel_initializer,
-            None,
-            True,
-            self.kernel_regularizer,
-            self.kernel_constraint,
-            "kernel",
+            regularizer=self.kernel_regularizer,
+            constraint=self.kernel_constraint,
+            name="kernel",
         )
 
     def add_bias(self, shape: Shape) -> None:
@@ -59,11 +57,9 @@ class Affine(Layer):
             self.bias = self.add_weight(
                 shape,
                 self.bias_initializer,
-                None,
-                True,
-                self.bias_regularizer,
-                self.bias_constraint,
-                "bias",
+                regularizer=self.bias_regularizer,
+                constraint=self.bias_constraint,
+                name="bias",
             )
 
     def biased(self, product: Tensor) -> Tensor:

@@ -62,21 +62,17 @@ class LearntNormalization(AlongAxes):
             self.gamma = self.add_weight(
                 shape,
                 self.gamma_initializer,
-                None,
-                True,
-                self.gamma_regularizer,
-                self.gamma_constraint,
-                "gamma",
+                regularizer=self.gamma_regularizer,
+                constraint=self.gamma_constraint,
+                name="gamma",
             )
         if self.center:
             self.beta = self.add_weight(
                 shape,
                 self.beta_initializer,
-                None,
-                True,
-                self.beta_regularizer,
-                self.beta_constraint,
-                "beta",
+                regularizer=self.beta_regularizer,
+                constraint=self.beta_constraint,
+                name="beta",
             )
 
     def normalize(self, deviation: Tensor, variance: Tensor) -> Tensor:
