@@ -18,7 +18,6 @@ from minigrad.optimizers import Optimizer
 
 from ..functional import Functional
 from ..model import Model
-from ..sequential import Sequential
 from .names import saved_class
 
 Holder = Layer | Optimizer | Metric
@@ -53,7 +52,7 @@ def _parts(holder: Holder) -> list[tuple[str, Any]]:
     found = parts.held(holder, get_args(Holder))
     if isinstance(holder, Model):
         found["layers"] = holder.layers
-    first = "layers" if isinstance(holder, Functional | Sequential) else None
+    first = "layers" if isinstance(holder, Functional) else None
     names = sorted(found, key=lambda name: (name != first, name.startswith("_"), name))
     return [(name, found[name]) for name in names]
 

@@ -100,3 +100,17 @@ def test_two_functions_with_one_name_stay_two(tmp_path):
         mg.Sequential([mg.Input((3,)), *stack]).save(tmp_path / "m.keras")
     custom = {"scale": times(2), "second.function": times(3)}
     np.testing.assert_allclose(models.load_model(tmp_path / "m.keras", custom)(X), 6 * X)
+
+
+class Wired(mg.Model):
+    def __init__(self, units, **kwargs):
+        x, first = mg.Input((3,)), layers.Dense(units)
+        super().__init__(x, layers.Dense(units)(first(x)), **kwargs)
+        self.first = first
+
+
+def test_a_wired_subclass_that_also_names_a_layer(tmp_path):
+    (model := Wired(3)).save(tmp_path / "m.keras")
+    loaded = models.load_model(tmp_path / "m.keras", {"Wired": Wired})
+    assert loaded.first is loaded.layers[1]
+    np.testing.assert_array_equal(loaded(X), model(X))
