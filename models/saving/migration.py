@@ -2,12 +2,14 @@
 
 - `ops.gelu` was exact by default, and the second argument of `ops.unstack` was the axis.
 - Four ops took several layers each in a functional model, which affects the order of its layers.
+  `activations.linear` took one, and now takes none.
 - Variables in an attribute that is `unwatched` were not saved.
 - There are no names of layers or of columns, and a `.weights.h5` file has no checksum.
 """
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -17,6 +19,7 @@ from minigrad.common import parts
 from minigrad.engine import Variable, tree
 from minigrad.layers import Layer, Operation
 
+from ..functional import Functional
 from ..model import Model
 from ..wiring import graph
 from .order import count_ops
@@ -64,7 +67,8 @@ _IN_SEVERAL_LAYERS: dict[str, Callable[..., Any]] = {
 
 def order_of_layers(model: Model, folder: str, paths: Iterable[str]) -> list[Layer]:
     """The layers of a functional model in the order that they had when these `paths` were saved."""
-    if count_ops(paths, folder) <= sum(isinstance(layer, Operation) for layer in model._layers):
+    saved_ops = count_ops(paths, folder)
+    if saved_ops <= sum(isinstance(layer, Operation) for layer in model._layers):
         return model._layers
 
     def as_then(layer: Layer) -> Any:
@@ -75,4 +79,21 @@ def order_of_layers(model: Model, folder: str, paths: Iterable[str]) -> list[Lay
     nodes = [replace(node, layer=as_then(node.layer)) for node in model.nodes]
     outputs = graph.run(nodes, {x: x for x in model.inputs}, model.outputs)
     places = {layer: i for i, layer in enumerate(graph.find(model.inputs, outputs)[1])}
+    if saved_ops != sum(isinstance(layer, Operation) for layer in places):
+        _require_no_twins(model)
     return sorted(model._layers, key=lambda layer: places.get(layer, len(places)))
+
+
+def _require_no_twins(model: Functional) -> None:
+    """Refuse if two layers could be swapped unnoticed: alike, and neither leads to the other."""
+    before: dict[Layer, set[Layer]] = {}
+    for node in model.nodes:
+        sources = [x.node.layer for x in graph.flatten((node.args, node.kwargs))]
+        before[node.layer] = set(sources).union(*[before.get(x, ()) for x in sources])
+    shapes = {x: (type(x), [w.shape for w in x.weights]) for x in before if x.weights}
+    for a, b in itertools.combinations(shapes, 2):
+        if shapes[a] == shapes[b] and a not in before[b] and b not in before[a]:
+            raise ValueError(
+                f"its model had other ops, so {a} and {b} might get each other's weights. Use the "
+                "same ops as then, with ops.identity in place of activations.linear"
+            )

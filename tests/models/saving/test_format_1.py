@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minigrad import models
+from minigrad import Input, Model, layers, models
 
 HERE = Path(__file__).parent
 OLD = runpy.run_path(str(HERE / "format_1_models.py"))
@@ -54,3 +54,10 @@ def test_the_same_program_takes_its_old_weights(folder, name, suffix):
     model(x if len(x) > 1 else x[0])
     model.load_weights(folder / f"{name}.{suffix}")
     assert_goes_on(model, folder / f"{name}.npz", any_order=True)
+
+
+def test_old_weights_are_refused_if_their_order_cannot_be_known(folder):
+    x = Input((2,))
+    without_ops = Model(x, layers.Concatenate()([layers.Dense(2)(x) for _ in range(8)]))
+    with pytest.raises(ValueError, match="each other's weights"):
+        without_ops.load_weights(folder / "operators.weights.h5")
