@@ -8,6 +8,7 @@ end in an underscore.
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Collection
 from typing import Any, NoReturn, Self
 
@@ -239,7 +240,7 @@ class Approximator(Classifier):
         return self._targets_as_rows(y, count)
 
     def _plain_task(self, y: Any, count: int) -> str:
-        """The task, where the targets leave no doubt. Whole numbers could be meant either way."""
+        """The task that the targets suggest. Whole numbers could be meant either way."""
         if math.prod(as_array(y).shape[1:]) > 1:
             return "regression"
         labels = as_labels(y, count, type(self).__name__)
@@ -248,11 +249,13 @@ class Approximator(Classifier):
             return "classification"
         if _has_fractions(np.array(values)):
             return "regression"
-        self._require(
-            set(values) <= {0, 1} or set(values) <= {-1, 1},
-            f"cannot tell whether the targets {values[:5]} are classes or quantities. "
-            "Make it with task='classification' or task='regression'.",
-        )
+        if len(values) > 2:  # a line through two values makes the same decisions either way
+            doubt = f"cannot tell whether the targets {values[:5]} are classes or quantities"
+            remedy = "Make it with task='classification' or task='regression'."
+            # Classes have more than a row or two each.
+            self._require(2 * len(values) < count, f"{doubt}. {remedy}")
+            name = type(self).__name__
+            warnings.warn(f"{name} {doubt}, and takes them for classes. {remedy}", stacklevel=4)
         return "classification"
 
     def _targets_as_rows(self, y: Any, count: int) -> Array:

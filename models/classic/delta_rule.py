@@ -93,8 +93,8 @@ class Adaline(DeltaRule, Approximator):
             rate, which then ends exactly at the minimum, and one with a given rate.
         shuffle: Whether each pass takes the rows in a random order, and not in the order given.
         random_state: The seed for random choices. With None, `mg.random.seed` decides.
-        task: "classification" or "regression". With None, text, categories, 0/1 and ±1 are labels,
-            and fractions or several columns are quantities. Other whole numbers are an error.
+        task: "classification" or "regression". With None, text and categories are labels, and
+            fractions or several columns are quantities. Give it if `y` has whole numbers.
 
     >>> net = models.Adaline().fit([[0], [1], [2]], [0.5, 2.5, 4.5])
     >>> net.coef_.round(3), net.intercept_.round(3)

@@ -92,8 +92,8 @@ class Counterpropagation(Approximator):
         distance: "euclidean", "manhattan", "cosine" or "dot", as for the SOM.
         shuffle: Whether each pass takes the rows in a random order, and not in the order given.
         random_state: The seed for random choices. With None, `mg.random.seed` decides.
-        task: "classification" or "regression". With None, text, categories, 0/1 and ±1 are labels,
-            and fractions or several columns are quantities. Other whole numbers are an error.
+        task: "classification" or "regression". With None, text and categories are labels, and
+            fractions or several columns are quantities. Give it if `y` has whole numbers.
 
     >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
     >>> models.Counterpropagation(units=4).fit(X, [0, 1, 1, 0]).predict(X)

@@ -113,12 +113,17 @@ def test_a_fit_that_fails_leaves_nothing_to_predict_with(net):
 class TestTask:
     x = np.arange(12.0)[:, None] / 11
 
-    @pytest.mark.parametrize("y", [3 * np.arange(12), np.arange(12.0) // 4, [2, 7] * 6])
+    @pytest.mark.parametrize("y", [3 * np.arange(12), np.arange(12.0) // 2])
     def test_whole_numbers_need_it_to_be_said(self, kind, y):
         with pytest.raises(ValueError, match="task='classification' or task='regression'"):
             kind().fit(self.x, y)
         assert set(kind(task="classification").fit(self.x, y).predict(self.x + 0.03)) <= set(y)
         assert kind(task="regression").fit(self.x, y).target_shape_ == ()
+
+    def test_repeated_whole_numbers_are_classes_with_a_warning(self, kind):
+        with pytest.warns(UserWarning, match="takes them for classes"):
+            assert kind().fit(self.x, np.arange(12) // 4).target_shape_ is None
+        assert set(kind().fit(self.x, [2, 7] * 6).predict(self.x)) <= {2, 7}
 
     def test_whole_quantities_are_fitted(self, kind):
         net = kind(task="regression").fit(self.x, 3 * np.arange(12))
