@@ -36,20 +36,20 @@ def gradient_by_step(
     >>> ax.lines[0].get_xdata().tolist()
     [1, 2, 3, 4, 5]
     """
-    curves, states = {}, {}
+    curves, states = {}, set()
     for model, root in named_losses(loss):
         flows = time_gradients(root, follow)
         for name, flow in flows.items():
             if state is None or state in flow.states:
                 label = name if model is None else model if len(flows) == 1 else f"{model}: {name}"
-                states[state or next(iter(flow.states))] = None
+                states.add(state or next(iter(flow.states)))
                 curves[label] = [flow.step_number(t) for t in range(len(flow))], flow.norms(state)
     if not curves:
         raise ValueError(f"No recurrent layer here has a state named {state!r}.")
     ax = axes(ax)
     for label, (steps, norms) in curves.items():
         add_line(ax, steps, norms, label)
-    return finish(ax, "time step", f"‖∂L/∂{' or '.join(states)}‖", log=True)
+    return finish(ax, "time step", f"‖∂L/∂{' or '.join(sorted(states))}‖", log=True)
 
 
 def gradient_by_depth(loss: Losses, ax: Axes | None = None) -> Axes:
