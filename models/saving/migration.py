@@ -19,7 +19,6 @@ from minigrad.common import parts
 from minigrad.engine import Variable, tree
 from minigrad.layers import Layer, Operation
 
-from ..functional import Functional
 from ..model import Model
 from ..wiring import graph
 from .order import count_ops
@@ -84,7 +83,7 @@ def order_of_layers(model: Model, folder: str, paths: Iterable[str]) -> list[Lay
     return sorted(model._layers, key=lambda layer: places.get(layer, len(places)))
 
 
-def _require_no_twins(model: Functional) -> None:
+def _require_no_twins(model: Model) -> None:
     """Refuse if two layers could be swapped unnoticed: alike, and neither leads to the other."""
     before: dict[Layer, set[Layer]] = {}
     for node in model.nodes:
