@@ -24,7 +24,7 @@ class Assumptions:
         self.attributes = self._attributes()
         # A program draws nothing from NumPy's generators, so others are free to.
         places: list[Place] = [p for p in reach.places if not isinstance(p, RandomState)]
-        self.readers = [place.read for place in places]
+        self.readers = [place.reader() for place in places]
         self.values = self._values()
 
     def _attributes(self) -> list[Any]:
@@ -38,4 +38,4 @@ class Assumptions:
             if not same(self._attributes(), self.attributes):
                 return False
             self.changes = changes
-        return same(self._values(), self.values)
+        return not self.readers or same(self._values(), self.values)

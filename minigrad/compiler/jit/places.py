@@ -6,8 +6,9 @@ import contextlib
 import pickle
 import random
 import types
-from collections.abc import Iterable
-from itertools import chain, compress
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
 from operator import is_
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from .bytecode import Path
 
+Reader = Callable[[], Iterable[Any]]
 MISSING = object()
 
 
@@ -35,17 +37,18 @@ class Place:
         self.owner, self.paths = owner, [path]
         self.remember()
 
-    def read(self) -> Iterable[Any]:
+    def reader(self) -> Reader:
+        """A function that gives what is here now. Every call of a program runs it, so be quick."""
         raise NotImplementedError
 
     def restore(self) -> None:
         raise NotImplementedError
 
     def remember(self) -> None:
-        self.then = list(self.read())
+        self.then = list(self.reader()())
 
     def has_changed(self) -> bool:
-        return not same(list(self.read()), self.then)
+        return not same(list(self.reader()()), self.then)
 
     def changed_paths(self) -> list[Path]:
         return self.paths
@@ -62,8 +65,8 @@ class Entry(Place):
         self.name = name
         super().__init__(owner, (name,))
 
-    def read(self) -> Iterable[Any]:
-        return (self.owner.get(self.name, MISSING),)
+    def reader(self) -> Reader:
+        return partial(map, self.owner.get, [self.name], [MISSING])
 
     def restore(self) -> None:
         self.owner[self.name] = self.then[0]
@@ -74,10 +77,10 @@ class Entry(Place):
 class Member(Entry):
     """An attribute of a class, or one in an object's `__slots__`."""
 
-    def read(self) -> Iterable[Any]:
+    def reader(self) -> Reader:
         if isinstance(self.owner, type):
-            return (vars(self.owner).get(self.name, MISSING),)
-        return (getattr(self.owner, self.name, MISSING),)
+            return partial(map, vars(self.owner).get, [self.name], [MISSING])
+        return partial(map, getattr, [self.owner], [self.name], [MISSING])
 
     def restore(self) -> None:
         setattr(self.owner, self.name, self.then[0])
@@ -90,7 +93,10 @@ class Cell(Place):
 
     owner: types.CellType
 
-    def read(self) -> Iterable[Any]:
+    def reader(self) -> Reader:
+        return self._contents
+
+    def _contents(self) -> Iterable[Any]:
         try:
             return (self.owner.cell_contents,)
         except ValueError:  # it has no value yet
@@ -105,8 +111,8 @@ class Cell(Place):
 class Items(Place):
     """What a list, a deque or a set holds."""
 
-    def read(self) -> Iterable[Any]:
-        return self.owner  # type: ignore[no-any-return]
+    def reader(self) -> Reader:
+        return partial(iter, self.owner)
 
     def restore(self) -> None:
         self.owner.clear()
@@ -118,11 +124,11 @@ class Entries(Place):
 
     left_out: frozenset[Any] = frozenset()
 
-    def read(self) -> Iterable[Any]:
-        values = self.owner.values()
+    def reader(self) -> Reader:
+        table = self.owner
         if self.left_out:
-            values = compress(values, [key not in self.left_out for key in self.owner])
-        return chain(self.owner, values)
+            return lambda: chain(table, [table[key] for key in table if key not in self.left_out])
+        return partial(chain, table, table.values())
 
     def before(self) -> dict[Any, Any]:
         half = len(self.then) // 2
@@ -148,8 +154,8 @@ class Entries(Place):
 class Contents(Place):
     """The numbers in an array, or in anything else that NumPy can read."""
 
-    def read(self) -> Iterable[Any]:
-        return (np.asarray(self.owner).tobytes(),)
+    def reader(self) -> Reader:
+        return lambda: [np.asarray(self.owner).tobytes()]
 
     def restore(self) -> None:
         array = np.asarray(self.owner)
@@ -162,10 +168,10 @@ class RandomState(Place):
 
     KINDS = (random.Random, np.random.Generator, np.random.RandomState)
 
-    def read(self) -> Iterable[Any]:
+    def reader(self) -> Reader:
         if isinstance(self.owner, np.random.Generator):
-            return (pickle.dumps(self.owner.bit_generator.state),)
-        return (pickle.dumps(self.owner.__getstate__()),)
+            return lambda: [pickle.dumps(self.owner.bit_generator.state)]
+        return lambda: [pickle.dumps(self.owner.__getstate__())]
 
     def restore(self) -> None:
         state = pickle.loads(self.then[0])
