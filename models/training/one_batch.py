@@ -117,8 +117,8 @@ class BatchTrainer(Layer):
             weighted_metrics: Metrics that `sample_weight` and `class_weight` apply to.
             run_eagerly: Whether to run every step as ordinary Python, whatever `jit_compile` is.
             steps_per_execution: The number of steps between two calls of a callback's batch hook.
-            jit_compile: "auto" compiles the steps if the model is all minigrad's own code and the
-                job is long enough. True compiles from the first step, and False never.
+            jit_compile: "auto" compiles the steps if the job is long enough and the result is sure
+                to be the same; see `jit_status`. True compiles from the first step, False never.
             auto_scale_loss: As in Keras, it concerns only float16, which no layer here uses.
 
         >>> model = mg.Sequential([mg.Input((4,)), layers.Dense(3, "softmax")])
@@ -146,6 +146,19 @@ class BatchTrainer(Layer):
         measures = dict(zip(("metrics", "weighted_metrics"), objective.wanted, strict=True))
         given = {name: getattr(self, name) for name in names}
         return given | measures | {"loss_weights": objective.loss_weights}
+
+    def jit_status(self) -> dict[str, str]:
+        """For each kind of step that has run ("train", "test", "predict"): was it compiled?
+
+        The answer is "compiled", or else the reason why not, with the line of your code if that
+        is the cause.
+
+        >>> model = mg.Sequential([layers.Lambda(lambda x: x * np.random.rand())])
+        >>> _ = model.predict(np.ones((5000, 1)), batch_size=1, verbose=0)
+        >>> model.jit_status()["predict"]
+        'eager: This function does something different each time: it draws random numbers ...'
+        """
+        return self._runner.status()
 
     def _compiled(self, action: str) -> Objective:
         if self._objective is None:

@@ -91,6 +91,10 @@ class StepRunner:
         """Drop the compiled steps."""
         self.compiled, self.predictor = {}, None
 
+    def status(self) -> dict[str, str]:
+        """For each kind of step that has run: "compiled", or why it runs eagerly."""
+        return {kind: step.status for (kind, *_), step in self.compiled.items()}
+
     def _recurrent_states(self) -> list[Variable]:
         return tree.leaves(parts.only(Variable, [getattr(x, "states", ()) for x in self.stateful]))
 
@@ -121,8 +125,6 @@ class StepRunner:
     def _step(self, kind: str, form: Any) -> Compiled:
         model, ours = self.model, self.ours[kind]
         when = False if model.run_eagerly else model.jit_compile
-        if when == "auto" and not ours:
-            when = False
         key = kind, when, ours, repr(form)
         if key not in self.compiled:
 

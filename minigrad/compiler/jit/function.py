@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from minigrad import random
 from minigrad.engine import Array, Tensor, mode, tree
+from minigrad.engine.undo import Undo
 
 from .. import pipeline
 from ..results import JIT, as_arrays, as_tensors, mount, riders, without_graph
@@ -21,7 +23,7 @@ from ..trace import Trace, TraceError, trace
 from . import costs
 from .arguments import Call, settings
 from .assumptions import Assumptions
-from .observer import Observer
+from .observer import Observer, described
 from .variant import Variant
 
 MOST_SIGNATURES = 512  # that are counted
@@ -113,6 +115,14 @@ class Compiled:
                 yield 1, tree.map(lambda x: np.asarray(x)[None], self._eagerly(*batch))
             start += done or 1
 
+    @property
+    def status(self) -> str:
+        """Whether it has a program: "compiled", or "eager" and the reason."""
+        if self.compiled and not self.obstacle:
+            return "compiled"
+        reason = "Too few calls to repay compiling." if self.when else "Compiling is turned off."
+        return f"eager: {self.obstacle or reason}"
+
     def source(self, *args: Any, stage: str | None = None, **kwargs: Any) -> str:
         """The program for these arguments, as NumPy source. Nothing is updated.
 
@@ -161,14 +171,15 @@ class Compiled:
             return self._build(call, signature, np.inf if at_once else calls)
 
     def _build(self, call: Call, signature: _Signature, calls: float) -> Variant | None:
+        seeds = Undo([random.stream().state])  # a layer that is made in a trace takes a seed
         try:
             traced, assumptions = self._trace(call)
-        except Exception as error:  # if it is no TraceError, the eager run may raise it again
-            if not isinstance(error, TraceError) and (self.when is True or self.trusted):
+        except Exception as error:
+            if self.when is True and not (self.trusted and isinstance(error, TraceError)):
                 raise
-            if self.when is True and not self.trusted:
-                raise
-            signature.break_even, self.obstacle = np.inf, str(error)
+            seeds.restore()
+            # If the function itself is at fault, the eager run will raise this again.
+            signature.break_even, self.obstacle = np.inf, described(error)
             return None
         signature.break_even = costs.break_even(traced.program)
         writes = traced.program.updates or traced.grads_written
@@ -179,7 +190,7 @@ class Compiled:
             return None
 
         variant = Variant(traced, assumptions)
-        self.compilations += 1
+        self.compilations, self.obstacle = self.compilations + 1, None
         signature.eager_calls = 0
         signature.variants = [variant, *signature.variants[: MOST_VARIANTS - 1]]
         self.compiled = [entry for entry in self.compiled if entry[1] in entry[0].variants]

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import sys
+import traceback
 import types
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,6 +41,7 @@ _VARYING = {  # what can give another result each time, from a place that cannot
     "secrets", "time", "uuid",
 }
 # fmt: on
+_OF_WEIGHTS = {"constraint", "regularizer", "requires_grad", "trainable"}  # are in no Place
 _READS_ATTRIBUTES = {"collections", "collections_abc", "copy", "dataclasses"}  # of the user's data
 
 
@@ -163,6 +165,8 @@ class Observer:
             self.reach.add_code(code, frame.f_globals)
         if code.co_name != "__init__":
             self._follow_self(frame)
+        if self.strict and (name := min(self.reach.stored & _OF_WEIGHTS, default=None)):
+            raise _Stop(f"This function sets {name!r} ({self.reach.lines[name]}).")
         for name, *_ in self.reach.iterators:
             raise _Stop(
                 f"This function takes values from the iterator {name!r} ({self.reach.lines[name]})"
@@ -204,6 +208,17 @@ class Observer:
                 if place not in self.written_before:
                     place.remember()
         self.skipping = None
+
+
+def described(error: Exception) -> str:
+    """An error's message, with the last line of the user's code that it came through."""
+    lines = [
+        f" ({frame.f_code.co_filename}, line {number})"
+        for frame, number in traceback.walk_tb(error.__traceback__)
+        if _package(module := str(frame.f_globals.get("__name__"))) != "minigrad"
+        and not is_library(module)
+    ]
+    return f"{error}{''.join(lines[-1:])}"
 
 
 def _package(module: str) -> str:

@@ -1,0 +1,146 @@
+"""By default, a user's own layers, losses and steps are compiled only if that changes nothing."""
+
+import itertools
+import logging
+import random
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import layers, ops
+
+X = np.random.default_rng(0).normal(size=(64, 4, 3)).astype("float32")
+Y = X.sum((1, 2))
+
+
+def fitted(make, jit):
+    """Fit the model that `make(log)` gives. Returns it, and all that a user could observe."""
+    mg.utils.set_random_seed(0)
+    log = []
+    model, loss = made if isinstance(made := make(log), tuple) else (made, "mse")
+    model.compile(mg.optimizers.SGD(0.01), loss, jit_compile=jit)
+    model.predict(X[:2], verbose=0)
+    callbacks = [mg.callbacks.LambdaCallback(on_epoch_end=getattr(model, "between", None))]
+    history = model.fit(X, Y, batch_size=2, epochs=12, verbose=0, callbacks=callbacks).history
+    weights = np.concatenate([w.ravel() for w in model.get_weights()])
+    return model, [history["loss"], weights, log, np.random.rand(), random.random()]
+
+
+def around(function, between=None):
+    body = [layers.Flatten(), layers.Dense(3), layers.Lambda(function), layers.Dense(1)]
+    model = mg.Sequential([mg.Input((4, 3)), *body])
+    if between:
+        model.between = between
+    return model
+
+
+class Block(layers.Layer):
+    def __init__(self):
+        super().__init__()
+        self.parts = [layers.Dense(3, "tanh"), layers.Dropout(0.1), layers.LayerNormalization()]
+
+    def call(self, x):
+        seen = [x]
+        for part in self.parts:
+            seen.append(part(seen[-1]))
+        self.add_loss(1e-3 * ops.mean(seen[1] ** 2))
+        return x + seen[-1] / np.sqrt(x.shape[-1])
+
+
+class Cell(layers.Layer):
+    state_size = 3
+
+    def build(self, shape):
+        self.w = self.add_weight((6, 3))
+
+    def call(self, x, states):
+        h = ops.tanh(ops.concatenate([x, states[0]], -1) @ self.w)
+        return h, [h]
+
+
+class OwnStep(mg.Model):
+    def __init__(self):
+        super().__init__()
+        self.head, self.tracker = layers.Dense(1), mg.metrics.Mean("loss")
+
+    def call(self, x):
+        return self.head(x.mean(1))
+
+    def train_step(self, data):
+        x, y = data
+        loss = ops.mean((self(x)[:, 0] - y) ** 2)
+        self.optimizer.minimize(loss, self.trainable_weights)
+        self.tracker.update_state(loss)
+        return {"loss": self.tracker.result()}
+
+
+class Alternating(OwnStep):
+    def train_step(self, data):
+        self.head.bias.trainable = not self.head.bias.trainable
+        return super().train_step(data)
+
+
+def edited_array(log):
+    gains = np.ones(3, "float32")
+    return around(lambda x: x * gains, lambda *_: gains.__imul__(0.9))
+
+
+def edited_setting(log):
+    settings = {"gain": 1.0}
+    return around(lambda x: x * settings["gain"], lambda e, _: settings.update(gain=1 / (e + 2)))
+
+
+def rare_output(log):
+    def function(x):
+        if x[0, 0] > 2:
+            log.append(1)
+        return x
+
+    return around(function)
+
+
+def counting(log):
+    ticket = itertools.count()
+    return around(lambda x: x * (1 if next(ticket) < 200 else 0.5))
+
+
+PURE = {
+    "block": lambda log: mg.Sequential([Block(), layers.Flatten(), layers.Dense(1)]),
+    "cell": lambda log: mg.Sequential([layers.RNN(Cell()), layers.Dense(1)]),
+    "loss": lambda log: (around(lambda x: x / 2), lambda y, p: ops.sqrt((y - p[:, 0]) ** 2 + 1)),
+    "step": lambda log: OwnStep(),
+    "branch": lambda log: around(lambda x: x if x[0, 0] > 0 else x / 2),
+}
+CHANGING = {"array": edited_array, "setting": edited_setting, "rare output": rare_output}
+IMPURE = {
+    "log": lambda log: around(lambda x: log.append(len(x)) or x),
+    "value": lambda log: around(lambda x: x - x.numpy().mean()),
+    "numpy's noise": lambda log: around(lambda x: x + np.random.normal(size=x.shape) / 10),
+    "python's noise": lambda log: around(lambda x: x if random.random() < 0.9 else x / 2),
+    "logger": lambda log: around(lambda x: logging.getLogger("course").debug("step") or x),
+    "iterator": counting,
+    "new layer": lambda log: around(lambda x: layers.Dropout(0.2)(x, training=True)),
+    "trainable": lambda log: Alternating(),
+}
+
+
+@pytest.mark.parametrize("name", PURE | CHANGING | IMPURE)
+def test_the_default_gives_the_eager_results(name):
+    make = (PURE | CHANGING | IMPURE)[name]
+    (_, wanted), (model, found) = fitted(make, False), fitted(make, "auto")
+    for a, b in zip(found, wanted, strict=True):
+        np.testing.assert_allclose(a, b, rtol=2e-3, atol=2e-4)
+    status = model.jit_status()["train"]
+    if name in PURE:
+        assert status == "compiled"
+    elif name in IMPURE:
+        assert status.startswith("eager")
+        assert name == "new layer" or "test_own_code.py, line" in status
+
+
+def test_a_model_says_why_it_did_not_compile():
+    model = mg.Sequential([layers.Dense(1)])
+    assert model.jit_status() == {}
+    model.predict(X, verbose=0)
+    assert "Too few" in model.jit_status()["predict"]
