@@ -31,7 +31,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_docstrings(name):
-    names = {"mg": mg, "np": np, "layers": mg.layers, "models": mg.models}
+    names = {"mg": mg, "np": np, "layers": mg.layers, "models": mg.models, "__name__": "__main__"}
     failed, attempted = doctest.testmod(
         importlib.import_module(name), extraglobs=names, optionflags=doctest.ELLIPSIS
     )
