@@ -63,7 +63,6 @@ def slice_batch(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
 
 def split_sums(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
     """Turn each long reduction into one partial result for each thread, and a sum of those."""
-    assert plan.batch is not None
     return plan.doing([stage for kernel in plan.work for stage in _in_stages(kernel, plan.batch)])
 
 

@@ -27,7 +27,6 @@ ALONE: Shape = ()
 
 def cut(plan: Plan[Call], target: Target) -> Plan[Call]:
     """Give each call that is worth it an axis, and the places at which that axis is cut."""
-    assert plan.batch is not None
     if plan.batch.slices > 1 and sum(call.routine.cycles for call in plan.work) >= WORTH_THREADS:
         cutter, repeats = _Cutter(plan.batch), Counter(call.routine for call in plan.work)
         for call in plan.work:

@@ -6,16 +6,11 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from minigrad.engine import Array
-
-if TYPE_CHECKING:
-    from .batch import Batch
-    from .routines import Routine
-    from .tiling import Tiling
 
 Shape = tuple[int, ...]
 Work = TypeVar("Work")
@@ -155,10 +150,10 @@ class Plan(Generic[Work]):
     updated: list[int]  # the positions in `state` that a run writes to
     work: list[Work]
     # Later passes fill in the rest.
-    batch: Batch | None = None
+    batch: Any = None  # a Batch; see batch.py
     threads: int = 1  # how many the work is cut for
     arena_bytes: int = 0
-    tilings: dict[Routine, Tiling] = field(default_factory=dict)
+    tilings: dict[Any, Any] = field(default_factory=dict)  # the Tiling of each Routine
 
     def doing(self, work: list[Any]) -> Plan[Any]:
         """The same plan, with its work in a new form."""
