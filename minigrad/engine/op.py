@@ -65,8 +65,8 @@ class Op:
         if not has_tensor:
             return self.forward(*values, **params)  # type: ignore[no-any-return]
 
-        value = np.asarray(mode.tape.run(self, inputs, values, params))
-        out = wrap(value)
+        value = mode.tape.run(self, inputs, values, params)
+        out = wrap(value if type(value) is np.ndarray else np.asarray(value))
         if needs_grad and self.rules and mode.grad and value.dtype.kind == "f":
             out.requires_grad = True
             out.op, out.inputs, out.saved, out.params = self, inputs, values, params

@@ -64,7 +64,6 @@ class Operators:
     def round(self, decimals: int = 0) -> Tensor: return mg.ops.round(self, decimals)
     def copy(self) -> Tensor: return mg.ops.identity(self)
     def dot(self, other: Operand) -> Tensor: return mg.ops.dot(self, other)
-    def astype(self, dtype: DTypeLike) -> Tensor: return mg.ops.astype(self, dtype)
     def sum(self, *args: Any, **kw: Any) -> Tensor: return mg.ops.sum(self, *args, **kw)
     def mean(self, *args: Any, **kw: Any) -> Tensor: return mg.ops.mean(self, *args, **kw)
     def max(self, *args: Any, **kw: Any) -> Tensor: return mg.ops.max(self, *args, **kw)
@@ -83,6 +82,9 @@ class Operators:
     def ravel(self) -> Tensor: return mg.ops.ravel(self)
     flatten = ravel
     # fmt: on
+
+    def astype(self: Any, dtype: DTypeLike) -> Tensor:
+        return self if self.dtype == dtype else mg.ops.astype(self, dtype)  # type: ignore[no-any-return]
 
     def reshape(self, *shape: Any) -> Tensor:
         return mg.ops.reshape(self, shape[0] if len(shape) == 1 else shape)

@@ -71,11 +71,11 @@ def assign(leaf: Tensor, value: Operand) -> None:
             f"Only a leaf can be assigned to, and this tensor is the result of {leaf.op.name}. "
             "Use detach() to make a leaf of it."
         )
-    value = lift(value)
-    new = value.detach() if isinstance(value, Tensor) else Tensor(value, dtype=leaf.dtype)
-    if new.dtype != leaf.dtype:
-        new = new.astype(leaf.dtype)
-    if new.shape != leaf.shape:
+    value, old = lift(value), leaf._value
+    new = value.detach() if isinstance(value, Tensor) else Tensor(value, dtype=old.dtype)
+    if new._value.dtype != old.dtype:
+        new = new.astype(old.dtype)
+    if new._value.shape != old.shape:
         raise ValueError(
             f"Cannot assign a value of shape {new.shape} to {leaf.name or 'a tensor'}, "
             f"which has shape {leaf.shape}."

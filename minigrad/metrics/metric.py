@@ -9,7 +9,7 @@ from minigrad.common import parts
 from minigrad.common.lookup import snake_case
 from minigrad.common.ownership import is_ours
 from minigrad.common.settings import setting
-from minigrad.engine import Array, Tensor, Variable, tree, untraced
+from minigrad.engine import Tensor, Variable, tree, untraced
 from minigrad.losses.loss import DIRECTIONS
 from minigrad.losses.options import Strict, fixed, float_type, text
 
@@ -46,7 +46,7 @@ class Metric(Strict):
     _is_redefined = False
     name: str = setting(text)
     dtype = setting(fixed(float_type))
-    unwatched = ("_starts",)
+    mentions = (*Strict.mentions, "_starts")
 
     def __init_subclass__(cls) -> None:
         """A user's subclass that computes something else does not inherit our direction."""
@@ -58,7 +58,7 @@ class Metric(Strict):
 
     def __init__(self, dtype: str | None = None, name: str | None = None) -> None:
         self.name, self.dtype = name or snake_case(type(self).__name__), dtype or TOTALS
-        self._starts: dict[Variable, Array] = {}  # each total, and the value that it starts from
+        self._starts: dict[Variable, Tensor] = {}  # each total, and the value that it starts from
 
     def __setattr__(self, name: str, value: Any) -> None:
         """`self.total = self.total + x` updates the total. A replacement would never be reset."""
@@ -80,7 +80,7 @@ class Metric(Strict):
         with untraced():
             start = initializers.get(initializer or "zeros")(shape)
             total = Variable(start, False, name, dtype or self.dtype)
-            self._starts[total] = total.numpy()
+            self._starts[total] = total.detach()
         return total
 
     add_variable = add_weight
@@ -105,12 +105,14 @@ class Metric(Strict):
 
     def reset_state(self) -> None:
         """Forget all batches, here and in every metric that this one holds."""
-        for metric in parts.walk(self, Metric):
-            if type(metric).reset_state is Metric.reset_state:
+        is_simple = is_ours(self)  # ours hold no other metrics, and this runs at every epoch
+        for metric in [self] if is_simple else parts.walk(self, Metric):
+            if type(metric).reset_state is not Metric.reset_state:
+                if metric is not self:
+                    metric.reset_state()
+                    continue
+            elif not is_simple:
                 metric._require_known_totals()
-            elif metric is not self:
-                metric.reset_state()
-                continue
             for total, start in metric._starts.items():
                 total.assign(start)
 

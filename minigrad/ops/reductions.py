@@ -69,6 +69,8 @@ def _sum(x: Any, axis: tuple[int, ...], keepdims: Any) -> Any:
     if x.size > SHORT_SUM and x.dtype.char in "ef" and count(x, axis) > SHORT_SUM:
         along_memory = x.flags.c_contiguous and axis[0] == x.ndim - len(axis)
         if not along_memory:
+            if len(axis) > 1 and x.shape[axis[0]] <= SHORT_SUM:  # such as the batch: much quicker
+                x = np.add.reduce(x, axis[0], keepdims=True)
             return np.add.reduce(x, axis, np.float64, keepdims=keepdims).astype(x.dtype)
     return np.add.reduce(x, axis, keepdims=keepdims)
 

@@ -203,7 +203,13 @@ def test_mistakes(mistake, error, words):
 
 
 @pytest.mark.parametrize(
-    ("shape", "axis"), [((2_000_000, 2), 0), ((1000, 2, 1000, 2), (0, 2)), ((2, 2_000_000), 1)]
+    ("shape", "axis"),
+    [
+        ((2_000_000, 2), 0),
+        ((1000, 2, 1000, 2), (0, 2)),
+        ((2, 2_000_000), 1),
+        ((8, 200_000, 2), (0, 1)),
+    ],
 )
 def test_long_float32_sums_stay_accurate(shape, axis):
     x = mg.Tensor(np.full(shape, 0.1, "float32"))
