@@ -11,7 +11,7 @@ import pytest
 import minigrad as mg
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 MODULES = [
     ".".join(["minigrad", *path.relative_to(ROOT).with_suffix("").parts])
     .replace("minigrad.minigrad", "minigrad")

@@ -84,7 +84,7 @@ class Operators:
     # fmt: on
 
     def astype(self: Any, dtype: DTypeLike) -> Tensor:
-        return self if self.dtype == dtype else mg.ops.astype(self, dtype)  # type: ignore[no-any-return]
+        return self if self.dtype == dtype else mg.ops.astype(self, dtype)
 
     def reshape(self, *shape: Any) -> Tensor:
         return mg.ops.reshape(self, shape[0] if len(shape) == 1 else shape)
