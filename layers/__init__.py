@@ -13,6 +13,9 @@ files hold one family each.
 - wiring/: the symbolic tensors from which a functional model is made.
 """
 
+from minigrad.common.masks import mask_of as mask_of
+from minigrad.common.masks import masked as masked
+
 from .attention import Attention as Attention
 from .attention import MultiHeadAttention as MultiHeadAttention
 from .base import checks as checks
@@ -21,8 +24,6 @@ from .base.layer import calling as calling
 from .base.layer import parameters as parameters
 from .base.tensors import as_tensor as as_tensor
 from .base.tensors import map_shapes as map_shapes
-from .base.tensors import mask_of as mask_of
-from .base.tensors import masked as masked
 from .base.tensors import shape_of as shape_of
 from .cells import GRUCell as GRUCell
 from .cells import LSTMCell as LSTMCell

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from minigrad import constraints, initializers, ops, regularizers
+from minigrad.common.checks import below_one, count, one_of
+from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor, tree
 
-from .base import checks, options
+from .base import options
 from .base.checks import Shape
 from .base.layer import Layer
-from .base.tensors import as_tensor, mask_of
+from .base.tensors import as_tensor
 from .core import Affine
 from .elementwise import Dropout, masked_softmax
 
@@ -60,7 +62,7 @@ def attention_weights(scores: Tensor, masks: list[Any], causal: bool) -> Tensor:
 
 
 def _dropout_rate(layer: Any, name: str, value: Any) -> float:
-    rate = checks.rate(layer, name, value)
+    rate: float = below_one(layer, name, value)
     if hasattr(layer, "dropout_layer"):
         layer.dropout_layer.rate = rate
     return rate
@@ -113,15 +115,11 @@ class MultiHeadAttention(Layer):
 
     expects = ("batch", "steps", "features")
     supports_masking = True
-    num_heads, key_dim = options.structural(checks.count), options.structural(checks.count)
-    value_dim = options.structural(
-        lambda layer, name, x: checks.count(layer, name, x or layer.key_dim)
-    )
+    num_heads, key_dim = options.structural(count), options.structural(count)
+    value_dim = options.structural(lambda layer, name, x: count(layer, name, x or layer.key_dim))
     use_bias, output_shape = options.structural(), options.structural()
     dropout, seed = setting(_dropout_rate), setting(_dropout_seed)
-    attention_axes = setting(
-        lambda layer, name, x: checks.choice(layer, name, x, (None, 1, (1,), [1]))
-    )
+    attention_axes = setting(one_of(None, 1, (1,), [1]))
     kernel_initializer, bias_initializer = options.initializer(), options.initializer()
     kernel_regularizer = _for_projections(regularizers.get)
     bias_regularizer = _for_projections(regularizers.get)
@@ -238,7 +236,7 @@ class Attention(Layer):
 
     weight_names = ("scale",)
     use_scale = options.structural()
-    score_mode = setting(lambda layer, name, value: checks.choice(layer, name, value, ["dot"]))
+    score_mode = setting(one_of("dot", any_case=True))
     dropout, seed = setting(_dropout_rate), setting(_dropout_seed)
 
     def __init__(

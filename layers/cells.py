@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from minigrad import ops, random
+from minigrad.common.checks import below_one, count
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 
-from .base import checks, options
+from .base import options
 from .base.checks import Shape
 from .core import Affine
 
@@ -32,11 +33,11 @@ class Cell(Affine):
     state_names: tuple[str, ...] = ("h",)
     weight_names = (*Affine.weight_names, "recurrent_kernel")
 
-    units: int = options.structural(checks.count)
+    units: int = options.structural(count)
     recurrent_initializer = options.initializer()
     recurrent_regularizer = options.regularizer_of("recurrent_kernel")
     recurrent_constraint = options.constraint_of("recurrent_kernel")
-    dropout, recurrent_dropout = setting(checks.rate), setting(checks.rate)
+    dropout, recurrent_dropout = setting(below_one), setting(below_one)
     seed = options.seed()
     seed_generator: random.SeedGenerator
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import activations, ops
+from minigrad.common.checks import count, one_of
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 from minigrad.ops.sliding import overlap_add
 
-from .base import checks, options
+from .base import options
 from .base.checks import Shape
 from .base.layer import Layer
 from .core import Affine, check_softmax
@@ -47,13 +48,12 @@ def padded(x: Any, widths: list[tuple[int, int]], value: float = 0) -> Tensor:
 class Conv(Affine):
     """The base of the convolutions. The kernel is not flipped."""
 
-    paddings: tuple[str, ...] = ("valid", "same")
     filters, kernel_size = (
-        options.structural(checks.count),
+        options.structural(count),
         options.structural(options.window_sizes),
     )
     strides, dilation_rate = setting(options.window_sizes), setting(options.window_sizes)
-    padding = setting(lambda layer, name, value: checks.choice(layer, name, value, layer.paddings))
+    padding = setting(one_of("valid", "same", any_case=True))
     activation: activations.Activation = setting(
         lambda layer, name, value: check_softmax(layer, value, layer.filters)
     )
@@ -128,7 +128,7 @@ class Conv1D(Conv):
     """
 
     expects = SEQUENCE
-    paddings = (*Conv.paddings, "causal")
+    padding = setting(one_of("valid", "same", "causal", any_case=True))
 
 
 class Conv2D(Conv):

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from minigrad import activations, ops
+from minigrad.common.checks import count, rule
+from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor, untraced
 
 from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer
-from .base.tensors import aligned, as_tensor
+from .base.tensors import as_tensor
 
 
 def check_softmax(layer: Layer, activation: Any, width: int | None) -> Any:
@@ -92,7 +94,7 @@ class Dense(Affine):
 
     expects = ("batch", "...", "features")
     supports_masking = True
-    units: int = options.structural(checks.count)
+    units: int = options.structural(count)
     activation: activations.Activation = setting(
         lambda layer, name, value: check_softmax(layer, value, layer.units)
     )
@@ -140,7 +142,7 @@ class Embedding(Layer):
     """
 
     weight_names, not_saved = ("embeddings",), ("weights",)
-    input_dim, output_dim = options.structural(checks.count), options.structural(checks.count)
+    input_dim, output_dim = options.structural(count), options.structural(count)
     embeddings_initializer = options.initializer()
     embeddings_regularizer = options.regularizer_of("embeddings")
     embeddings_constraint = options.constraint_of("embeddings")
@@ -208,7 +210,7 @@ class Masking(Layer):
     """
 
     expects = ("batch", "...", "features")
-    mask_value: float = setting(checks.number)
+    mask_value: float = setting(rule("a number"))
 
     def __init__(self, mask_value: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

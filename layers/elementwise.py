@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import activations, ops, random
+from minigrad.common.checks import below_one, not_negative, number, optional, rule
+from minigrad.common.masks import aligned, mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Axis, Tensor, numbers
 from minigrad.ops.reductions import axes_of
@@ -15,7 +17,6 @@ from minigrad.ops.reductions import axes_of
 from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer
-from .base.tensors import aligned, mask_of
 from .convolution import IMAGE, SEQUENCE
 from .core import check_softmax
 
@@ -64,8 +65,8 @@ class ReLU(Elementwise):
     [[0.0, 2.0, 6.0]]
     """
 
-    max_value = setting(lambda layer, name, x: x if x is None else checks.amount(layer, name, x))
-    negative_slope, threshold = setting(checks.amount), setting(checks.amount)
+    max_value = setting(optional(rule("a number from 0 up", lambda x: x >= 0)))
+    negative_slope, threshold = setting(not_negative), setting(not_negative)
 
     def __init__(
         self,
@@ -92,7 +93,7 @@ class LeakyReLU(Elementwise):
     [[-0.5, 2.0]]
     """
 
-    negative_slope = setting(checks.amount)
+    negative_slope = setting(not_negative)
 
     def __init__(self, negative_slope: float = 0.3, **kwargs: Any) -> None:
         slope = kwargs.pop("alpha", negative_slope)
@@ -114,7 +115,7 @@ class ELU(Elementwise):
     [[-1.0, 2.0]]
     """
 
-    alpha = setting(checks.number)
+    alpha = setting(number)
 
     def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -200,8 +201,8 @@ class Dropout(Elementwise):
     array([1., 1., 1.], dtype=float32)
     """
 
-    rate = setting(checks.rate)
-    noise_shape = setting(lambda layer, name, value: value and checks.shape(layer, name, value))
+    rate = setting(below_one)
+    noise_shape = setting(optional(checks.shape))
     seed = options.seed()
     seed_generator: random.SeedGenerator
 
@@ -275,7 +276,7 @@ class GaussianNoise(Elementwise):
     [[1.0, 2.0]]
     """
 
-    stddev = setting(checks.amount)
+    stddev = setting(not_negative)
     seed = options.seed()
     seed_generator: random.SeedGenerator
 

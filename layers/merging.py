@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
 from minigrad.engine import Op, Tensor
 
 from .base import checks
 from .base.layer import Layer
-from .base.tensors import aligned, as_tensor
+from .base.tensors import as_tensor
 
 
 class Merge(Layer):

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import config, ops
+from minigrad.common.checks import fraction, not_negative
+from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
 from minigrad.common.tables import with_missing
 from minigrad.engine import Tensor, no_grad, numbers, tree
@@ -14,7 +16,6 @@ from minigrad.engine import Tensor, no_grad, numbers, tree
 from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer
-from .base.tensors import aligned
 
 
 class AlongAxes(Layer):
@@ -49,7 +50,7 @@ class LearntNormalization(AlongAxes):
     """`gamma · (x − mean) / √(variance + epsilon) + beta`, where gamma and beta are learnt."""
 
     weight_names: tuple[str, ...] = ("gamma", "beta")
-    epsilon = setting(checks.amount)
+    epsilon = setting(not_negative)
     center, scale = options.structural(), options.structural()
     gamma_initializer, beta_initializer = options.initializer(), options.initializer()
     gamma_regularizer, beta_regularizer = map(options.regularizer_of, weight_names)
@@ -157,7 +158,7 @@ class BatchNormalization(LearntNormalization):
     """
 
     weight_names = (*LearntNormalization.weight_names, "moving_mean", "moving_variance")
-    momentum = setting(lambda layer, name, value: checks.amount(layer, name, value, most=1))
+    momentum = setting(fraction)
     moving_mean_initializer = options.initializer()
     moving_variance_initializer = options.initializer()
 

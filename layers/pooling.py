@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.checks import one_of
+from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 
 from .base import checks, options
 from .base.layer import Layer
-from .base.tensors import aligned
 from .convolution import IMAGE, SEQUENCE, padded, padding_for
 
 
@@ -26,7 +27,7 @@ class Pooling(Layer):
             layer.pool_size if x is None else options.window_sizes(layer, name, x)
         )
     )
-    padding = setting(lambda layer, name, x: checks.choice(layer, name, x, ("valid", "same")))
+    padding = setting(one_of("valid", "same", any_case=True))
 
     def __init__(
         self,

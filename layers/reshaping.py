@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from minigrad import ops
+from minigrad.common.checks import count
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 
@@ -47,7 +48,7 @@ class Reshape(Layer):
     """
 
     expects = ("batch", "...")
-    target_shape = setting(lambda layer, name, value: checks.shape(layer, name, value, unknown=-1))
+    target_shape = setting(checks.shape_with(-1))
 
     def __init__(self, target_shape: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -65,7 +66,7 @@ class Reshape(Layer):
         return ops.reshape(inputs, (len(inputs), *shape))
 
 
-def _permutation(layer: Layer, name: str, value: Any) -> tuple[int, ...]:
+def _permutation(layer: Layer, name: str, value: Any) -> Any:
     dims = checks.shape(layer, name, value)
     if set(dims) != set(range(1, len(dims) + 1)):
         raise ValueError(f"Permute needs the axes from 1 to {len(dims)}, but got {value}.")
@@ -106,7 +107,7 @@ class RepeatVector(Layer):
     """
 
     expects = ("batch", "features")
-    n = setting(checks.count)
+    n = setting(count)
 
     def __init__(self, n: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -116,8 +117,8 @@ class RepeatVector(Layer):
         return ops.broadcast_to(inputs[:, None], (len(inputs), self.n, inputs.shape[1]))
 
 
-def _both_ends(layer: Layer, name: str, value: Any) -> tuple[int, ...]:
-    return checks.sizes(layer, name, value, 2, least=0)
+def _both_ends(layer: Layer, name: str, value: Any) -> Any:
+    return checks.sizes(2, least=0)(layer, name, value)
 
 
 def _four_sides(layer: Layer, name: str, value: Any) -> tuple[tuple[int, ...], ...]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import ops
+from minigrad.common.checks import count, optional
+from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor, Variable, scope, tree
 
 from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer, parameters
-from .base.tensors import aligned, as_tensor, shape_of
+from .base.tensors import as_tensor, shape_of
 from .cells import Cell
 from .stacked_cells import StackedRNNCells, check_cell, initial_states
 
@@ -63,7 +65,7 @@ class RNN(Layer):
     saved_if_set = (*Layer.saved_if_set, "truncate")  # which Keras does not have
 
     cell, stateful, states = options.structural(_cell), options.structural(), setting(_states)
-    truncate = setting(lambda layer, name, x: x if x is None else checks.count(layer, name, x))
+    truncate = setting(optional(count))
     return_sequences: bool
     return_state: bool
     go_backwards: bool

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad import ops
+from minigrad.common.checks import one_of
+from minigrad.common.masks import mask_of, masked
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor, tree
 
-from .base import checks, options
+from .base import options
 from .base.checks import Shape
 from .base.layer import Layer
-from .base.tensors import mask_of, masked
 from .rnn import RNN
 
 MERGES: dict[str | None, Callable[[Tensor, Tensor], tuple[Tensor, ...]]] = {
@@ -43,7 +44,7 @@ class Bidirectional(Layer):
     """
 
     expects, not_saved = RNN.expects, ("weights",)
-    merge_mode = setting(lambda layer, name, value: checks.choice(layer, name, value, MERGES))
+    merge_mode = setting(one_of(*MERGES, any_case=True))
     forward_layer: RNN = options.structural()
     backward_layer: RNN = options.structural()
 

@@ -8,11 +8,11 @@ import io
 import math
 import os
 from collections.abc import Callable, Iterable
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from minigrad.common.atomic import replacing
+from minigrad.common.checks import as_whole, one_of, real, rule
 from minigrad.common.progress import say
 from minigrad.common.settings import setting
 
@@ -174,21 +174,10 @@ class TerminateOnNaN(Callback):
         self.raise_error = raise_error
 
 
-def _checked(test: Callable[[Any], bool], wanted: str) -> Any:
-    """An attribute that takes only the values that pass `test`."""
-
-    def check(callback: Callback, name: str, value: Any) -> Any:
-        if not test(value):
-            raise ValueError(f"{type(callback).__name__}'s {name} is {wanted}, but got {value!r}.")
-        return value
-
-    return setting(check)
-
-
 class _Monitor(Callback):
     """Follows one figure of the logs. `best` is its best value so far, or None."""
 
-    mode: str = _checked(lambda mode: mode in ("auto", "min", "max"), "'auto', 'min' or 'max'")
+    mode: str = setting(one_of("auto", "min", "max"))
 
     def __init__(self, monitor: str, mode: str, verbose: int) -> None:
         self.monitor, self.mode, self.verbose = monitor, mode, verbose
@@ -299,9 +288,10 @@ class ModelCheckpoint(_Monitor):
     >>> keep = mg.callbacks.ModelCheckpoint("best.keras", save_best_only=True)
     """
 
-    save_freq: int | str = _checked(
-        lambda n: n == "epoch" or (isinstance(n, Integral) and int(n) > 0),
-        "'epoch' or a number of batches",
+    save_freq: int | str = setting(
+        rule(
+            "'epoch' or a number of batches", lambda n: n == "epoch" or as_whole(n) > 0, lambda n: n
+        )
     )
 
     def __init__(
@@ -372,7 +362,7 @@ class ReduceLROnPlateau(_Monitor):
     >>> slow_down = mg.callbacks.ReduceLROnPlateau(factor=0.5, patience=2)
     """
 
-    factor: float = _checked(lambda factor: 0 < factor < 1, "between 0 and 1")
+    factor: float = setting(real("between 0 and 1", lambda x: 0 < x < 1))
 
     def __init__(
         self,

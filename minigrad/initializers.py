@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad import config, random
+from minigrad.common.checks import one_of, positive
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import lookup
 from minigrad.common.settings import setting
@@ -184,24 +185,6 @@ class Orthogonal(Initializer):
         return np.reshape(self.gain * (q.T if rows < columns else q), shape)
 
 
-_CHOICES = {
-    "mode": ("fan_in", "fan_out", "fan_avg"),
-    "distribution": ("truncated_normal", "normal", "untruncated_normal", "uniform"),
-}
-
-
-def _known(owner: Initializer, name: str, value: str) -> str:
-    if value not in _CHOICES[name]:
-        raise ValueError(f"VarianceScaling takes a {name} from {_CHOICES[name]}, not {value!r}.")
-    return value
-
-
-def _positive(owner: Initializer, name: str, value: float) -> float:
-    if value <= 0:
-        raise ValueError(f"VarianceScaling takes a positive {name}, not {value!r}.")
-    return value
-
-
 class VarianceScaling(Initializer):
     """Random values of variance `scale / fan`, which keeps signals the same size across layers.
 
@@ -220,7 +203,9 @@ class VarianceScaling(Initializer):
     """
 
     saved_if_set = ("input_axes", "output_axes")
-    scale, mode, distribution = setting(_positive), setting(_known), setting(_known)
+    scale: float = setting(positive)
+    mode = setting(one_of("fan_in", "fan_out", "fan_avg"))
+    distribution = setting(one_of("truncated_normal", "normal", "untruncated_normal", "uniform"))
 
     def __init__(
         self,

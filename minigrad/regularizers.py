@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from numbers import Real
 from typing import Any
 
 from minigrad import ops
+from minigrad.common.checks import not_negative
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import lookup
 from minigrad.common.settings import setting
@@ -21,12 +20,6 @@ class Regularizer(Configurable):
         raise NotImplementedError(f"{type(self).__name__} needs a `__call__(x)`.")
 
 
-def _factor(owner: Regularizer, name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"A penalty's factor is a number from 0 up, not {value!r}.")
-    return float(value)
-
-
 class L1L2(Regularizer):
     """`l1 · Σ|x| + l2 · Σx²`, for a tensor of any shape.
 
@@ -38,8 +31,8 @@ class L1L2(Regularizer):
     19.5
     """
 
-    l1: float = setting(_factor)
-    l2: float = setting(_factor)
+    l1: float = setting(not_negative)
+    l2: float = setting(not_negative)
 
     def __init__(self, l1: float = 0.0, l2: float = 0.0) -> None:
         self.l1, self.l2 = l1, l2

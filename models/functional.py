@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from minigrad import ops
+from minigrad.common.checks import count
 from minigrad.engine import tree
 from minigrad.layers import (
     Input,
@@ -22,7 +23,7 @@ from minigrad.layers import (
 )
 
 from .model import Model
-from .training.data import positive, whole
+from .training.data import whole
 from .training.sources import DataReader, by_column_name
 from .wiring import graph, matching
 
@@ -118,7 +119,7 @@ class Functional(Model):
 
     def _last_layers_input(self, x: Any, batch_size: int | None) -> Any:
         """What the last layer gets, for all the rows."""
-        size = 256 if batch_size is None else positive("batch_size", batch_size)
+        size = 256 if batch_size is None else count(self, "batch_size", batch_size)
         rows = DataReader(self, training=True).arrays((x,), size).parts[0]
         if not self.is_wired:
             return super()._last_layers_input(x, batch_size)

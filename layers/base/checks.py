@@ -1,21 +1,21 @@
 """Checks on a layer's arguments and inputs, with errors that say how to mend them.
 
-A check on an argument takes the layer, the argument's name and its value. It returns the value in
-its usual form, so it can serve as the check of a `setting`.
+Checks on plain numbers and names are in common/checks.py.
 """
 
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from minigrad.common.checks import as_whole, one_of, rule
 from minigrad.common.configurable import Configurable, argument_names
 from minigrad.common.lookup import suggestion
+from minigrad.common.settings import Check
 from minigrad.ops.deferral import Placeholder
 
 Shape = tuple[Any, ...]  # sizes, and None for an axis whose size is not known yet
@@ -49,72 +49,32 @@ def leftovers(layer: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Non
             )
 
 
-def _refuse(layer: Any, name: str, wanted: str, value: Any) -> ValueError:
-    return ValueError(f"{type(layer).__name__} needs {name} to be {wanted}, not {value!r:.80}.")
+def sizes(rank: int, least: int = 1) -> Check:
+    """A check for one size for each of `rank` axes, from a single number or a tuple."""
+    return rule(
+        f"a whole number from {least} up, or a tuple of {rank}",
+        lambda ns: len(ns) == rank and all(n >= least for n in ns),
+        lambda x: tuple(map(as_whole, x if isinstance(x, (tuple, list)) else (x,) * rank)),
+    )
 
 
-def _is_whole(value: Any, least: int) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+def shape_with(unknown: int | None) -> Check:
+    """A check for a tuple of sizes, in which `unknown` may stand for a size."""
+    return rule(
+        f"a tuple of sizes, such as (784,) or ({unknown}, 8)",
+        lambda ns: all(n == unknown or n >= 0 for n in ns),
+        lambda ns: tuple(n if n is None else as_whole(n) for n in ns),
+    )
 
 
-def count(layer: Any, name: str, value: Any, least: int = 1) -> int:
-    """A whole number, from `least` up."""
-    if not _is_whole(value, least):
-        raise _refuse(layer, name, f"a whole number from {least} up", value)
-    return int(value)
-
-
-def sizes(layer: Any, name: str, value: Any, rank: int, least: int = 1) -> tuple[int, ...]:
-    """One size for each of `rank` axes, from a single number or a tuple."""
-    values = tuple(value) if isinstance(value, (tuple, list)) else (value,) * rank
-    if len(values) != rank or not all(_is_whole(n, least) for n in values):
-        raise _refuse(layer, name, f"a whole number from {least} up, or a tuple of {rank}", value)
-    return tuple(map(int, values))
-
-
-def shape(layer: Any, name: str, value: Any, unknown: int | None = None) -> Shape:
-    """A tuple of sizes, in which `unknown` may stand for a size."""
-    sequence = isinstance(value, (tuple, list))
-    if not sequence or not all(n == unknown or _is_whole(n, 0) for n in value):
-        raise _refuse(layer, name, f"a tuple of sizes, such as (784,) or ({unknown}, 8)", value)
-    return tuple(n if n is None else int(n) for n in value)
-
-
-def amount(layer: Any, name: str, value: Any, most: float = math.inf) -> float:
-    """A number from 0 to `most`."""
-    if not isinstance(value, Real) or not 0 <= float(value) <= most:
-        raise _refuse(layer, name, f"a number from 0 to {most}", value)
-    return float(value)
-
-
-def number(layer: Any, name: str, value: Any) -> float:
-    """Any real number."""
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        raise _refuse(layer, name, "a number", value) from None
-
-
-def rate(layer: Any, name: str, value: Any) -> float:
-    """A fraction, at least 0 and below 1."""
-    if not isinstance(value, Real) or not 0 <= float(value) < 1:
-        raise _refuse(layer, name, "a fraction, at least 0 and below 1", value)
-    return float(value)
-
-
-def choice(layer: Any, name: str, value: Any, choices: Collection[Any]) -> Any:
-    """One of the `choices`. Capitals do not matter."""
-    chosen = value.lower() if isinstance(value, str) else value
-    if chosen not in tuple(choices):
-        raise _refuse(layer, name, f"one of {', '.join(map(repr, choices))}", value)
-    return chosen
+shape = shape_with(None)
 
 
 def dtype(layer: Any, value: Any, choices: Collection[str]) -> str:
     """The name of a type, which is one of the `choices`."""
     with contextlib.suppress(TypeError):
         value = np.dtype(value).name
-    return str(choice(layer, "dtype", value, choices))
+    return str(one_of(*choices)(layer, "dtype", value))
 
 
 def axis(layer: Any, index: int, shape: Shape) -> int:
@@ -175,7 +135,7 @@ def declared_shape(layer: Any, options: dict[str, Any]) -> Shape | None:
         steps = (options.pop("input_length", None),) if "steps" in layer.expects else ()
         given = (*steps, options.pop("input_dim"))
     if "batch_input_shape" in options:
-        return shape(layer, "batch_input_shape", options.pop("batch_input_shape"))
+        return tuple(shape(layer, "batch_input_shape", options.pop("batch_input_shape")))
     return None if given is None else (batch, *shape(layer, "input_shape", given))
 
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad import activations, constraints, initializers, random, regularizers
-from minigrad.common.settings import setting
+from minigrad.common.settings import Check, setting
 
 from . import checks
 
 
-def structural(check: Callable[[Any, str, Any], Any] | None = None) -> Any:
+def structural(check: Check | None = None) -> Any:
     """A setting that decides which weights or states there are, so it is fixed once they exist."""
     return setting(check, fixed_once_built=True)
 
@@ -56,6 +56,6 @@ def seed() -> Any:
     return setting(restart)
 
 
-def window_sizes(layer: Any, name: str, value: Any) -> tuple[int, ...]:
+def window_sizes(layer: Any, name: str, value: Any) -> Any:
     """The check for one size along each axis between the batch and the channels."""
-    return checks.sizes(layer, name, value, len(layer.expects) - 2)
+    return checks.sizes(len(layer.expects) - 2)(layer, name, value)

@@ -14,10 +14,10 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.common.dry_run import dry_run, zeros
+from minigrad.common.masks import mask_of, masked
 from minigrad.engine import Tensor, tree
 
 from .checks import Shape
-from .tensors import mask_of, masked
 
 
 @dataclass(eq=False, repr=False)

@@ -10,25 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad import ops
+from minigrad.common.masks import mask_of as mask_of
+from minigrad.common.masks import masked
 from minigrad.engine import Tensor, lift, tree
 from minigrad.ops.deferral import Placeholder
-
-
-def mask_of(x: Any) -> Tensor | None:
-    """True at the real steps of `x` and False at its padding; None if all of it is real."""
-    return x.mask if isinstance(x, Tensor) else None
-
-
-def masked(x: Tensor, mask: Tensor | None) -> Tensor:
-    """Put a mask on a new Tensor."""
-    x.mask = mask
-    return x
-
-
-def aligned(mask: Tensor, x: Tensor) -> Tensor:
-    """The mask with axes added at its end, so that it broadcasts against `x`."""
-    extra = x.ndim - mask.ndim
-    return mask.reshape(mask.shape + (1,) * extra) if extra else mask
 
 
 def as_tensor(x: Any, dtype: DTypeLike | None, floats_only: bool = False) -> Any:

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.checks import count, fraction, one_of
 from minigrad.common.progress import Progress
 from minigrad.common.rows import read_rows
 from minigrad.common.settings import setting
@@ -19,7 +20,7 @@ from minigrad.initializers import RandomUniform
 from minigrad.random import SeedGenerator
 from minigrad.steps import Steps
 
-from ..base import checks, options
+from ..base import options
 from . import settings
 from .competition import METRICS, direction, distance, distances, kohonen
 from .lattice import NEIGHBORHOODS
@@ -68,13 +69,13 @@ class SOM(Map):
 
     shape = setting(settings.shape, fixed_once_built=True)
     topology = setting(settings.topology)
-    distance = settings.one_of(METRICS)
-    neighborhood = settings.one_of(NEIGHBORHOODS)
-    sigma = setting(settings.span)
-    learning_rate = setting(settings.span)
-    schedule = settings.one_of(SCHEDULES)
+    distance = setting(one_of(*METRICS, any_case=True))
+    neighborhood = setting(one_of(*NEIGHBORHOODS, any_case=True))
+    sigma = setting(settings.span(settings.amount))
+    learning_rate = setting(settings.span(fraction))
+    schedule = setting(one_of(*SCHEDULES, any_case=True))
     initializer = setting(settings.initializer)
-    method = settings.one_of(settings.METHODS)
+    method = setting(settings.method)
     distortion_weight = setting(settings.amount)
     seed = options.seed()
     feature_names = setting(settings.names)
@@ -141,7 +142,7 @@ class SOM(Map):
     ) -> None:
         """A Kohonen step for each row, kept in `steps_`. Sigma 0 moves the winner alone."""
         rate = self._rates()[0] if learning_rate is None else learning_rate
-        rate = settings.amount(self, "learning_rate", rate)
+        rate = fraction(self, "learning_rate", rate)
         sigma = self._radii()[0] if sigma is None else settings.amount(self, "sigma", sigma)
         rows, units = self.check_data(x, build=True), self.units
         if self._may_learn():
@@ -162,19 +163,19 @@ class SOM(Map):
                 1 adds a line at the end, 2 gives that line alone, and 0 is silent.
             method: "batch" or "online", in place of the layer's own `method`.
         """
-        method = checks.choice(self, "method", method or self.method, settings.METHODS)
+        method = settings.method(self, "method", method or self.method)
         x, random = self.check_data(x, build=True), self.seed_generator.numpy()
-        count, radii, rates = math.prod(self.shape), self._radii(), self._rates()
+        neurons, radii, rates = math.prod(self.shape), self._radii(), self._rates()
         if epochs is None and method == "batch":  # more where they are cheap
-            epochs = min(max(10, 10**9 // (len(x) * count * (x.shape[1] + 50))), 40)
+            epochs = min(max(10, 10**9 // (len(x) * neurons * (x.shape[1] + 50))), 40)
         elif epochs is None:
-            epochs = math.ceil(max(2000, 50 * count) / len(x))
-        epochs = checks.count(self, "epochs", epochs)
+            epochs = math.ceil(max(2000, 50 * neurons) / len(x))
+        epochs = count(self, "epochs", epochs)
         self.history, self.steps_ = {"loss": []}, Steps()
         if not self._may_learn():
             return self
 
-        units, enough = self.units, max(1000, 4 * count)
+        units, enough = self.units, max(1000, 4 * neurons)
         sample = filled(x[some_rows(len(x), enough, random)].astype(self.dtype))
         watched = x[some_rows(len(x), 500, random)]  # the rows whose error is reported
         if self._untrained():

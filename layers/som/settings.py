@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import Any
 
-from minigrad.common.settings import setting
+from minigrad.common.checks import one_of, optional, real
+from minigrad.common.settings import Check
 
 from ..base import checks
 from .lattice import TOPOLOGIES
 from .training import STARTS
 
 Span = float | tuple[float, float] | None  # a first value, or a first and a last
-METHODS = ("batch", "online")
+method = one_of("batch", "online", any_case=True)
+amount = real("a number from 0 to 1e9", lambda x: 0 <= x <= 1e9)
 
 
-def one_of(choices: Collection[str]) -> Any:
-    """A setting that is one of these names."""
-    return setting(lambda som, name, value: checks.choice(som, name, value, choices))
-
-
-def shape(som: Any, name: str, value: Any) -> tuple[int, ...]:
+def shape(som: Any, name: str, value: Any) -> Any:
     """`(rows, columns)`, also from one number."""
     sides = value if isinstance(value, (tuple, list)) else (value,)
-    sizes = checks.sizes(som, name, (1, *sides) if len(sides) == 1 else sides, 2)
+    sizes = checks.sizes(2)(som, name, (1, *sides) if len(sides) == 1 else sides)
     _check_line(som, sizes, vars(som).get("topology"))
     return sizes
 
 
 def topology(som: Any, name: str, value: Any) -> Any:
     """The name of a lattice that suits the shape."""
-    value = checks.choice(som, name, value, TOPOLOGIES)
+    value = one_of(*TOPOLOGIES, any_case=True)(som, name, value)
     _check_line(som, som.shape, value)
     return value
 
@@ -40,21 +36,20 @@ def _check_line(som: Any, shape: tuple[int, ...], topology: Any) -> None:
         raise ValueError(f"{som} is a line, so its shape is one number, not {shape}.")
 
 
-def amount(som: Any, name: str, value: Any) -> float:
-    """A number from 0 up, which for a learning rate is at most 1."""
-    return checks.amount(som, name, value, 1 if name == "learning_rate" else 1e9)
+def span(check: Check) -> Check:
+    """A check for None, a first value, or a first and a last. Each value must pass `check`."""
 
+    def check_ends(som: Any, name: str, value: Any) -> Any:
+        if isinstance(value, (tuple, list)) and len(value) == 2:
+            return check(som, name, value[0]), check(som, name, value[1])
+        return check(som, name, value)
 
-def span(som: Any, name: str, value: Any) -> Span:
-    """None, a first value, or a first and a last."""
-    if isinstance(value, (tuple, list)) and len(value) == 2:
-        return amount(som, name, value[0]), amount(som, name, value[1])
-    return None if value is None else amount(som, name, value)
+    return optional(check_ends)
 
 
 def initializer(som: Any, name: str, value: Any) -> Any:
     """The name of a way to start the units, while they have not started."""
-    value = checks.choice(som, name, value, STARTS)
+    value = one_of(*STARTS, any_case=True)(som, name, value)
     if som.built and not som._untrained() and value != som.initializer:
         raise AttributeError(f"{som} has its units already, so a new {name} would not be used.")
     return value

@@ -1,11 +1,13 @@
 """What layers, losses, optimizers and models all stand on. Each file can be read alone.
 
-- watched.py: objects whose attributes compiled code follows. settings.py checks them.
+- watched.py: objects whose attributes compiled code follows. settings.py checks them at every
+  assignment, with the checks of checks.py.
 - configurable.py: objects that can be saved as their arguments. lookup.py finds them by name,
   and registry.py holds the names of users' own classes.
 - parts.py: the layers, weights and metrics that an object holds.
 - ownership.py: whether a piece of code is minigrad's own.
 - dry_run.py: running layers on zeros, to learn their shapes. budget.py limits that for files.
+- masks.py: which steps of a Tensor are real, and which are padding.
 - names.py: the default names of layers.
 - tables.py, labels.py: users' data as arrays of numbers, and their labels as class numbers.
   rows.py reads such data a block at a time.

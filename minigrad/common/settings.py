@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-Check = Callable[[Any, str, Any], Any]
+Check = Callable[[Any, str, Any], Any]  # from (owner, name, value) to the value to keep
 
 
 def setting(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from minigrad.common.checks import flag, fraction, optional, positive, whole
 from minigrad.common.settings import setting
 
 from . import functions, probabilities
 from .loss import MEAN, Loss
-from .options import flag, fraction, optional, positive, whole
 
 # fmt: off
 __all__ = [

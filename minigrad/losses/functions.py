@@ -9,11 +9,12 @@ from __future__ import annotations
 import math
 
 from minigrad import config, ops
+from minigrad.common.masks import mask_of
 from minigrad.engine import Operand, Tensor
 
 from .declarations import declares
 from .targets import pair
-from .weights import mask_of, refuse
+from .weights import refuse
 
 # fmt: off
 __all__ = [

@@ -8,13 +8,15 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from minigrad import ops
+from minigrad.common.checks import float_type, one_of, optional, text
 from minigrad.common.lookup import snake_case
+from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor, operand, scope
 
 from .declarations import declared
-from .options import Strict, fixed, float_type, one_of, optional, text
-from .weights import mask_of, ratio, values_of, weigh
+from .options import Strict
+from .weights import ratio, values_of, weigh
 
 MEAN = "sum_over_batch_size"
 REDUCTIONS = (MEAN, "mean", "mean_with_sample_weight", "sum", "none", None)
@@ -138,8 +140,8 @@ class LossFunctionWrapper(Loss):
     4.0
     """
 
-    fn = setting(fixed())
-    options: dict[str, Any] = setting(fixed())
+    fn = setting(fixed=True)
+    options: dict[str, Any] = setting(fixed=True)
 
     def __init__(
         self,

@@ -9,11 +9,12 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad import config, ops
+from minigrad.common.masks import mask_of
 from minigrad.engine import Operand, Tensor
 
 from .declarations import declares
 from .targets import class_numbers, floats, pair
-from .weights import mask_of, masked, refuse, require_unit_range
+from .weights import also_masked, refuse, require_unit_range
 
 # fmt: off
 __all__ = [
@@ -108,12 +109,12 @@ def sparse_categorical_crossentropy(
         log_p = ops.moveaxis(log_p, axis, -1)
     labels, mask = class_numbers(y_true, log_p), mask_of(y_pred)
     if ignore_class is not None:
-        mask = masked(masked(log_p, mask), labels != ignore_class).mask
+        mask = also_masked(also_masked(log_p, mask), labels != ignore_class).mask
     check_labels(labels, log_p.shape[-1], mask)
     chosen = labels[..., None] == np.arange(log_p.shape[-1], dtype=labels.dtype)
     losses = -ops.where(chosen, log_p, 0).sum(-1)
     if ignore_class is not None:
-        losses = masked(ops.where(mask, losses, 0), mask)
+        losses = also_masked(ops.where(mask, losses, 0), mask)
     return losses
 
 

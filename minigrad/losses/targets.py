@@ -23,7 +23,7 @@ def cast(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
     return floats(y_true, y_pred.dtype), y_pred
 
 
-def aligned(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
+def same_axes(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
     """Targets and predictions, with `(n,)` made `(n, 1)` where they would broadcast to `(n, n)`."""
     y_true, y_pred = cast(y_true, y_pred)
     if y_pred.shape == (*y_true.shape, 1):
@@ -35,7 +35,7 @@ def aligned(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
 
 def pair(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
     """Targets and predictions as Tensors of one shape and type."""
-    y_true, y_pred = aligned(y_true, y_pred)
+    y_true, y_pred = same_axes(y_true, y_pred)
     if y_true.shape != y_pred.shape:
         remedy = "Give the last layer as many units as a target has values."
         if y_true.shape in (y_pred.shape[:-1], (*y_pred.shape[:-1], 1)):

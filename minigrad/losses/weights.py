@@ -7,29 +7,22 @@ from collections.abc import Callable
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.masks import mask_of, masked
 from minigrad.engine import Operand, Tensor, operand, untraced
 
-from .targets import aligned, floats
+from .targets import floats, same_axes
 
 Shape = tuple[int, ...]
 
 
-def mask_of(x: Operand) -> Tensor | None:
-    """Which steps of `x` are real and not padding, if a layer has said."""
-    mask = x.mask if isinstance(x, Tensor) else None
-    return mask if mask is None or isinstance(mask, Tensor) else Tensor(mask)
-
-
-def masked(x: Tensor, keep: Tensor | None) -> Tensor:
+def also_masked(x: Tensor, keep: Tensor | None) -> Tensor:
     """`x` with a mask that also leaves out the rows or steps where `keep` is False."""
     if keep is None or keep is x.mask:
         return x
     if (mask := mask_of(x)) is not None:
         axes = max(mask.ndim, keep.ndim)
         keep = mask.reshape(_padded(mask.shape, axes)) & keep.reshape(_padded(keep.shape, axes))
-    x = ops.identity(x)
-    x.mask = keep
-    return x
+    return masked(ops.identity(x), keep)
 
 
 def _padded(shape: Shape, axes: int) -> Shape:
@@ -85,8 +78,8 @@ def values_of(
     if y_pred.ndim == 1 and (is_weighted or mask is not None):
         y_pred = y_pred[:, None]  # the one axis is the rows, so the function must not average it
     if y_true is not None:
-        y_true, y_pred = aligned(y_true, y_pred)
-    result = function(y_true, masked(y_pred, mask))
+        y_true, y_pred = same_axes(y_true, y_pred)
+    result = function(y_true, also_masked(y_pred, mask))
     values = floats(result)
     if (own := mask_of(result)) is not None:
         mask = own if own.ndim else None

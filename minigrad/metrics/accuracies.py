@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.checks import number, whole_from
+from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor
 from minigrad.losses.declarations import declares
-from minigrad.losses.options import number, whole_from
 from minigrad.losses.probabilities import check_labels
 from minigrad.losses.targets import class_numbers, floats, pair
-from minigrad.losses.weights import mask_of, refuse
+from minigrad.losses.weights import refuse
 
 from .means import MeanOf
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.checks import flag, number, numbers, one_of, optional, whole_from
+from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Array, Operand, Tensor, Variable
-from minigrad.losses.options import fixed, flag, number, numbers, one_of, optional, whole_from
 from minigrad.losses.probabilities import check_predictions
 from minigrad.losses.targets import floats, pair
-from minigrad.losses.weights import mask_of, ratio, refuse, require_unit_range, weigh
+from minigrad.losses.weights import ratio, refuse, require_unit_range, weigh
 
 from .means import without_weightless
 from .metric import TOTALS, Metric
@@ -97,7 +98,7 @@ class _Counts(Metric):
 class _Confusion(_Counts):
     """The counts at thresholds that the user chooses."""
 
-    thresholds = setting(fixed(optional(_one_or_many)))
+    thresholds = setting(optional(_one_or_many), fixed=True)
 
     def __init__(
         self, thresholds: Thresholds = None, name: str | None = None, dtype: str | None = None
@@ -266,7 +267,7 @@ class AUC(_Counts):
     """
 
     direction = "up"
-    num_thresholds = setting(fixed(whole_from(2)))
+    num_thresholds = setting(whole_from(2), fixed=True)
     curve = setting(one_of("ROC", "PR"))
     from_logits: bool = setting(flag)
 

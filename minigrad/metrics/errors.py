@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from minigrad import losses, ops
+from minigrad.common.checks import flag, fraction, optional, whole
+from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor
 from minigrad.losses.declarations import declares
-from minigrad.losses.options import flag, fraction, optional, whole
 from minigrad.losses.targets import floats, pair
-from minigrad.losses.weights import mask_of, ratio, weigh
+from minigrad.losses.weights import ratio, weigh
 
 from .means import MeanOf
 from .metric import TOTALS, Metric

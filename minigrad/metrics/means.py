@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad import ops
+from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor, Variable, operand
 from minigrad.losses import Loss
 from minigrad.losses.declarations import declared
 from minigrad.losses.loss import options_for
-from minigrad.losses.options import fixed
 from minigrad.losses.targets import floats
-from minigrad.losses.weights import fits, mask_of, masked, ratio, values_of, weigh
+from minigrad.losses.weights import also_masked, fits, ratio, values_of, weigh
 
 from .metric import TOTALS, Metric
 
@@ -93,8 +93,8 @@ class MeanMetricWrapper(Mean):
     4.0
     """
 
-    fn = setting(fixed())
-    options: dict[str, Any] = setting(fixed())
+    fn = setting(fixed=True)
+    options: dict[str, Any] = setting(fixed=True)
 
     def __init__(
         self,
@@ -111,7 +111,7 @@ class MeanMetricWrapper(Mean):
     def update_state(self, y_true: Operand, y_pred: Operand, sample_weight: Operand = None) -> None:  # type: ignore[override]
         fn, y_pred = self.fn, operand(y_pred)
         if y_pred.dtype.kind != "f":  # float32 would confuse large whole numbers
-            y_pred = masked(floats(y_pred, TOTALS), mask_of(y_pred))
+            y_pred = also_masked(floats(y_pred, TOTALS), mask_of(y_pred))
         if type(fn).__call__ is Loss.__call__ and fn.reduction != "sum":
             values, mask = fn.unreduced(y_true, y_pred, sample_weight)
         else:
@@ -135,7 +135,7 @@ def without_weightless(y_pred: Tensor, sample_weight: Operand) -> Tensor:
     """The predictions, masked where the weight is 0, so that the labels there are not checked."""
     if sample_weight is None or not fits(weights := floats(sample_weight), y_pred):
         return y_pred
-    return masked(y_pred, weights != 0)
+    return also_masked(y_pred, weights != 0)
 
 
 class MeanOf(MeanMetricWrapper):

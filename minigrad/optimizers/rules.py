@@ -8,9 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import ops
+from minigrad.common.checks import below_one, flag, fraction, not_negative
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor, Variable
-from minigrad.losses.options import below_one, flag, fraction, not_negative
 
 from .optimizer import Optimizer
 from .schedules import LearningRateSchedule

@@ -6,9 +6,10 @@ import math
 from collections.abc import Sequence
 
 from minigrad import ops
+from minigrad.common.checks import flag, not_negative, numbers, optional, positive, text
 from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor
-from minigrad.losses.options import Strict, flag, not_negative, numbers, optional, positive, text
+from minigrad.losses.options import Strict
 from minigrad.losses.targets import floats
 
 

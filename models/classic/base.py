@@ -79,8 +79,7 @@ class Estimator:
     def _check_settings(self) -> None:
         for name, value in self.get_params().items():
             if name in SETTINGS and value != getattr(type(self), name, None):
-                words, allowed = SETTINGS[name]
-                self._require(allowed(value), f"needs {words} for {name}, but got {value!r}.")
+                SETTINGS[name](self, name, value)
 
     def _matrix(
         self,

@@ -3,42 +3,36 @@
 from __future__ import annotations
 
 import functools
-import math
 import sys
-from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any, Self
 
+from minigrad.common.checks import (
+    count,
+    flag,
+    fraction,
+    not_negative,
+    number,
+    one_of,
+    positive,
+    real,
+    whole_from,
+)
 from minigrad.layers import competition
-
-Allowed = tuple[str, Callable[[Any], Any]]  # in words, and as a test
-
-
-def one_of(*choices: Any) -> Allowed:
-    """Any of these values."""
-    return f"one of {', '.join(map(repr, choices))}", lambda x: x in choices
-
-
-def number(words: str, test: Callable[[Any], bool], kind: type = Real) -> Allowed:
-    """A finite number of this kind that passes the test."""
-    return words, lambda x: isinstance(x, kind) and math.isfinite(x) and test(x)  # type: ignore[arg-type]
-
 
 # A name means the same in every network. A setting's default value is always allowed.
 SETTINGS = {
-    name: allowed
-    for names, allowed in {
-        "threshold slope": number("a finite number", math.isfinite),
-        "learning_rate output_rate epsilon": number("a number above 0", lambda x: x > 0),
-        "excitation maximum smoothing": number("a number above 0", lambda x: x > 0),
-        "max_error temperature": number("a number from 0 up", lambda x: x >= 0),
-        "inhibition": number("a number up to 0", lambda x: x <= 0),
-        "vigilance": number("a number from 0 to 1", lambda x: 0 <= x <= 1),
-        "L": number("a number above 1", lambda x: x > 1),
-        "hidden_units inner_radius": number("a whole number from 0 up", lambda x: x >= 0, Integral),
-        "max_epochs max_iter max_clusters iterations outer_radius chains units "
-        "prototypes_per_class": number("a whole number above 0", lambda x: x > 0, Integral),
-        "batch shuffle synchronous": one_of(True, False),
+    name: check
+    for names, check in {
+        "threshold slope": number,
+        "learning_rate output_rate epsilon excitation maximum smoothing": positive,
+        "max_error temperature": not_negative,
+        "inhibition": real("a number up to 0", lambda x: x <= 0),
+        "vigilance": fraction,
+        "L": real("a number above 1", lambda x: x > 1),
+        "hidden_units inner_radius": whole_from(0),
+        "max_epochs max_iter max_clusters iterations outer_radius chains units": count,
+        "prototypes_per_class": count,
+        "batch shuffle synchronous": flag,
         "sign_zero": one_of(1, -1),
         "targets": one_of("auto", "bipolar", "binary"),
         "task": one_of("classification", "regression"),

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.checks import count
 from minigrad.common.settings import setting
 from minigrad.engine import Array, no_grad, numbers
-from minigrad.layers import Dense, Embedding, Input, checks
+from minigrad.layers import Dense, Embedding, Input
 from minigrad.utils import pad_sequences
 
 from ..functional import Functional
@@ -85,7 +86,7 @@ class EncoderDecoder(Functional):
         The likeliest token is fed back in, until it is 0 or there are `max_length` tokens.
         """
         layer: Any = self.get_layer
-        max_length, rows = checks.count(self, "max_length", max_length), list(sources)
+        max_length, rows = count(self, "max_length", max_length), list(sources)
         answers: list[list[int]] = [[] for _ in rows]
         # Rows of like lengths go together, so that little time and memory is spent on padding.
         order = np.argsort([np.size(row) for row in rows])

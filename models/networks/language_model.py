@@ -12,10 +12,11 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import ops, random
+from minigrad.common.checks import count, whole_from
 from minigrad.common.rows import blocks
 from minigrad.common.settings import setting
 from minigrad.engine import Array, no_grad, numbers
-from minigrad.layers import RNN, Dense, Embedding, Input, checks
+from minigrad.layers import RNN, Dense, Embedding, Input
 
 from ..sequential import Sequential
 from .cells import recurrent_layer
@@ -70,7 +71,7 @@ class LanguageModel(Sequential):
     units = setting(fixed_once_built=True)
     embedding_dim = setting(fixed_once_built=True)
     cell = setting(fixed_once_built=True)
-    depth = setting(checks.count, fixed_once_built=True)
+    depth = setting(count, fixed_once_built=True)
 
     def __init__(
         self,
@@ -126,10 +127,10 @@ class LanguageModel(Sequential):
 
         A run starts every `stride` tokens; by default, where the last one ended.
         """
-        ids, steps = self.encode(text), checks.count(self, "steps", steps)
+        ids, steps = self.encode(text), count(self, "steps", steps)
         if len(ids) < steps:
             raise ValueError(f"{self} got {len(ids)} tokens, too few for a run of {steps} steps.")
-        stride = steps if stride is None else checks.count(self, "stride", stride)
+        stride = steps if stride is None else count(self, "stride", stride)
         y = np.lib.stride_tricks.sliding_window_view(ids, steps)[::stride].copy()
         return np.pad(y[:, :-1], [(0, 0), (1, 0)]), y
 
@@ -152,7 +153,7 @@ class LanguageModel(Sequential):
         if not (known := self.encode(prompt)).all():
             token = split_for(_ids(tuple(self.vocabulary)), prompt, self.words)[known.argmin()]
             raise ValueError(f"{self} does not have {token!r:.40} in its vocabulary.")
-        given = np.pad(known, (0, checks.count(self, "length", length, least=0)))
+        given = np.pad(known, (0, whole_from(0)(self, "length", length)))
         # The sampler is kept for its compiled code, and taken out while in use, so that a second
         # thread makes its own.
         sampler = vars(self).pop("_sampler", None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from minigrad import layers
+from minigrad.common.checks import count
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 
@@ -26,7 +27,7 @@ class PositionEmbedding(layers.Layer):
 
     expects = ("batch", "steps", "features")
     supports_masking = True
-    max_length = setting(layers.checks.count, fixed_once_built=True)
+    max_length = setting(count, fixed_once_built=True)
 
     def __init__(self, max_length: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)

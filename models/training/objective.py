@@ -13,7 +13,7 @@ from minigrad.common.ownership import is_ours
 from minigrad.common.watched import Watched
 from minigrad.engine import Tensor, tree
 from minigrad.losses.targets import class_numbers, logits_behind
-from minigrad.losses.weights import masked
+from minigrad.losses.weights import also_masked
 from minigrad.metrics import Mean, Metric, Sum
 
 
@@ -146,7 +146,7 @@ def _without_ignored(output: Output, loss: Any) -> Output:
     if ignored is None or getattr(loss, "axis", -1) not in (-1, output.y_pred.ndim - 1):
         return output
     counted = class_numbers(output.y_true, output.y_pred) != ignored
-    return output._replace(y_pred=masked(output.y_pred, counted))
+    return output._replace(y_pred=also_masked(output.y_pred, counted))
 
 
 @contextmanager

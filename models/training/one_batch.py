@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from minigrad import optimizers
 from minigrad.common import parts
+from minigrad.common.checks import count, one_of
 from minigrad.common.settings import setting
 from minigrad.engine import Ambient, Tensor, no_grad, scope, tree
 from minigrad.layers import Layer, parameters
@@ -17,7 +18,7 @@ from minigrad.optimizers.optimizer import require_finite
 from minigrad.random import SeedGenerator
 
 from . import sources
-from .data import positive, unpack
+from .data import unpack
 from .objective import Objective, Term, outputs_of, unused
 from .runner import StepRunner
 
@@ -39,12 +40,6 @@ class _Step(Ambient):
 _step = _Step()
 
 
-def _checked_jit(model: Any, name: str, value: Any) -> bool | str:
-    if value not in (True, False, "auto"):
-        raise ValueError(f"jit_compile is True, False or 'auto', but got {value!r}.")
-    return "auto" if value == "auto" else bool(value)
-
-
 def _checked_optimizer(model: Any, name: str, value: Any) -> Any:
     return None if value is None else optimizers.get(value)
 
@@ -61,8 +56,8 @@ class BatchTrainer(Layer):
     mentions = (*Layer.mentions, "loss", "column_names", "_runner")
     optimizer: Any = setting(_checked_optimizer)
     loss: Any = setting(_applied_loss)
-    jit_compile: bool | str = setting(_checked_jit)
-    steps_per_execution: int = setting(lambda model, name, value: positive(name, value))
+    jit_compile: bool | str = setting(one_of(True, False, "auto"))
+    steps_per_execution: int = setting(count)
     run_eagerly = False
     input_names: Sequence[str] = ()
     output_names: Sequence[str] = ()
@@ -237,9 +232,9 @@ class BatchTrainer(Layer):
                 sources.build(self, x)
             with nullcontext() if training else self._runner.refreshed().states_kept():
                 y_pred = self(x, training=training)
-        count = len(tree.leaves(y_pred))
+        heads = len(tree.leaves(y_pred))
         y = sources.by_column_name(self, y, "y")
-        y, sample_weight = (sources.tensors(part, count) for part in (y, sample_weight))
+        y, sample_weight = (sources.tensors(part, heads) for part in (y, sample_weight))
         outputs = outputs_of(self, y, y_pred, sample_weight)
         terms, penalties = objective.terms(outputs), self.losses
         if y is not None:  # a subclass's train_step may go on to update `self.metrics` itself

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.common.checks import count
 from minigrad.common.dry_run import dry_run
 from minigrad.common.tables import column_names, in_order
 from minigrad.engine import Tensor, tree
 
 from . import classes
-from .data import Arrays, Batches, Source, gives_batches, positive, tables, unpack, whole
+from .data import Arrays, Batches, Source, gives_batches, tables, unpack, whole
 from .objective import by_output, distinct
 
 
@@ -115,7 +116,7 @@ class DataReader:
         if not gives_batches(x):
             if batch_size is None:
                 batch_size = (model.is_wired and model.inputs[0].shape[0]) or 32
-            return self.arrays(parts, positive("batch_size", batch_size))
+            return self.arrays(parts, count(model, "batch_size", batch_size))
         if any(part is not None for part in others):
             raise ValueError("x gives batches, so y and sample_weight belong in them: (x, y).")
         if batch_size is not None:
@@ -137,7 +138,7 @@ class DataReader:
         x, y, weight = train.parts
         size = train.batch_size if batch_size is None else batch_size
         weight = weight if self.class_weight is None else None  # class weights are for training
-        held_out = Arrays((x, y, weight), positive("validation_batch_size", size))
+        held_out = Arrays((x, y, weight), count(self.model, "validation_batch_size", size))
         train.rows, held_out.rows = train.rows[:cut], train.rows[cut:]
         self._check_classes(y, cut)
         return held_out
