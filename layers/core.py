@@ -234,6 +234,9 @@ class Masking(Layer):
 class Identity(Layer):
     """Return the input as it is, with its mask. It takes only the options of every `Layer`.
 
+    Args:
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
     >>> layers.Identity()([[1.0, 2.0]]).tolist()
     [[1.0, 2.0]]
     """

@@ -134,6 +134,8 @@ def masked_softmax(scores: Tensor, allowed: Any, axis: Axis = -1) -> Tensor:
 class Softmax(Elementwise):
     """Probabilities along `axis`, with 0 where a mask is False. The shape stays the same.
 
+    A `mask` argument only rules choices out. The output keeps the input's own mask, of its padding.
+
     Args:
         axis: The axis, or tuple of axes, along which the probabilities add up to 1.
         **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.

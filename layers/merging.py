@@ -77,6 +77,9 @@ class Combine(Merge):
 class Add(Combine):
     """The sum of a list of tensors of one shape. It takes only the options of every `Layer`.
 
+    Args:
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
     >>> layers.Add()([np.ones((1, 2)), np.ones((1, 2))]).numpy()
     array([[2., 2.]], dtype=float32)
     """
@@ -88,6 +91,9 @@ class Subtract(Combine):
     """The first of two tensors minus the second, which has the same shape.
 
     It takes only the options of every `Layer`.
+
+    Args:
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Subtract()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
     [[-2.0, 4.0]]
@@ -101,6 +107,9 @@ class Multiply(Combine):
 
     It takes only the options of every `Layer`.
 
+    Args:
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
     >>> layers.Multiply()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
     [[3.0, 12.0]]
     """
@@ -112,6 +121,9 @@ class Average(Combine):
     """The mean of a list of tensors of one shape.
 
     It takes only the options of every `Layer`.
+
+    Args:
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Average()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
     [[2.0, 4.0]]
@@ -128,6 +140,9 @@ class Maximum(Combine):
 
     It takes only the options of every `Layer`.
 
+    Args:
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
     >>> layers.Maximum()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
     [[3.0, 6.0]]
     """
@@ -139,6 +154,9 @@ class Minimum(Combine):
     """The smallest of a list of tensors of one shape, leaving out each one's masked steps.
 
     It takes only the options of every `Layer`.
+
+    Args:
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.Minimum()([np.array([[1, 6]]), np.array([[3, 2]])]).tolist()
     [[1.0, 2.0]]

@@ -10,7 +10,7 @@ from minigrad import config, ops
 from minigrad.common.checks import fraction, not_negative
 from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
-from minigrad.common.tables import with_missing
+from minigrad.common.tables import column_names, in_order, with_missing
 from minigrad.engine import Tensor, no_grad, numbers, tree
 
 from .base import checks, options
@@ -236,6 +236,7 @@ class Normalization(AlongAxes):
     """
 
     weight_names = ("mean", "variance", "count")
+    feature_names: list[str] | None = None  # the columns of the data frame that it adapted to
 
     def __init__(
         self,
@@ -284,6 +285,11 @@ class Normalization(AlongAxes):
         self.mean.assign(np.nanmean(x, over, np.float64))
         self.variance.assign(np.nanvar(x.astype(np.float64), over))
         self.count.assign(len(x))
+        self.feature_names = None if self.axis is None else column_names(data)
+
+    def convert_input(self, x: Any) -> Any:
+        """Read a data frame by column name, if the layer adapted to one."""
+        return super().convert_input(in_order(x, self.feature_names, self))
 
     def call(self, inputs: Tensor) -> Tensor:
         mean = self.lined_up(self.mean, inputs)

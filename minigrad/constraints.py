@@ -13,7 +13,14 @@ from minigrad.engine import Axis, Operand, Tensor
 
 
 class Constraint(Configurable):
-    """The base class: called with a weight, it gives the nearest allowed value."""
+    """The base class: called with a weight, it gives the nearest allowed value.
+
+    >>> class AtMostOne(mg.constraints.Constraint):
+    ...     def __call__(self, w):
+    ...         return mg.minimum(w, 1)
+    >>> AtMostOne()(mg.Tensor([0.5, 3.0])).tolist()
+    [0.5, 1.0]
+    """
 
     def __call__(self, w: Operand) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} needs a `__call__(w)`.")

@@ -14,7 +14,14 @@ from minigrad.engine import Operand, Tensor
 
 
 class Regularizer(Configurable):
-    """The base class: called with a tensor, it gives one number."""
+    """The base class: called with a tensor, it gives one number.
+
+    >>> class Largest(mg.regularizers.Regularizer):
+    ...     def __call__(self, x):
+    ...         return abs(x).max()
+    >>> Largest()(mg.Tensor([1.0, -3.0])).item()
+    3.0
+    """
 
     def __call__(self, x: Operand) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} needs a `__call__(x)`.")

@@ -117,6 +117,9 @@ class Functional(Model):
     def _wired(self, side: int) -> Any:
         return self._ends[side] if self.is_wired else super()._wired(side)
 
+    def _first_layer(self) -> Layer | None:
+        return self.nodes[0].layer if self.is_wired and self.nodes else None
+
     def _last_layers_input(self, x: Any, batch_size: int | None) -> Any:
         """What the last layer gets, for all the rows."""
         size = 256 if batch_size is None else count(self, "batch_size", batch_size)

@@ -41,16 +41,15 @@ class Model(Trainer):
     outputs: Any
     _layers: list[Layer]
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        wired = cls is Model and (args or "inputs" in kwargs or "outputs" in kwargs)
-        return super().__new__(Model._functional if wired else cls)
-
     def __init__(
         self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
+        wired = inputs is not None or outputs is not None
+        if wired and type(self) is Model:
+            self.__class__ = Model._functional
         super().__init__(name=name, **kwargs)
         self._arguments = {k: v for k, v in self._arguments.items() if not symbols(v)}
-        if inputs is not None or outputs is not None or type(self) is Model._functional:
+        if wired or type(self) is Model._functional:
             self._become_functional()._wire(inputs, outputs)
             if not self.trainable:
                 self.trainable = False  # which now reaches the layers too

@@ -17,6 +17,7 @@ from minigrad.layers import (
 )
 
 from .functional import Functional
+from .training.sources import by_column_name
 
 
 class Sequential(Functional):
@@ -133,7 +134,10 @@ class Sequential(Functional):
         if isinstance(x, (list, tuple)) and len(x) == 1 and getattr(x[0], "ndim", 0) > 1:
             x = x[0]
         checks.one_input(self, x)
-        return as_tensor(x, self._stack[0].dtype)
+        return as_tensor(by_column_name(self, x, "x"), self._stack[0].dtype)
+
+    def _first_layer(self) -> Layer | None:
+        return self._stack[0] if self._stack else None
 
     def _counts(self) -> tuple[int | None, int | None]:
         return super()._counts() if self.is_wired else (1, 1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.engine import Array, Operand, Tensor, mode
+from minigrad.engine import Array, Operand, Tensor, Variable, mode
 from minigrad.engine.backward import topological
 
 from .common import axes, largest, pick, plain
@@ -66,11 +66,17 @@ def feature_maps(
     if not maps:
         raise ValueError("No layer of this model gives maps of shape (rows, columns, channels).")
     if layer is None:
-        node = next((node for node in maps if "Conv" in str(node.scope[-1].kind)), maps[0])
+        convolutions = {id(node.scope[-1]) for node in nodes if any(map(_is_kernel, node.inputs))}
+        node = next((node for node in maps if id(node.scope[-1]) in convolutions), maps[0])
     else:
         node = pick({node.scope[-1].name: node for node in maps}, layer, "layer with maps")
     tiles = np.moveaxis(node.numpy()[0], -1, 0)
     return _mosaic(axes(ax, (5.6, 4.4)), tiles, node.scope[-1].name, "feature maps")
+
+
+def _is_kernel(x: Any) -> bool:
+    """Whether `x` is a weight of shape `(rows, columns, channels, filters)`."""
+    return isinstance(x, Variable) and x.ndim == 4
 
 
 def _mosaic(ax: Axes, tiles: Array, name: str, what: str) -> Axes:

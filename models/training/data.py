@@ -76,7 +76,7 @@ def tables(given: Any, count: int | None) -> Any:
     """Inputs or targets as a table, or a list or dict of them. The model has `count`, if known."""
     if given is None:
         return None
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping) and not hasattr(given, "shape"):  # a sparse matrix may be a dict
         return {name: tables(part, 1) for name, part in given.items()}
     if isinstance(given, (list, tuple)) and given:
         if count is None or count == len(given) == 1:  # a list of arrays, or one list of rows?
@@ -101,7 +101,7 @@ def positive(name: str, value: Any) -> int:
 
 
 class Source:
-    """Data that is read in passes. An epoch is one pass, or else a number of steps of one."""
+    """Data that is read in passes. An epoch is one pass, or else a number of steps."""
 
     shuffle: Callable[[Array], None] | None = None  # reorders the rows or the batches, in place
 
@@ -115,7 +115,10 @@ class Source:
         raise NotImplementedError
 
     def epoch(self, steps: int | None, stride: int | None) -> Iterator[Run]:
-        """A pass, or the next `steps` batches of the current one, at most `stride` in a run."""
+        """A pass, or the next `steps` batches, at most `stride` in a run.
+
+        The steps go on into the next pass if the current one ends, but not into a third.
+        """
         raise NotImplementedError
 
 
@@ -157,16 +160,18 @@ class Arrays(Source):
 
     def epoch(self, steps: int | None, stride: int | None) -> Iterator[Run]:
         size = self.batch_size
-        if steps is None or not len(self._pending):
-            self._pending = np.arange(self.rows.start, self.rows.stop)
-            if self.shuffle and len(self.rows) > size:  # within one batch, order does not matter
-                self.shuffle(self._pending)
-        left = min(steps or self.steps, math.ceil(len(self._pending) / size))
+        if steps is None:
+            self.rewind()
+        left = min(steps or self.steps, self.steps)
         if steps and left < steps:
             _cut_short(left, steps)
         lazy = sum(math.prod(a.shape[1:]) for a in self.arrays if isinstance(a, Unconverted))
         most = min(stride or left, max(1, CHUNK // (lazy * size)) if lazy else left)
         while left:
+            if not len(self._pending):
+                self._pending = np.arange(self.rows.start, self.rows.stop)
+                if self.shuffle and len(self.rows) > size:  # in one batch, order does not matter
+                    self.shuffle(self._pending)
             count = min(left, most, len(self._pending) // size) or 1
             chosen, self._pending = self._pending[: count * size], self._pending[count * size :]
             left -= count
@@ -208,15 +213,20 @@ class Batches(Source):
             raise ValueError("This data set has no length, so say how many steps to take.")
         return map(source.__getitem__, itertools.count())
 
+    def _batches(self, steps: int | None) -> Iterator[Any]:
+        """The rest of this pass, and then the next one."""
+        # With `yield from`, dropping this generator would close the user's generator too.
+        yield from itertools.chain(self._pending)
+        self._pending = self._new_pass(steps)
+        yield from itertools.chain(self._pending)
+
     def epoch(self, steps: int | None, stride: int | None) -> Iterator[Run]:
         getattr(self.source, "on_epoch_begin", lambda: None)()
         length, done = self.steps, 0  # the hooks may have changed the length
-        going_on = steps is not None and length == self._length
-        first = list(itertools.islice(self._pending, 1)) if going_on else []
-        if not first:
-            self._length = length
-            self._pending = self._new_pass(steps)
-        for batch in itertools.islice(itertools.chain(first, self._pending), steps):
+        if steps is None or length != self._length:
+            self.rewind()
+        self._length = length
+        for batch in itertools.islice(self._batches(steps), steps):
             data, done = self.convert(batch), done + 1
             arrays = [whole(array) for array in data.arrays]
             yield Run(data.form, arrays, np.arange(len(data.rows))[None], None)

@@ -178,6 +178,8 @@ class Objective(Watched):
 
     def use_loss(self, loss: Any) -> None:
         """Take this loss. The metrics are made again, because "accuracy" depends on it."""
+        self.given_loss = loss  # the user's own list or dict, which a callback may edit
+        self.copied_loss = tree.map(lambda item: item, loss)
         self.losses = tree.map(_as_loss, loss)
         self.term_trackers: dict[str, Metric] = {}  # by the name in the logs
         self.metrics: dict[str, tuple[int, bool, Metric]] = {}  # by name: output, weighted, metric
@@ -188,6 +190,8 @@ class Objective(Watched):
 
     def terms(self, outputs: list[Output]) -> list[Term]:
         """The loss of each output that has one."""
+        if self.given_loss != self.copied_loss:
+            self.use_loss(self.given_loss)
         self.watch()
         names = [output.name for output in outputs]
         chosen = by_output(self.losses, names, "loss")

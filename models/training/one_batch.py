@@ -88,6 +88,10 @@ class BatchTrainer(Layer):
         """Whether it has symbolic `inputs` and `outputs`, and the `nodes` between them."""
         return "_nodes" in vars(self)
 
+    def _first_layer(self) -> Layer | None:
+        """The layer that is given the model's input, if that is known."""
+        return None
+
     def compile(
         self,
         optimizer: Any = "rmsprop",

@@ -31,7 +31,7 @@ def by_column_name(model: Any, given: Any, role: str, learn: bool = False) -> An
 
     With `learn`, the model remembers the names for a place that has not had a frame before.
     """
-    if given is None or isinstance(given, (np.ndarray, Tensor)):
+    if given is None or isinstance(given, (np.ndarray, Tensor)) or hasattr(given, "toarray"):
         return given
     places: Sequence[str] = model.input_names if role == "x" else distinct(model.output_names)
 
@@ -40,8 +40,8 @@ def by_column_name(model: Any, given: Any, role: str, learn: bool = False) -> An
             return part
         key = f"{role}/{places.index(place) if place in places else place}"
         names = model.column_names.get(key)
-        if names is None and role == "x" and len(places) == 1 and model.is_wired and model.nodes:
-            names = getattr(model.nodes[0].layer, "feature_names", None)  # a SOM has its own
+        if names is None and key == "x/0" and len(places) <= 1:
+            names = _first_layers_columns(model)
         if learn and key not in model.column_names:
             model.column_names = model.column_names | {key: names or column_names(part)}
         return in_order(part, names, model)
@@ -52,6 +52,14 @@ def by_column_name(model: Any, given: Any, role: str, learn: bool = False) -> An
         # A list may also hold one frame for each example. Those all have the same columns.
         return [ordered(0 if len(places) == 1 else i, part) for i, part in enumerate(given)]
     return ordered(0, given)
+
+
+def _first_layers_columns(model: Any) -> Any:
+    """The columns that a model's first layer has learnt from by itself, if it has."""
+    first: Any = model._first_layer()
+    if hasattr(first, "_first_layer"):  # it is a model too
+        return first.column_names.get("x/0") or _first_layers_columns(first)
+    return getattr(first, "feature_names", None)
 
 
 @contextmanager

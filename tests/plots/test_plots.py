@@ -115,3 +115,15 @@ def test_validation_is_plotted_at_the_epochs_where_it_ran(ax):
     history = model.fit(*rows, epochs=8, validation_data=rows, validation_freq=3, verbose=0)
     plots.training_curves(history, ax=ax)
     assert ax.lines[1].get_xdata().tolist() == [3, 6]
+
+
+@pytest.mark.parametrize("trainable", [True, False])
+@pytest.mark.parametrize("base", [layers.Conv2D, layers.Conv2DTranspose])
+def test_the_first_convolution_is_found_whatever_its_class_is_called(ax, base, trainable):
+    class ConvertColours(layers.Rescaling): ...
+
+    class Edges(base): ...
+
+    model = mg.Sequential([ConvertColours(2), Edges(3, 2, name="edges")], trainable)
+    plots.feature_maps(model, np.ones((4, 4)), ax=ax)
+    assert ax.get_title() == "edges: 3 feature maps"

@@ -12,7 +12,8 @@ from typing import Any
 
 PNG_DPI = 144  # two pixels a point, which is sharp on a projector
 
-_INSTALL = {"darwin": "brew install graphviz", "win32": "winget install Graphviz.Graphviz"}
+_INSTALL = {"darwin": "`brew install graphviz`", "win32": "`winget install Graphviz.Graphviz`"}
+_ELSEWHERE = "your system's package manager (apt, dnf, pacman, ...), where its name is graphviz"
 _lock = threading.Lock()  # Graphviz keeps its state in C globals
 
 
@@ -32,7 +33,7 @@ def render(source: str, format: str, engine: str = "dot", dpi: float = PNG_DPI) 
     if (program := shutil.which("dot")) is None:
         raise RuntimeError(
             "Drawing needs Graphviz, but pygraphviz could not be loaded and `dot` is not on PATH. "
-            f"Install it with `{_INSTALL.get(sys.platform, 'sudo apt install graphviz')}`. "
+            f"Install Graphviz with {_INSTALL.get(sys.platform, _ELSEWHERE)}. "
             "A picture can be saved as a .dot file without it."
         )
     command = [program, f"-K{engine}", f"-T{format}", *options]

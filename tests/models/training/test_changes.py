@@ -167,3 +167,17 @@ def test_evaluating_and_predicting_can_be_stopped_too():
     assert model.evaluate(X, Y[0], 2, 0, callbacks=[stop]) == model.test_on_batch(X[:2], Y[0][:2])
     assert len(model.predict(X, 2, 0, callbacks=[stop])) == 2
     assert len(model.predict(X, 2, 0)) == len(X)
+
+
+@pytest.mark.parametrize("hook", ["on_epoch_end", "on_batch_end"])
+@pytest.mark.parametrize("key", ["b", 1])
+def test_an_edit_of_the_losses_counts(jit, hook, key):
+    x = mg.Input((1,))
+    model = mg.Model(x, [mg.layers.Dense(1, name=n, kernel_initializer="ones")(x) for n in "ab"])
+    chosen = ["mae", "mae"] if key == 1 else {"a": "mae", "b": "mae"}
+    model.compile(mg.optimizers.SGD(0.0), chosen, jit_compile=jit)
+    edit = mg.callbacks.LambdaCallback(**{hook: lambda *_: chosen.__setitem__(key, "mse")})
+    history = model.fit([[3.0]], [[0.0], [0.0]], epochs=3, callbacks=[edit], verbose=0).history
+    assert history["loss"] == [3 + 3, 3 + 9, 3 + 9]
+    chosen[key] = "mae"
+    assert model.evaluate([[2.0]], [[0.0], [0.0]], verbose=0) == [4, 2, 2]

@@ -59,11 +59,12 @@ def test_training_goes_on_from_the_last_step_and_validation_starts_again(jit, ki
 
 
 @pytest.mark.parametrize("kind", ["arrays", "dataset", "function"])
-def test_steps_end_where_the_data_does(kind):
+def test_an_epoch_has_its_steps_unless_they_are_more_than_all_the_data(kind):
     model, (x, y, size) = still(), numbered(kind, 5)
-    with pytest.warns(UserWarning, match="after 2 of the 3 steps"):
-        found = model.fit(x, y, size, 3, 0, shuffle=False, steps_per_epoch=3).history
-    assert found["loss"] == [1, 3.5, 1]
+    found = model.fit(x, y, size, 3, 0, shuffle=False, steps_per_epoch=3).history
+    assert found["loss"] == pytest.approx([(0 + 1 + 2) / 3, (3 + 4 + 0) / 3, (1 + 2 + 3) / 3])
+    with pytest.warns(UserWarning, match="after 5 of the 7 steps"):
+        assert model.fit(x, y, size, 2, 0, steps_per_epoch=7).history["loss"] == [2, 2]
     with pytest.warns(UserWarning, match="after 5 of the 7 steps"):
         assert model.evaluate(x, y, size, steps=7, **QUIET) == 2
     with pytest.warns(UserWarning, match="after 5 of the 7 steps"):
@@ -206,3 +207,25 @@ def test_a_som_keeps_its_columns_inside_a_model():
     for model in (trained_inside, trained_before):
         expected = model.predict(frame.to_numpy(), **QUIET)
         np.testing.assert_array_equal(model.predict(frame[["q", "p"]], **QUIET), expected)
+
+
+@pytest.mark.parametrize("wired", [False, True])
+@pytest.mark.parametrize("kind", ["som", "normalization", "model"])
+def test_a_first_layer_lends_its_columns_at_any_depth(kind, wired):
+    frame = pytest.importorskip("pandas").DataFrame({"p": [0.0, 1, 2], "q": [9.0, 5, 0]})
+    if kind == "som":
+        first = layers.SOM((1, 3), seed=0).fit(frame)
+    elif kind == "normalization":
+        (first := layers.Normalization()).adapt(frame)
+    else:
+        (first := still(2)).fit(frame, frame, **QUIET)
+    expected, swapped = first(frame.to_numpy()), frame[["q", "p"]]
+    np.testing.assert_array_equal(first(swapped), expected)
+    for use in (lambda model: model(swapped), lambda model: model.predict(swapped, **QUIET)):
+        entry = [mg.Input((2,))] if wired else []
+        np.testing.assert_allclose(use(mg.Sequential([*entry, mg.Sequential([first])])), expected)
+
+
+def test_a_sparse_matrix_that_is_a_dict_is_one_table():
+    matrix = pytest.importorskip("scipy.sparse").dok_array(np.diag([2.0, 3.0]))
+    assert still(2).predict(matrix, **QUIET).tolist() == [[2, 0], [0, 3]]
