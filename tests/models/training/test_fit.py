@@ -232,7 +232,11 @@ def test_a_subclass_may_replace_the_loss_or_the_step(jit):
         np.testing.assert_allclose(model.weights[0].ravel(), 0.04 * Y @ X / 22, rtol=1e-4)
 
 
-def test_ctrl_c_lands_between_steps(jit):
+def test_ctrl_c_lands_between_steps(jit, request):
+    # A process that a script starts in the background ignores Ctrl-C, so install the usual handler.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def interrupt(batch, logs):
         if batch == 2:
             signal.raise_signal(signal.SIGINT)
