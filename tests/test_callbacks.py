@@ -158,3 +158,9 @@ def test_a_log_gains_columns_and_outlives_a_failed_fit():
     rows = ["epoch,old,loss,val_loss", "7,1,NA,NA", "0,NA,0.0,NA", "1,NA,0.0,0.0", "2,NA,0.0,NA"]
     assert path.read_text().split() == rows
     assert history.epochs_of == {"loss": [0, 1, 2], "val_loss": [1]}
+
+
+def test_a_checkpoint_counts_its_batches_across_epochs():
+    checkpoint = callbacks.ModelCheckpoint("{epoch}-{batch}.keras", save_freq=3)
+    line().fit(X, X, 1, 3, 0, [checkpoint])  # four batches in each of three epochs
+    assert sorted(path.stem for path in Path().glob("*.keras")) == ["1-3", "2-2", "3-1", "3-4"]

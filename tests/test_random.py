@@ -33,3 +33,24 @@ def test_seeds_repeat():
     mg.random.seed(5)
     assert mg.random.normal(3).tolist() == first
     assert mg.random.normal(3, seed=1).tolist() == mg.random.normal(3, seed=1).tolist()
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda seed: mg.random.uniform(50, seed=seed),
+        lambda seed: mg.random.normal(50, seed=seed),
+        lambda seed: mg.random.randint(50, 0, 9, seed=seed),
+        lambda seed: mg.random.gumbel(50, seed=seed),
+        lambda seed: mg.random.categorical(np.zeros((1, 9)), 50, seed=seed),
+        lambda seed: mg.random.dropout(np.ones(50), 0.5, seed=seed),
+    ],
+    ids=["uniform", "normal", "randint", "gumbel", "categorical", "dropout"],
+)
+def test_every_distribution_follows_its_own_seed(draw):
+    assert draw(1).tolist() == draw(1).tolist() != draw(2).tolist()
+
+
+def test_a_short_noise_shape_lines_up_with_the_last_axes():
+    kept = mg.random.dropout(np.ones((1, 3, 50)), 0.5, noise_shape=[None]).numpy()[0]
+    assert (kept == kept[0]).all() and set(kept[0]) == {0, 2}

@@ -157,6 +157,12 @@ def test_pad_adds_a_cache_line_to_rows_of_a_kilobyte(width, stride):
     assert plan.results[0].strides == (width, 1)
 
 
+def test_pad_leaves_alone_a_matrix_that_is_also_read_as_one_long_row():
+    w = mg.Variable(np.ones((8, 256), "float32"))
+    plan = after("pad", lambda x: (x @ w, mg.exp(w.reshape(-1))), (4, 8))
+    assert plan.state[0].strides == (256, 1)
+
+
 @pytest.mark.parametrize(("width", "slices"), [(100, 2), (2**14, 16)])
 def test_slice_batch_keeps_a_slice_within_half_a_megabyte(width, slices):
     batch = after("slice_batch", mg.tanh, (64, width), threads=2).batch  # 4 MB in, and 4 MB out

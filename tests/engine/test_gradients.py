@@ -22,6 +22,11 @@ CASES = {
     "tied maximum": (lambda x: mg.maximum(x, x), [2.0], [1]),
     "tied pooling": (lambda x: pool(x, 2, 2), [4.0, 4], [0.5, 0.5]),
     "overlapping pooling": (lambda x: pool(x, 2, 1), [1.0, 9, 1], [0, 2, 0]),
+    "dilated windows overlap": (
+        lambda x: mg.windows(x.reshape(1, -1, 1), (2,), strides=(2,), dilation=(2,)),
+        [1.0, 2, 3, 4, 5],
+        [1, 0, 2, 0, 1],
+    ),
     "x ** 0": (lambda x: x**0, 0.0, 0),
     "powers at 0": (lambda x: x ** [0, 1, 2], 0.0, 1),
     "0 ** p": (lambda p: 0**p, 2.0, 0),
@@ -31,6 +36,8 @@ CASES = {
     "a real infinity": (mg.sqrt, [0.0], [np.inf]),
     "second derivative": (mg.grad(lambda x: mg.tanh(x) ** 2), 0.0, 2),
     "norm at 0": (lambda x: mg.norm(x) ** 2, [0.0, 0], [0, 0]),
+    "largest size": (lambda x: mg.norm(x, np.inf), [2.0, -5], [0, -1]),
+    "a slice among whole uses": (lambda x: (2 * x).sum() + x[0] + (4 * x).sum(), [1.0, 1], [7, 6]),
     "std of equals": (mg.std, [3.0, 3], [0, 0]),
     "prod with a zero": (mg.prod, [5.0, 0, 2], [0, 10, 0]),
     "prod with two": (mg.prod, [0.0, 0, 2], [0, 0, 0]),
@@ -173,3 +180,10 @@ def test_a_kept_prediction_keeps_its_mask_when_its_graph_is_released():
         mg.optimizers.SGD().minimize(kept[-1].sum(), embed.weights)
     assert not kept[0].inputs
     assert kept[0].mask.tolist() == [[True, False]]
+
+
+def test_only_a_zero_in_the_seed_hides_an_infinite_slope():
+    x = mg.Tensor([0.0, 0, 0], requires_grad=True)
+    with np.errstate(all="ignore"):
+        mg.sqrt(x).backward([-1.0, 0, 1])
+    assert x.grad.tolist() == [-np.inf, 0, np.inf]

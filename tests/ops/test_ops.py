@@ -236,3 +236,8 @@ def test_keras_s_defaults_and_positions():
 
 def test_linspace_between_tensors():
     check(lambda a, b: mg.linspace(a, b, 4), lambda a, b: np.linspace(a, b, 4), *sample((2, 3)))
+
+
+def test_argsort_keeps_equal_values_in_their_order():
+    values = [i * i % 5 for i in range(40)]
+    assert mg.argsort(mg.Tensor(values)).tolist() == sorted(range(40), key=values.__getitem__)
