@@ -37,7 +37,15 @@ _bits = Op("random_bits", _hash, composite=True)
 
 
 class SeedGenerator:
-    """A stream of random numbers. Its `state` is a seed, and the number of draws so far."""
+    """A stream of random numbers. Its `state` is a seed, and the number of draws so far.
+
+    Args:
+        seed: The same number gives the same stream. With None, it is drawn from the global stream.
+
+    >>> first, second = mg.random.SeedGenerator(7), mg.random.SeedGenerator(7)
+    >>> mg.random.normal((2,), seed=first).tolist() == mg.random.normal((2,), seed=second).tolist()
+    True
+    """
 
     def __init__(self, seed: int | None = None) -> None:
         with untraced():

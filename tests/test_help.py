@@ -18,7 +18,6 @@ LISTED = {
 CLASSES = {
     name: x for name, x in LISTED.items() if inspect.isclass(x) and not issubclass(x, Exception)
 }
-del CLASSES["mg.random.SeedGenerator"]  # its docstring has no Args or example yet
 
 
 @pytest.mark.parametrize("name", CLASSES)

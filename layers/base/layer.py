@@ -17,6 +17,7 @@ from minigrad import config, regularizers
 from minigrad.common.configurable import own_changes
 from minigrad.common.dry_run import DryRun
 from minigrad.common.lookup import snake_case
+from minigrad.common.masks import mask_of
 from minigrad.common.names import name_for
 from minigrad.common.ownership import is_ours
 from minigrad.common.settings import setting
@@ -27,7 +28,7 @@ from . import checks
 from .checks import Shape
 from .options import structural
 from .shapes import Spec, output_specs
-from .tensors import as_mask, as_tensor, map_shapes, mask_of, shape_of, with_masks
+from .tensors import as_mask, as_tensor, map_shapes, shape_of, with_masks
 from .weights import WeightHolder
 
 
@@ -281,13 +282,15 @@ class Layer(WeightHolder["Layer"]):
             raise TypeError("add_loss takes no symbolic tensor. Use it inside a layer's call().")
         if isinstance(mode.tape, DryRun):
             return
-        if calling.enclosing is None or self._building:
+        # A method that `call` uses, such as `encode`, may later be used by itself too.
+        number = calling.enclosing.number if calling.enclosing else self._losses_call
+        if self._building or not (calling.enclosing or number):
             raise RuntimeError(
                 f"{self} used add_loss outside a call, but a term counts only for the batch that "
                 "is being computed. Move it into call, or use add_weight(regularizer=...)."
             )
-        if self._losses_call != calling.enclosing.number:
-            self._losses, self._losses_call = [], calling.enclosing.number
+        if self._losses_call != number:
+            self._losses, self._losses_call = [], number
         self._losses += [as_tensor(x, self.dtype).sum() for x in tree.leaves(loss)]
 
     def penalize_activity(self, outputs: Any) -> None:

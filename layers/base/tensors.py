@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad import ops
-from minigrad.common.masks import mask_of as mask_of
-from minigrad.common.masks import masked
+from minigrad.common.masks import mask_of, masked
 from minigrad.engine import Tensor, lift, tree
 from minigrad.ops.deferral import Placeholder
 

@@ -1,7 +1,7 @@
 """What layers, losses, optimizers and models all stand on. Each file can be read alone.
 
 - watched.py: objects whose attributes compiled code follows. settings.py checks them at every
-  assignment, with the checks of checks.py.
+  assignment, with the checks of checks.py. strict.py refuses a misspelt one.
 - configurable.py: objects that can be saved as their arguments. lookup.py finds them by name,
   and registry.py holds the names of users' own classes.
 - parts.py: the layers, weights and metrics that an object holds.

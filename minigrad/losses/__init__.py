@@ -9,7 +9,6 @@ Metrics use the other files too.
 
 - targets.py: lining targets up with predictions. weights.py: masks and sample weights.
 - declarations.py: what a function says about its targets, and whether higher is better.
-- options.py: refusing an option that does not exist.
 """
 
 from typing import Any

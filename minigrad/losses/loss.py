@@ -12,10 +12,10 @@ from minigrad.common.checks import float_type, one_of, optional, text
 from minigrad.common.lookup import snake_case
 from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
+from minigrad.common.strict import Strict
 from minigrad.engine import Operand, Tensor, operand, scope
 
 from .declarations import declared
-from .options import Strict
 from .weights import ratio, values_of, weigh
 
 MEAN = "sum_over_batch_size"

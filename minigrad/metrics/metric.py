@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 from minigrad import initializers
 from minigrad.common import parts
+from minigrad.common.checks import float_type, text
 from minigrad.common.lookup import snake_case
 from minigrad.common.ownership import is_ours
 from minigrad.common.settings import setting
+from minigrad.common.strict import Strict
 from minigrad.engine import Tensor, Variable, tree, untraced
 from minigrad.losses.loss import DIRECTIONS
-from minigrad.losses.options import Strict, fixed, float_type, text
 
 TOTALS = "float64"  # the type of the built-in metrics' totals: float32 stops counting at 16,777,216
 
@@ -45,7 +46,7 @@ class Metric(Strict):
     _choices: ClassVar = {"direction": DIRECTIONS}
     _is_redefined = False
     name: str = setting(text)
-    dtype = setting(fixed(float_type))
+    dtype = setting(float_type, fixed=True)
     mentions = (*Strict.mentions, "_starts")
 
     def __init_subclass__(cls) -> None:

@@ -13,10 +13,10 @@ from minigrad import ops
 from minigrad.common.checks import flag, not_negative, optional, positive, text, whole_from
 from minigrad.common.lookup import snake_case
 from minigrad.common.settings import setting
+from minigrad.common.strict import Strict
 from minigrad.engine import Operand, Tensor, Variable, no_grad, untraced
 from minigrad.engine.backward import require_graph
 from minigrad.engine.derivatives import gradients
-from minigrad.losses.options import Strict
 from minigrad.losses.targets import floats
 
 from .schedules import LearningRateSchedule

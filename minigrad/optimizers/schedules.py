@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from minigrad import ops
 from minigrad.common.checks import flag, not_negative, numbers, optional, positive, text
 from minigrad.common.settings import setting
+from minigrad.common.strict import Strict
 from minigrad.engine import Operand, Tensor
-from minigrad.losses.options import Strict
 from minigrad.losses.targets import floats
 
 

@@ -93,13 +93,6 @@ def whole(source: Any) -> Array:
     return source if isinstance(source, np.ndarray) else source[np.arange(source.shape[0])]
 
 
-def positive(name: str, value: Any) -> int:
-    """The argument of this name, which must be a whole number above zero."""
-    if not isinstance(value, (int, np.integer)) or value < 1:
-        raise ValueError(f"{name} is a whole number from 1 up, but got {value!r}.")
-    return int(value)
-
-
 class Source:
     """Data that is read in passes. An epoch is one pass, or else a number of steps."""
 

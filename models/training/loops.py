@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from minigrad.callbacks import CallbackGroup, Logs, TerminateOnNaN
+from minigrad.common.checks import count
 from minigrad.common.progress import Progress, say
 from minigrad.engine import Array, tree
 from minigrad.optimizers import NotFiniteError
 from minigrad.random import SeedGenerator
 
-from .data import Source, positive
+from .data import Source
 from .interrupt import DeferredInterrupt
 from .runner import StepRunner
 
@@ -37,7 +38,9 @@ class BatchLoop:
     @property
     def total(self) -> int | None:
         """The number of steps in an epoch, if that is known."""
-        return self.data.steps if self.limit is None else positive("steps", self.limit)
+        return (
+            self.data.steps if self.limit is None else count(self.runner.model, "steps", self.limit)
+        )
 
     def results(self, progress: Progress, epochs: int = 1, place: str = "") -> Iterator[Any]:
         """One epoch. Yields the stacked results of as many steps as could run in one go.
@@ -54,10 +57,10 @@ class BatchLoop:
             if stepwise or run.origin is None:  # a callback or a generator has had its turn
                 self.runner.refreshed()
             runs = epochs * ((progress.total or 1) // len(run.rows) if stepwise else 1)
-            for count, results in self.runner.run(kind, run, runs, place, done):
-                done += count
+            for steps, results in self.runner.run(kind, run, runs, place, done):
+                done += steps
                 logs = {} if kind == "predict" else {k: v[-1].tolist() for k, v in results.items()}
-                progress.update(count, logs)
+                progress.update(steps, logs)
                 self.interrupt.check()
                 yield results
                 if not stepwise and getattr(model, STOP_FLAGS[kind]):  # by the user's own step

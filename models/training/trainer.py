@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import warnings
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from minigrad.callbacks import Callback, CallbackGroup, History
+from minigrad.common.checks import count
 from minigrad.common.progress import Progress
 
 from . import loops
-from .data import Arrays, Source, gives_batches, positive, unpack
+from .data import Arrays, Source, gives_batches, unpack
 from .loops import BatchLoop
 from .one_batch import BatchTrainer
 from .sources import DataReader, learning_columns
@@ -99,9 +101,12 @@ class Trainer(BatchTrainer):
             return history
 
         self._compiled("fit")
-        span = range(initial_epoch, 1 if epochs is None else epochs and positive("epochs", epochs))
+        epochs = 1 if epochs is None else epochs
+        span = range(initial_epoch, epochs and count(self, "epochs", epochs))
         if not isinstance(validation_freq, Container):
-            validation_freq = range(0, span.stop + 1, positive("validation_freq", validation_freq))
+            validation_freq = range(
+                0, span.stop + 1, count(self, "validation_freq", validation_freq)
+            )
         with learning_columns(self):
             reader, held_out = DataReader(self, True, class_weight), None
             source = reader.source((x, y, sample_weight), batch_size)
@@ -109,6 +114,8 @@ class Trainer(BatchTrainer):
                 held_out = self._validation(validation_data, validation_batch_size, batch_size)
             elif validation_split:
                 held_out = reader.split(source, validation_split, validation_batch_size)
+            elif validation_steps is not None:
+                warnings.warn("validation_steps is unused without validation data.", stacklevel=2)
             if stateful := self._runner.refreshed().stateful:
                 _require_full_batches(stateful[0], source, held_out)
             elif shuffle:  # a stateful layer's rows go on from those of the batch before

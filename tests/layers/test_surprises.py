@@ -153,3 +153,18 @@ def test_an_operator_wires_one_layer_and_linear_none():
     assert mg.activations.linear(a) is a
     model = mg.Model([a, b], ops.where(a != b, a, -b))
     assert model([np.array([[1, 2]]), np.array([[1, 5]])]).tolist() == [[-1, 2]]
+
+
+def test_a_method_that_adds_a_loss_in_call_also_works_alone():
+    class Coder(layers.Layer):
+        def encode(self, x):
+            self.add_loss(x.sum())
+            return x * 2
+
+        def call(self, x):
+            return self.encode(x)
+
+    (coder := Coder())([1.0])
+    assert coder.encode(mg.Tensor([3.0])).item() == 6
+    coder([5.0])
+    assert [term.item() for term in coder.losses] == [5]

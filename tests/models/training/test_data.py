@@ -229,3 +229,8 @@ def test_a_first_layer_lends_its_columns_at_any_depth(kind, wired):
 def test_a_sparse_matrix_that_is_a_dict_is_one_table():
     matrix = pytest.importorskip("scipy.sparse").dok_array(np.diag([2.0, 3.0]))
     assert still(2).predict(matrix, **QUIET).tolist() == [[2, 0], [0, 3]]
+
+
+def test_validation_steps_without_validation_data_warn():
+    with pytest.warns(UserWarning, match="validation_steps"):
+        still().fit([[1.0]], [1.0], validation_steps=2, **QUIET)

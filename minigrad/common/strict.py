@@ -6,12 +6,9 @@ import difflib
 import inspect
 from typing import Any, ClassVar
 
-from minigrad.common.checks import float_type as float_type
-from minigrad.common.checks import one_of
-from minigrad.common.checks import text as text
-from minigrad.common.configurable import Configurable, argument_names
-from minigrad.common.ownership import is_ours
-from minigrad.common.settings import Check
+from .checks import one_of
+from .configurable import Configurable, argument_names
+from .ownership import is_ours
 
 
 class Strict(Configurable):
@@ -60,15 +57,3 @@ def _declares(cls: type, name: str) -> bool:
         return True
     methods = (inspect.unwrap(x) for x in vars(cls).values() if inspect.isfunction(x))
     return not is_ours(cls) and any(name in method.__code__.co_names for method in methods)
-
-
-def fixed(check: Check) -> Check:
-    """A check that also refuses any change after the first assignment."""
-
-    def check_once(owner: Any, name: str, value: Any) -> Any:
-        value = check(owner, name, value)
-        if vars(owner).get(name, value) != value:
-            raise AttributeError(f"The {name} of a {type(owner).__name__} cannot change.")
-        return value
-
-    return check_once
