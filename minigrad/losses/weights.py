@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.common.masks import mask_of, masked
-from minigrad.engine import Operand, Tensor, operand, untraced
+from minigrad.engine import Operand, Tensor, no_grad, operand, untraced
 
 from .targets import floats, same_axes
 
@@ -91,14 +91,28 @@ def values_of(
         )
     if mask is None or fits(mask, values):
         return values, mask
-    if not mask.all():
+    if not mask.all() and _counts_padding(function, y_true, y_pred, mask):
         returned = f"shape {values.shape}" if values.ndim else "one number"
         raise ValueError(
             f"{name} returns {returned} for predictions with a mask of shape {mask.shape}, so the "
-            f"padding cannot be left out. {remedy} If it leaves the padding out itself, set "
-            "`result.mask = True` before it returns the result."
+            f"padding cannot be left out, and that result depends on the padding. {remedy}"
         )
     return values, None
+
+
+def _counts_padding(
+    function: Callable[..., Tensor], y_true: Operand, y_pred: Tensor, mask: Tensor
+) -> bool:
+    """Whether other predictions at the padding would change what the function returns."""
+    real = mask.reshape(_padded(mask.shape, y_pred.ndim))
+    ramp = np.arange(1, y_pred.shape[-1] + 1, dtype=y_pred.dtype)
+    with no_grad():
+        other = (ops.flip(y_pred, -1) + ramp / ramp.sum()) / 2  # probabilities stay probabilities
+        a, b = (
+            floats(function(y_true, masked(ops.where(real, y_pred, padding), mask)))
+            for padding in (y_pred, other)
+        )
+        return bool((abs(a - b) > 1e-6 * abs(a)).any())
 
 
 def ratio(numerator: Operand, denominator: Operand) -> Tensor:

@@ -252,7 +252,7 @@ class Objective(Watched):
 
     def make_metrics(self, outputs: list[Output]) -> None:
         """Make the metrics, the first time that there are outputs for them to suit."""
-        if self.metrics or self.wanted == (None, None):
+        if self.metrics or all(x is None for x in tree.leaves(self.wanted)):
             return
         names = [output.name for output in outputs]
         chosen = by_output(self.losses, names, "loss")

@@ -75,7 +75,9 @@ class StepRunner:
         # Each kind of step uses all the parts that the kind before it uses.
         for kind, roots in (("predict", inside), ("test", objective), ("train", optimizer)):
             found += _made_of(roots)
-            self.ours[kind] = all(map(is_ours, found))
+            # A user may have put a method of their own into one of our classes.
+            methods = [getattr(type(x), n, x) for x in found for n in ("call", f"{kind}_step")]
+            self.ours[kind] = all(map(is_ours, found + methods))
         self.stateful = [x for x in found if getattr(x, "stateful", False)]
         self.state = [x for x in found if isinstance(x, Variable)] + self._recurrent_states()
         self.trackers = model._trackers() if self.ours["predict"] else None

@@ -119,3 +119,23 @@ def test_a_subclass_may_add_options():
             return self.scale * super().call(y_true, y_pred)
 
     assert Scaled(10, delta=2)([0.0], [[3.0]]).item() == 40
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_loss_that_leaves_out_the_padding_itself_may_return_one_number(jit):
+    def masked_loss(y, p):
+        real = mg.cast(y != 0, p.dtype)
+        return (mg.losses.sparse_categorical_crossentropy(y, p) * real).sum() / real.sum()
+
+    def counting_loss(y, p):
+        return mg.losses.sparse_categorical_crossentropy(y, p).mean()
+
+    body = [mg.layers.Embedding(4, 3, mask_zero=True), mg.layers.Dense(4, "softmax")]
+    model, ids = mg.Sequential(body), np.array([[1, 2, 0], [3, 0, 0]])
+    model.compile(loss=masked_loss, jit_compile=jit)
+    p = model.predict(ids, verbose=0)
+    wanted = -np.log([p[0, 0, 1], p[0, 1, 2], p[1, 0, 3]]).mean()
+    assert model.evaluate(ids, ids, verbose=0) == pytest.approx(wanted)
+    model.compile(loss=counting_loss, jit_compile=jit)
+    with pytest.raises(ValueError, match="depends on the padding"):
+        model.evaluate(ids, ids, verbose=0)
