@@ -56,6 +56,7 @@ class Tracer(Listener):
         self.grads_read: dict[Tensor, Value | None] = {}
         self.watched: dict[int, Watched] = {}
         self.fixed: dict[Tensor, Array] = {}
+        self.refusal: TraceError | None = None  # kept, since the function may catch it
         self.first_serial = wrap(np.empty(0)).serial  # an older node was made outside the trace
 
     def new(self, array: Array, **fields: Any) -> Value:
@@ -147,11 +148,12 @@ class Tracer(Listener):
 
     def escape(self, tensor: Tensor) -> None:
         if self.value_of(tensor).constant is None:
-            raise TraceError(
+            self.refusal = TraceError(
                 "A compiled function cannot turn a Tensor into an array or a number, because later "
                 "calls would reuse this call's value. Keep it a Tensor and return it, then read it "
                 "outside; or run the function without compiling it."
             )
+            raise self.refusal
 
     def get_grad(self, tensor: Tensor) -> Tensor | None:
         if tensor in self.grads or not self.is_outside(tensor):
@@ -222,6 +224,8 @@ def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -
         tape.arguments[wrap(tape.bind(value, array))] = value
     with tape.listen():
         result = function(*tape.arguments)
+        if tape.refusal:
+            raise tape.refusal
         written = {x: g for x, g in tape.grads.items() if tape.is_outside(x)}
         _refuse_hidden(result, tape)
         returned: list[Tensor] = []

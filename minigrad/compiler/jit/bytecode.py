@@ -5,25 +5,53 @@ from __future__ import annotations
 import dis
 import functools
 import types
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 Path = tuple[Any, ...]  # a name and then keys: `self.logs["loss"]` is ("logs", "loss")
 
+_GLOBALS = {"LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL"}
 _LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"}
 _STORES = {"STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "DELETE_GLOBAL", "DELETE_ATTR"}
 _FILLERS = {"EXTENDED_ARG", "PUSH_NULL", "PRECALL", "NOP"}
 _ONLY_WRITE = {"append", "appendleft", "extend", "add", "update", "clear"}
 _ONLY_SIZE = {"shape", "ndim", "size", "dtype"}
+_OUTPUT = {"print", "debug", "info", "warning"}
+_BY_STRING = {"getattr", "hasattr", "setattr", "vars", "__dict__", "attrgetter"}
 
 
-class Uses(NamedTuple):
-    """What one function does with the names in it."""
+@dataclass
+class Uses:
+    """What some code does with the names in it."""
 
-    lines: dict[str, int]  # the first line on which each name is used
-    stored: set[str]  # the names that it assigns to
-    contents: set[str]  # the names of which it uses more than the size, as in `len(x)`
-    reads: set[Path]  # what it uses other than to update it, as in `n += 1` or `log.append(x)`
-    imports: set[str]
+    lines: dict[str, str] = field(default_factory=dict)  # where each name is first used
+    globals: set[str] = field(default_factory=set)
+    imports: set[str] = field(default_factory=set)
+    strings: set[str] = field(default_factory=set)  # which may be names, as in `hasattr(x, "a")`
+    stored: set[str] = field(default_factory=set)  # the names that it assigns to
+    sizes: set[Path] = field(default_factory=set)  # of which it takes the size, as in `len(x)`
+    contents: set[Path] = field(default_factory=set)  # what it uses in any other way
+    reads: set[Path] = field(default_factory=set)  # those that it does not just update or print
+    any_name: str = ""  # a line that can read any attribute, as `getattr` can
+
+    def add(self, other: Uses) -> None:
+        self.lines = other.lines | self.lines
+        self.strings |= other.strings
+        self.stored |= other.stored
+        self.sizes |= other.sizes
+        self.contents |= other.contents
+        self.reads |= other.reads
+        self.any_name = self.any_name or other.any_name
+
+    def add_read(self, name: str, line: str) -> None:
+        self.lines.setdefault(name, line)
+        self.contents.add((name,))
+        self.reads.add((name,))
+
+
+def overlaps(path: Path, others: set[Path]) -> bool:
+    """Whether `path` leads to one of the others, or to a part of one, or to what holds one."""
+    return path[:1] in others or any(path[: len(other)] == other[: len(path)] for other in others)
 
 
 @functools.lru_cache(1024)
@@ -37,26 +65,43 @@ def uses(code: types.CodeType) -> Uses:
     >>> found.stored, found.reads
     ({'calls'}, {('rates', 'now')})
     """
-    found = Uses({}, set(), set(), set(), set())
+    found = Uses()
     steps = [step for step in dis.get_instructions(code) if step.opname not in _FILLERS]
     targets = [step for step in steps if step.opname in _STORES or step.opname == "STORE_SUBSCR"]
+    measures = [steps[i] for i in _calls(steps, {"len"}).values()]
+    outputs = [
+        steps[i] for i in _calls(steps, _OUTPUT).values() if steps[i + 1].opname == "POP_TOP"
+    ]
+    lookups = _calls(steps, {"getattr", "hasattr"})
     for i, step in enumerate(steps):
-        name = step.argval
+        start, end = _span(step)
+        name, line = step.argval, f"{code.co_filename}, line {start[0]}"
+        if step.opname in _GLOBALS:
+            found.globals.add(name)
         if step.opname == "IMPORT_NAME":
             found.imports.add(name)
+        if step.opname == "MATCH_CLASS" or (step.opname in _LOADS and name in _BY_STRING):
+            found.strings = {x for x in code.co_consts if isinstance(x, str) and x.isidentifier()}
+            for string in found.strings:
+                found.add_read(string, line)
+            if start not in lookups or not _has_plain_name(steps, lookups[start]):
+                found.any_name = line
         if step.opname in _STORES:
+            found.lines.setdefault(name, line)
             found.stored.add(name)
         elif step.opname in _LOADS:
+            found.lines.setdefault(name, line)
             path, after = _path(steps, i)
-            is_measured = steps[i - 1].argval == "len" and after.opname == "CALL"
-            if not is_measured and not _is_attribute(after, _ONLY_SIZE):
-                found.contents.add(name)
-            is_target = any(_lies_in(step, target) for target in targets)
-            if not is_target and not _is_attribute(after, _ONLY_WRITE):
+            if after in measures or _is_attribute(after, _ONLY_SIZE):
+                found.sizes.add(path)
+            else:
+                found.contents.add(path)
+            is_target = any(a == start and end <= b for a, b in map(_span, targets))
+            is_shown = any(a < start and end <= b for a, b in map(_span, outputs))
+            if not (is_target or is_shown or _is_attribute(after, _ONLY_WRITE)):
                 found.reads.add(path)
-        else:
-            continue
-        found.lines.setdefault(name, (step.positions and step.positions.lineno) or 0)
+    if found.lines.keys() & {"setattr", "vars", "__dict__"}:
+        found.stored |= found.strings
     return found
 
 
@@ -75,11 +120,23 @@ def _is_attribute(step: dis.Instruction, names: set[str]) -> bool:
     return step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in names
 
 
-def _lies_in(step: dis.Instruction, target: dis.Instruction) -> bool:
-    """Whether a step's source text is part of the left side of an assignment."""
-    a: Any = step.positions
-    b: Any = target.positions
-    if None in (*a, *b):
-        return False
-    starts_inside = (b.lineno, b.col_offset) <= (a.lineno, a.col_offset)
-    return starts_inside and (a.end_lineno, a.end_col_offset) <= (b.end_lineno, b.end_col_offset)
+def _calls(steps: list[dis.Instruction], names: set[str]) -> dict[Any, int]:
+    """Which steps call a function with one of these names, by where each call's text starts."""
+    starts = {_span(step)[0] for step in steps if step.opname in _LOADS and step.argval in names}
+    calls = [(_span(step)[0], i) for i, step in enumerate(steps) if step.opname.startswith("CALL")]
+    return {start: i for start, i in reversed(calls) if start in starts}
+
+
+def _has_plain_name(steps: list[dis.Instruction], call: int) -> bool:
+    """Whether this call of `getattr` has only constants after its first argument."""
+    arguments = steps[call + 1 - (steps[call].arg or 0) : call]
+    is_constant = [step.opname in ("LOAD_CONST", "LOAD_SMALL_INT") for step in arguments]
+    return bool(arguments) and all(is_constant) and not steps[call].is_jump_target
+
+
+def _span(step: dis.Instruction) -> tuple[Any, Any]:
+    """The line and column at which a step's source text starts, and at which it ends."""
+    at: Any = step.positions
+    if None in at:  # NaN equals nothing, so an unknown span matches no other
+        return (at.lineno or 0, float("nan")), (0, 0)
+    return (at.lineno, at.col_offset), (at.end_lineno, at.end_col_offset)

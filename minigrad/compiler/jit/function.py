@@ -7,7 +7,7 @@ import gc
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +38,7 @@ class _Signature:
 
     variants: list[Variant] = field(default_factory=list)
     eager_calls: int = 0
+    has_failed: bool = False
     break_even: float | None = None  # the number of calls that repay compiling
 
 
@@ -179,7 +180,14 @@ class Compiled:
                 raise
             seeds.restore()
             # If the function itself is at fault, the eager run will raise this again.
-            signature.break_even, self.obstacle = np.inf, described(error)
+            self.obstacle = described(error)
+            if signature.has_failed or self.trusted:  # the first call may just fill a cache
+                signature.break_even = np.inf
+            signature.has_failed = True
+            return None
+        if not assumptions.hold():  # this call sets something up, as in `if self.is_first:`
+            seeds.restore()
+            signature.eager_calls, self.compilations = 0, self.compilations + 1
             return None
         signature.break_even = costs.break_even(traced.program)
         writes = traced.program.updates or traced.grads_written
@@ -191,7 +199,7 @@ class Compiled:
 
         variant = Variant(traced, assumptions)
         self.compilations, self.obstacle = self.compilations + 1, None
-        signature.eager_calls = 0
+        signature.eager_calls, signature.has_failed = 0, False
         signature.variants = [variant, *signature.variants[: MOST_VARIANTS - 1]]
         self.compiled = [entry for entry in self.compiled if entry[1] in entry[0].variants]
         self.compiled.append((signature, variant, call.objects))
@@ -211,15 +219,19 @@ class Compiled:
             traced = once()
             return traced, Assumptions(traced.watched)
         earlier = None
-        for _ in range(3):  # the first trace may differ with good reason: it builds what is lazy
-            observer = Observer([self.function, *call.objects], strict=self.when is not True)
-            with observer.observing():
-                later = once()
-                if (objection := observer.objection()) and (observer.strict or earlier):
-                    raise TraceError(objection)
-            if earlier and later.fingerprint == earlier.fingerprint:
-                return later, Assumptions(later.watched, observer.settled())
-            earlier = later
+        with ExitStack() as at_the_end:
+            for _ in range(3):  # the first trace may differ, since it builds what is lazy
+                observer = Observer([self.function, *call.objects], strict=self.when is not True)
+                with observer.observing():
+                    later = once()
+                    objection = observer.objection(set(later.state))
+                    if objection and (observer.strict or earlier):
+                        raise TraceError(objection)
+                if objection:
+                    at_the_end.callback(observer.restore)
+                if earlier and later.fingerprint == earlier.fingerprint:
+                    return later, Assumptions(later.watched, observer.settled())
+                earlier = later
         raise TraceError(
             "This function does something different each time it is traced, which a compiled "
             "program would freeze. Draw noise from minigrad.random and not np.random, keep "

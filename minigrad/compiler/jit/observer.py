@@ -15,30 +15,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from minigrad.common.watched import Watched
-from minigrad.engine import Tensor, mode, tree
+from minigrad.engine import Tensor, mode
 from minigrad.engine.primitive import Primitive
 
 from ..trace import TraceError, Tracer
+from .bytecode import overlaps
 from .places import Cell, Entry, Place, RandomState
 from .reach import Reach, is_library
 
 # fmt: off
-_PURE = {  # modules whose results depend on their arguments alone
+_PURE = {  # modules and functions whose results depend on their arguments alone
     "abc", "bisect", "builtins", "cmath", "collections", "collections_abc", "contextlib", "copy",
     "dataclasses", "decimal", "enum", "fractions", "functools", "heapq", "inspect", "itertools",
-    "math", "numbers", "numpy", "operator", "random", "re", "statistics", "string", "types",
-    "typing", "weakref",
+    "json.dumps", "json.loads", "math", "numbers", "numpy", "operator", "random", "re", "reprlib",
+    "statistics", "string", "thread.get_ident", "threading.RLock", "types", "typing", "weakref",
 }
 _EFFECTS = {  # the exceptions among them, which change something
-    "builtins.breakpoint", "builtins.delattr", "builtins.globals", "builtins.print",
-    "builtins.setattr", "numpy.save", "numpy.savetxt", "numpy.savez", "numpy.tofile",
+    "builtins.breakpoint", "builtins.delattr", "builtins.print", "builtins.setattr", "numpy.save",
+    "numpy.savetxt", "numpy.savez", "numpy.savez_compressed", "numpy.tofile",
 }
 _VARYING = {  # what can give another result each time, from a place that cannot be followed
-    "builtins.input", "datetime.now", "datetime.today", "datetime.utcnow", "io.read", "io.readline",
-    "io.readlines", "numpy.fromfile", "numpy.genfromtxt", "numpy.load", "numpy.loadtxt",
-    "pathlib.read_bytes", "pathlib.read_text", "posix.urandom", "nt.urandom", "queue.get",
-    "secrets", "time", "uuid",
+    "builtins.globals", "builtins.input", "codecs.decode", "contextvars.get", "datetime.now",
+    "datetime.today", "datetime.utcnow", "genericpath.exists", "genericpath.isfile", "glob",
+    "io.read", "io.readline", "io.readlines", "json.load", "nt.listdir", "nt.urandom",
+    "numpy.fromfile", "numpy.genfromtxt", "numpy.load", "numpy.loadtxt", "pandas.read_csv",
+    "pathlib.exists", "pathlib.read_bytes", "pathlib.read_text", "pickle.load", "posix.listdir",
+    "posix.urandom", "queue.get", "secrets", "time", "uuid",
 }
 # fmt: on
 _OF_WEIGHTS = {"constraint", "regularizer", "requires_grad", "trainable"}  # are in no Place
@@ -70,6 +75,9 @@ class Observer:
         sys.setprofile(self._event)
         try:
             try:
+                _package("")  # any call will do: Python runs no hook inside another one
+                if not self.is_followed:
+                    raise _Stop("Python code cannot be observed from a debugger's prompt.")
                 yield
             finally:
                 sys.setprofile(profiler if callable(profiler) else None)
@@ -82,33 +90,40 @@ class Observer:
 
     def written(self) -> list[Place]:
         """The places that the user's code has changed."""
-        stored = self.reach.stored
+        uses = self.reach.uses
+        sets_any = "setattr" in uses.lines and not self.strict
         return [
             place
             for place in self.reach.places
-            if place.has_changed()
-            and (not isinstance(place, (Entry, Cell)) or place.paths[0][0] in stored)
-            and any(not path[0] or path[0] in self.reach.lines for path in place.paths)
+            if (
+                sets_any or not isinstance(place, (Entry, Cell)) or place.paths[0][0] in uses.stored
+            )
+            and any(not path[0] or path[0] in uses.lines for path in place.paths)
+            and place.has_changed()
         ]
 
     def restore(self) -> None:
         for place in self.written():
             place.restore()
+            Watched.changes = object()  # it may have been an attribute of one
 
-    def objection(self) -> str | None:
-        """Why the Python state that the trace changed rules out compiling, if it does."""
+    def objection(self, used: set[Tensor]) -> str | None:
+        """Why the state that the trace changed rules out compiling. It `used` these Tensors."""
+        uses = self.reach.uses
         for place in self.written():
-            name = next((path[0] for path in place.paths if path[0]), "")
-            where = f" ({self.reach.lines[name]})" if name in self.reach.lines else ""
+            name = next((path[0] for path in place.paths if path[0] in uses.lines), "")
+            where = f" ({uses.lines[name]})" if name else ""
             if isinstance(place, RandomState):
                 return (
                     f"This function does something different each time: it draws random numbers"
                     f"{where}. Use minigrad.random, and not np.random or random."
                 )
-            # Whether an old Tensor was read shows in the trace itself.
-            holds_tensor = any(isinstance(x, Tensor) for x in tree.leaves(place.then))
-            is_read = not name or any(map(self.reach.is_read, place.changed_paths()))
-            if self.strict or (is_read and not (holds_tensor and isinstance(place, (Entry, Cell)))):
+            is_read = (
+                not name
+                or (uses.any_name and isinstance(place, Entry))
+                or any(overlaps(path, uses.reads) for path in place.changed_paths())
+            )
+            if self.strict or (is_read and not place.is_scratch(used)):
                 return (
                     f"This function changes {name or 'an object that it holds'!r}{where}, which a "
                     "compiled program would freeze. Keep a counter or a carried state in a "
@@ -130,12 +145,12 @@ class Observer:
         elif event == "call":
             if self.is_followed.get(frame.f_code, True):
                 self._enter(frame)
-        elif event == "c_call" and frame.f_code in self.reach.codes:
-            owner = argument.__self__
-            kind = owner if isinstance(owner, type) else type(owner)
-            module = argument.__module__ or kind.__module__
-            if not self._is_pure(module, argument.__name__, frame):
-                self.skipping, self.ends = frame, ("c_return", "c_exception")
+        elif (
+            event == "c_call"
+            and frame.f_code in self.reach.codes
+            and not self._is_pure(_module_of(argument), argument.__name__, frame)
+        ):
+            self.skipping, self.ends = frame, ("c_return", "c_exception")
 
     def _enter(self, frame: types.FrameType) -> None:
         code, caller = frame.f_code, frame.f_back
@@ -146,12 +161,14 @@ class Observer:
             self.is_followed[code] = False
             return None
         is_users_call = caller is not None and caller.f_code in self.reach.codes
-        if "importlib" in package:
+        if package in ("importlib", "frozen_importlib", "frozen_importlib_external"):
             return self._skip(frame)
-        if is_library(module) or package in self.reach.data_packages:
+        if is_library(module):
             if not caller or not is_users_call:
                 return None
             if not self._is_pure(module, code.co_qualname, caller):
+                if package == "pandas":  # which may draw, or call the user's function
+                    return self.reach.follow(np.random.random)
                 # Its code is not followed, and may read any attribute of its own object.
                 self.reach.follow(getattr(_first_argument(frame), "__dict__", None))
                 return self._skip(frame)
@@ -165,11 +182,14 @@ class Observer:
             self.reach.add_code(code, frame.f_globals)
         if code.co_name != "__init__":
             self._follow_self(frame)
-        if self.strict and (name := min(self.reach.stored & _OF_WEIGHTS, default=None)):
-            raise _Stop(f"This function sets {name!r} ({self.reach.lines[name]}).")
-        for name, *_ in self.reach.iterators:
+        uses = self.reach.uses
+        if self.strict and (name := min(uses.stored & _OF_WEIGHTS, default=None)):
+            raise _Stop(f"This function sets {name!r} ({uses.lines[name]}).")
+        for function in self.reach.hidden_calls:
+            self._is_pure(_module_of(function), function.__name__, frame)
+        for name in self.reach.iterators:
             raise _Stop(
-                f"This function takes values from the iterator {name!r} ({self.reach.lines[name]})"
+                f"This function takes values from the iterator {name!r} ({uses.lines[name]})"
                 ", which a compiled program would freeze. Pass each value as an argument."
             )
         return None
@@ -192,7 +212,7 @@ class Observer:
                 f"{call}, which may give something different each time. A compiled program would "
                 "freeze it, so pass it as an argument."
             )
-        is_pure = package in _PURE | self.reach.data_packages and full not in _EFFECTS
+        is_pure = bool({package, full} & _PURE) and full not in _EFFECTS
         if self.strict and not is_pure:
             raise _Stop(f"{call}, which a compiled program would not do again.")
         return is_pure
@@ -224,6 +244,12 @@ def described(error: Exception) -> str:
 def _package(module: str) -> str:
     """The top package's name. Python's modules in C, such as `_io`, go by their public names."""
     return module.partition(".")[0].lstrip("_")
+
+
+def _module_of(builtin: Any) -> str:
+    """The module of a function in C, or of the class whose method it is."""
+    owner = builtin.__self__
+    return str(builtin.__module__ or (owner if isinstance(owner, type) else type(owner)).__module__)
 
 
 def _first_argument(frame: types.FrameType) -> Any:

@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.engine import Tensor, tree
+
 from .bytecode import Path
 
 Reader = Callable[[], Iterable[Any]]
@@ -21,13 +23,16 @@ MISSING = object()
 
 
 def same(now: list[Any], then: list[Any]) -> bool:
-    """Whether two lists hold the same objects, or else equal numbers, strings or bytes."""
-    if len(now) != len(then):
-        return False
-    return all(map(is_, now, then)) or all(
-        a is b or (type(a) is type(b) and isinstance(a, (int, float, str, bytes)) and a == b)
-        for a, b in zip(now, then, strict=True)
-    )
+    """Whether two lists hold the same objects, or else equal numbers, strings or tuples."""
+    return len(now) == len(then) and (all(map(is_, now, then)) or all(map(_equal, now, then)))
+
+
+def _equal(a: Any, b: Any) -> bool:
+    if a is b or type(a) is not type(b):
+        return a is b
+    if isinstance(a, tuple):
+        return same(list(a), list(b))
+    return isinstance(a, (int, float, str, bytes, np.generic)) and bool(a == b)
 
 
 class Place:
@@ -50,6 +55,16 @@ class Place:
     def has_changed(self) -> bool:
         return not same(list(self.reader()()), self.then)
 
+    def is_scratch(self, used: set[Tensor]) -> bool:
+        """Whether all that is new is copies of arrays, and Tensors in place of ones not `used`."""
+        now, then = tree.leaves(list(self.reader()())), tree.leaves(self.then)
+        return len(now) == len(then) and all(
+            _equal(a, b)
+            or (isinstance(a, Tensor) and isinstance(b, Tensor) and b not in used)
+            or (isinstance(a, np.ndarray) and np.array_equal(a, b))
+            for a, b in zip(now, then, strict=True)
+        )
+
     def changed_paths(self) -> list[Path]:
         return self.paths
 
@@ -61,9 +76,9 @@ class Place:
 class Entry(Place):
     """A global variable, or an attribute in an object's `__dict__`."""
 
-    def __init__(self, owner: dict[str, Any], name: str) -> None:
+    def __init__(self, owner: Any, name: str, label: str = "") -> None:
         self.name = name
-        super().__init__(owner, (name,))
+        super().__init__(owner, (label or name,))
 
     def reader(self) -> Reader:
         return partial(map, self.owner.get, [self.name], [MISSING])
@@ -163,19 +178,26 @@ class Contents(Place):
             array[...] = np.frombuffer(self.then[0], array.dtype).reshape(array.shape)
 
 
+class Table(Contents):
+    """A pandas object, with its labels."""
+
+    def reader(self) -> Reader:
+        return lambda: [pickle.dumps(self.owner)]
+
+
 class RandomState(Place):
     """How far one of Python's or NumPy's random generators has come."""
 
-    KINDS = (random.Random, np.random.Generator, np.random.RandomState)
+    KINDS = (random.Random, np.random.BitGenerator, np.random.RandomState)
 
     def reader(self) -> Reader:
-        if isinstance(self.owner, np.random.Generator):
-            return lambda: [pickle.dumps(self.owner.bit_generator.state)]
+        if isinstance(self.owner, np.random.BitGenerator):
+            return lambda: [pickle.dumps(self.owner.state)]
         return lambda: [pickle.dumps(self.owner.__getstate__())]
 
     def restore(self) -> None:
         state = pickle.loads(self.then[0])
-        if isinstance(self.owner, np.random.Generator):
-            self.owner.bit_generator.state = state
+        if isinstance(self.owner, np.random.BitGenerator):
+            self.owner.state = state
         else:
             self.owner.__setstate__(state)
