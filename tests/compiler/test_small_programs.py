@@ -139,6 +139,9 @@ OUTPUT = {
         def f(x):
             kept["hidden"], s.mask = x * 2, np.arange(2.0)
             return kept["hidden"] * s.mask""",
+    "a notebook's display": """
+        from IPython.display import display
+        f = lambda x: display("step") or x""",
     "a frame": """
         import pandas
         frame = pandas.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0], "text": ["x", "y"]})
@@ -202,8 +205,9 @@ IMPURE = {
 
 def run(source, when):
     """The results of calling `f` a few times after each part of the program, and the Compiled."""
-    if "pandas" in source:
-        pytest.importorskip("pandas")
+    for package in ("pandas", "IPython"):
+        if package in source:
+            pytest.importorskip(package)
     variables, results, compiled = {"__name__": "__main__"}, [], None
     for part in (START + textwrap.dedent(source)).split("# later"):
         exec(compile(part, "<cell>", "exec"), variables)

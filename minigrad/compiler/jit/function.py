@@ -180,7 +180,8 @@ class Compiled:
                 raise
             seeds.restore()
             # If the function itself is at fault, the eager run will raise this again.
-            self.obstacle = described(error)
+            if signature.has_failed or not signature.variants:
+                self.obstacle = described(error)
             if signature.has_failed or self.trusted:  # the first call may just fill a cache
                 signature.break_even = np.inf
             signature.has_failed = True

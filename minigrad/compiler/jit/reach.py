@@ -42,12 +42,12 @@ _UNNAMED: Path = ("",)  # the path of what no variable or attribute leads to
 
 
 def is_library(module: str) -> bool:
-    """Whether a module is Python's own, NumPy, pandas or tqdm. Their code is not followed."""
+    """Whether a module is Python's own or a well-known package's, whose code is not followed."""
     package = module.partition(".")[0]
     if package in sys.stdlib_module_names:  # unless the user has a file of that name
         file = getattr(sys.modules.get(package), "__file__", None)
         return not file or file.startswith((sys.base_prefix, os.path.dirname(os.__file__)))
-    return package in ("numpy", "pandas", "tqdm")
+    return package in ("numpy", "pandas", "tqdm", "IPython", "ipykernel")
 
 
 def followed(owner: Watched) -> dict[str, Any]:
@@ -58,9 +58,10 @@ def followed(owner: Watched) -> dict[str, Any]:
 
 def _names_in_our_methods(kind: type) -> set[str]:
     """The names in the methods that a class has from minigrad, whose code is not observed."""
-    members = [x for base in kind.__mro__ if is_ours(base) for x in vars(base).items()]
-    codes = [getattr(x, "__wrapped__", x).__code__ for _, x in members if inspect.isfunction(x)]
-    return {name for name, _ in members}.union(*[code.co_names for code in codes])
+    members = [item for base in kind.__mro__ if is_ours(base) for item in vars(base).items()]
+    methods = [inspect.unwrap(x) for _, x in members if inspect.isfunction(x)]
+    inside = [method.__code__.co_names for method in methods if inspect.isfunction(method)]
+    return {name for name, _ in members}.union(*inside)
 
 
 _our_names: Callable[[type], set[str]] = functools.lru_cache(1024)(_names_in_our_methods)
@@ -247,7 +248,7 @@ class Reach:
                 or name in self.uses.stored
                 or (may_appear and not isinstance(owner, Watched))
             ):
-                self._add(Entry(fields, name) if type(fields) is dict else Member(owner, name))
+                self._add(Member(owner, name) if isinstance(owner, type) else Entry(fields, name))
 
 
 def _own_names(owner: Any) -> set[str]:
