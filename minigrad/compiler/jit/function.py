@@ -139,7 +139,12 @@ class Compiled:
             return Tensor(x) if isinstance(x, (np.ndarray, np.generic)) else x
 
         args, kwargs = tree.map(as_traced, (args, kwargs))
-        return self.function(*args, **kwargs)
+        try:
+            return self.function(*args, **kwargs)
+        except Exception:  # such as a bad label, which is no reason to give up compiling
+            for signature in list(self.signatures.values()):
+                signature.has_failed = False
+            raise
 
     def _variants(self, call: Call, planned: int) -> Iterator[Variant]:
         """The variants to try in turn: those that apply and then, if it is worth it, a new one."""
@@ -182,7 +187,7 @@ class Compiled:
             # If the function itself is at fault, the eager run will raise this again.
             if signature.has_failed or not signature.variants:
                 self.obstacle = described(error)
-            if signature.has_failed or self.trusted:  # the first call may just fill a cache
+            if signature.has_failed:  # one failure may come from a first call that fills a cache
                 signature.break_even = np.inf
             signature.has_failed = True
             return None

@@ -144,3 +144,14 @@ def test_a_model_says_why_it_did_not_compile():
     assert model.jit_status() == {}
     model.predict(X, verbose=0)
     assert "Too few" in model.jit_status()["predict"]
+
+
+@pytest.mark.parametrize("activation", ["softmax", lambda x: ops.softmax(x)])
+def test_a_model_compiles_once_its_data_is_mended(activation):
+    model = mg.Sequential([layers.Dense(2, activation)])
+    model.compile("sgd", "sparse_categorical_crossentropy")
+    for _ in range(3):
+        with pytest.raises((ValueError, IndexError)):
+            model.fit(X[:, 0], np.full(64, 5), batch_size=2, epochs=20, verbose=0)
+    model.fit(X[:, 0], np.ones(64, int), batch_size=2, epochs=20, verbose=0)
+    assert model.jit_status()["train"] == "compiled"
