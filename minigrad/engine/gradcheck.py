@@ -82,13 +82,14 @@ def _check(
     out = _in_float64(compute)
     upstream = rng.uniform(0.5, 1.5, out.size) * rng.choice([-1, 1], out.size)
     seeds = upstream, -upstream  # so that each element is tried with both signs
+    floor = tolerance * np.clip(abs(out.numpy()).max(initial=0), 1e-3, 1)  # less for small results
     passes = [gradients(out, list(leaves), seed) for seed in seeds]
     for (leaf, label), *grads in zip(leaves.items(), *passes, strict=True):
         for index in np.ndindex(leaf.shape):
             slope = _slope(compute, leaf, index, eps)
             for seed, grad in zip(seeds, grads, strict=True):
                 exact, numeric = 0.0 if grad is None else grad.numpy()[index], slope @ seed
-                if not np.isclose(exact, numeric, rtol=tolerance, atol=tolerance):
+                if not np.isclose(exact, numeric, rtol=tolerance, atol=floor):
                     raise AssertionError(_report(label, index, exact, numeric, seed))
     return lambda: gradients(_joined(compute()), list(leaves), upstream, keep_graph=True)
 

@@ -104,8 +104,9 @@ class Tensor(Operators, Interop):
         return view
 
     def detach(self) -> Tensor:
-        """The same value, with no graph behind it."""
+        """The same value and mask, with no graph behind it."""
         leaf = wrap(self._value)
+        leaf.mask = self.mask
         mode.tape.create(leaf, self)
         return leaf
 

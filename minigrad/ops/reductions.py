@@ -81,6 +81,8 @@ def _share_among_ties(g: Any, y: Any, x: Any, axis: tuple[int, ...]) -> Any:
 
 
 def _mean(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    if x.dtype == np.float16:  # whose sums overflow at 65,504
+        return astype(_mean(astype(x, np.float32), axis, keepdims), x.dtype)
     return sum(x, axis, keepdims) / count(x, axis)
 
 

@@ -52,6 +52,7 @@ def test_noise_is_fresh_and_the_same_as_eager():
         return mg.random.dropout(x + mg.random.normal(2, dtype=float), 0.3)
 
     f = mg.jit(noisy)
+    mg.random.seed(0)
     compiled = [f(X).tolist() for _ in range(4)]
     mg.random.seed(0)
     np.testing.assert_allclose(compiled, [noisy(X).tolist() for _ in range(4)])

@@ -22,6 +22,11 @@ def test_a_rule_that_misuses_the_upstream_gradient_fails(rule, point):
         mg.gradcheck(mg.primitive(lambda x: x**3, rule), point)
 
 
+def test_a_wrong_rule_fails_even_if_the_numbers_are_small():
+    with pytest.raises(AssertionError):
+        mg.gradcheck(mg.primitive(lambda x: 1e-6 * x**3, lambda g, y, x: g * 1e-6 * x**2), 1.5)
+
+
 def test_a_wrong_second_derivative_fails():
     cube = mg.primitive(lambda x: x**3, lambda g, y, x: g * 3 * x * mg.stop_gradient(x))
     assert mg.gradcheck(cube, [0.5, 2.0])

@@ -179,7 +179,7 @@ def test_a_kept_prediction_keeps_its_mask_when_its_graph_is_released():
         kept.append(embed([[2, 0]]))
         mg.optimizers.SGD().minimize(kept[-1].sum(), embed.weights)
     assert not kept[0].inputs
-    assert kept[0].mask.tolist() == [[True, False]]
+    assert kept[0].mask.tolist() == kept[0].detach().mask.tolist() == [[True, False]]
 
 
 def test_only_a_zero_in_the_seed_hides_an_infinite_slope():

@@ -217,6 +217,7 @@ def test_long_float32_sums_stay_accurate(shape, axis):
         mean = view.mean(axis)
         assert mean.dtype == np.float32
         np.testing.assert_allclose(mean, 0.1, 1e-6)
+    np.testing.assert_allclose(x.astype("float16").mean(axis), 0.1, 1e-3)
     assert x.cumsum()[-1].item() == pytest.approx(x.size / 10, 1e-6)
 
 
