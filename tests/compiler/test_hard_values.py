@@ -195,3 +195,14 @@ def test_help_is_called_only_while_it_is_quicker(helpful):
             timings.note(helped, steps, steps * (1.0 if helped == quicker else 3.0))
             done[helped] += steps
         assert done[quicker] > 10 * done[not quicker] > 0
+
+
+def test_a_slow_first_run_does_not_send_the_helpers_away():
+    pytest.importorskip("llvmlite")
+    from minigrad.compiler.backends.llvm.helpers import Timings
+
+    timings = Timings(trial_steps=1)
+    for extra in (10, 0, 0):
+        helped, _ = timings.choose(1)
+        timings.note(helped, 1, extra + (1.0 if helped else 2.0))
+    assert timings.choose(5) == (True, 5)

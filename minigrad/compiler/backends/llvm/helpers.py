@@ -43,6 +43,7 @@ class Timings:
         self.seconds = {True: 0.0, False: 0.0}  # for a step, with help and without
         self.trial_steps = trial_steps
         self.saved = 0.0  # seconds towards the next trial
+        self.is_warm = False  # the first run is slow either way, as it touches new memory
 
     def choose(self, steps: int) -> tuple[bool, int]:
         """Whether to have help, and for how many of these steps."""
@@ -57,6 +58,9 @@ class Timings:
 
     def note(self, helped: bool, steps: int, seconds: float) -> None:
         """Record how long a run took."""
+        if not self.is_warm:
+            self.is_warm = True
+            return
         latest, before = seconds / steps, self.seconds[helped]
         self.seconds[helped] = min(latest, 1.5 * before or latest)  # one slow run may be chance
         self.saved += seconds / 50  # so trials take a fiftieth of the time
