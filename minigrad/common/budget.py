@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine import Ambient, Op
-from minigrad.ops import contraction, indexing
+from minigrad.ops import indexing
+from minigrad.ops.results import result_shape
 
 MAX_ARRAY = 2**28  # values in one array
 MAX_WORK = 2**32  # values in all arrays together
@@ -94,17 +95,8 @@ loading = _Loading()
 
 def _largest_array(op: Op, shapes: list[tuple[int, ...]], params: dict[str, Any]) -> int:
     """The size of an op's inputs together or of its result, whichever is larger."""
-    result: Any = params.get("shape", ())
-    if op.elementwise:
-        result = shapes[0] if len(set(shapes) - {()}) < 2 else np.broadcast_shapes(*shapes)
-    elif op.name == "matmul":
-        a, b = shapes
-        result = (*np.broadcast_shapes(a[:-2], b[:-2]), a[-2], b[-1])
-    elif op is contraction.contract:
-        left, right, out = params["spec"]
-        sizes = dict(zip(left + right, shapes[0] + shapes[1], strict=True))
-        result = [sizes[letter] for letter in out]
-    elif op is indexing.gather:
+    result: Any = result_shape(op, shapes, params) or ()
+    if op is indexing.gather:
         table, *positions = shapes
         index = [i for i in params["index"] if i is not None]
         whole = [n for n, i in zip(table, index + [...] * len(table), strict=False) if i != "array"]

@@ -110,7 +110,7 @@ class Tracer(Listener):
                 constant = constant and x.constant is not None
             operands.append(x)
             key.append(x.number if isinstance(x, Value) else repr(x))
-        array = np.asarray(op.forward(*values, **params))
+        array = self.compute(op, values, params, constant)
         if constant:
             return self.bind(self.constant(array), array)
         signature = tuple(key) if pure else (op.name, len(self.values), *key[1:])
@@ -119,6 +119,12 @@ class Tracer(Listener):
             value = self.new(array, op=op, inputs=tuple(operands), params=params)
             self.known[signature] = value
         return self.bind(value, array)
+
+    def compute(
+        self, op: Op, values: list[Any], params: dict[str, Any], is_constant: bool
+    ) -> Array:
+        """The result of one op. jit/sketch.py has a tracer that skips the large ones."""
+        return np.asarray(op.forward(*values, **params))
 
     def create(self, tensor: Tensor, source: Tensor | None) -> None:
         value = self.constant(tensor._value) if source is None else self.value_of(source)
@@ -216,9 +222,11 @@ def _refuse_hidden(result: Any, tape: Tracer) -> None:
             )
 
 
-def trace(function: Callable[..., Any], arrays: list[Array], names: list[str]) -> Trace:
+def trace(
+    function: Callable[..., Any], arrays: list[Array], names: list[str], tape: Tracer | None = None
+) -> Trace:
     """Trace `function(*tensors)`, with one Tensor for each of the arrays."""
-    tape = Tracer()
+    tape = tape or Tracer()
     for array, name in zip(arrays, names, strict=True):
         value = tape.new(array, name=name)
         tape.arguments[wrap(tape.bind(value, array))] = value

@@ -9,6 +9,7 @@ more of the same.
 - shapes.py, indexing.py, sliding.py: moving elements about, picking them, and windows of them.
 - creation.py, keras.py: new Tensors, and the ops that Keras spells differently.
 - logits.py: how probabilities remember their logits. deferral.py: ops on symbolic tensors.
+- results.py: the shape of a result, without computing it.
 """
 
 from typing import TYPE_CHECKING

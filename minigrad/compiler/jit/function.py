@@ -24,6 +24,7 @@ from . import costs
 from .arguments import Call, settings
 from .assumptions import Assumptions
 from .observer import Observer, described
+from .sketch import NotWorthIt, Sketcher
 from .variant import Variant
 
 MOST_SIGNATURES = 512  # that are counted
@@ -39,12 +40,13 @@ class _Signature:
     variants: list[Variant] = field(default_factory=list)
     eager_calls: int = 0
     has_failed: bool = False
+    needs_values: bool = False  # whether stand-ins have led a trace astray; see sketch.py
     break_even: float | None = None  # the number of calls that repay compiling
 
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Compiling makes so many objects that the cycle collector would double its time."""
+    """A long graph has no cycles, but so many objects that looking for some doubles its time."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -113,7 +115,9 @@ class Compiled:
                         yield done, as_arrays(variant.form, iter(results))
                         break
             if not done:
-                yield 1, tree.map(lambda x: np.asarray(x)[None], self._eagerly(*batch))
+                with _no_collection():
+                    results = tree.map(lambda x: np.asarray(x)[None], self._eagerly(*batch))
+                yield 1, results
             start += done or 1
 
     @property
@@ -156,10 +160,20 @@ class Compiled:
                 yield variant
         # In our own code a guard fails on bad data only, which is no reason to trace again.
         if not (tried and self.trusted) and tried < MOST_VARIANTS:
-            with self.locks.setdefault(os.getpid(), threading.RLock()):
-                new = self._compile(call, planned)
-            if new:
+            for _ in range(2):  # first with stand-ins, and if that program fails, with real values
+                with self.locks.setdefault(os.getpid(), threading.RLock()):
+                    new = self._compile(call, planned)
+                if not new:
+                    return
                 yield new
+                signature = self.signatures[call.key]
+                if not self._may_sketch(signature):
+                    return
+                signature.needs_values, signature.variants = True, signature.variants[1:]
+
+    def _may_sketch(self, signature: _Signature) -> bool:
+        """Under an explicit `jit`, the user may print values in the trace, so they are real."""
+        return self.when == "auto" and not signature.needs_values
 
     def _compile(self, call: Call, planned: int) -> Variant | None:
         signature = self.signatures.setdefault(call.key, _Signature())
@@ -171,16 +185,25 @@ class Compiled:
         at_once = self.when is True and self.compilations < PATIENCE
         if signature.break_even == np.inf:
             return None
-        if not at_once and calls < (signature.break_even or costs.WORTH_A_TRACE):
+        if not at_once and calls < (signature.break_even or costs.FEWEST_CALLS):
             return None
         with _no_collection():
             return self._build(call, signature, np.inf if at_once else calls)
 
     def _build(self, call: Call, signature: _Signature, calls: float) -> Variant | None:
         seeds = Undo([random.stream().state])  # a layer that is made in a trace takes a seed
+        sketching = self._may_sketch(signature)
         try:
-            traced, assumptions = self._trace(call)
+            traced, assumptions = self._trace(call, calls if sketching else None)
+        except NotWorthIt:
+            seeds.restore()
+            signature.break_even = costs.WORTH_A_TRACE
+            return None
         except Exception as error:
+            if sketching and not isinstance(error, TraceError):  # stand-ins may fail a check
+                seeds.restore()
+                signature.needs_values = True
+                return self._build(call, signature, calls)
             if self.when is True and not (self.trusted and isinstance(error, TraceError)):
                 raise
             seeds.restore()
@@ -214,12 +237,14 @@ class Compiled:
             owner.variants = [v for v in owner.variants if v is not oldest]
         return variant
 
-    def _trace(self, call: Call) -> tuple[Trace, Assumptions]:
+    def _trace(self, call: Call, calls: float | None = None) -> tuple[Trace, Assumptions]:
+        """Trace with real values; or with stand-ins, given the number of `calls` to expect."""
+
         def once() -> Trace:
             arrays = [np.array(array) for array in call.arrays]
-            return trace(
-                functools.partial(call.on, self.function), arrays, call.names(self.function)
-            )
+            tape = None if calls is None else Sketcher(calls)
+            on_tensors = functools.partial(call.on, self.function)
+            return trace(on_tensors, arrays, call.names(self.function), tape)
 
         if self.trusted:
             traced = once()

@@ -8,6 +8,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import layers, models
+from minigrad.compiler.jit import costs
 
 CELLS = ["rnn", "gru", "simplified_gru", "lstm"]
 
@@ -63,6 +64,7 @@ def test_carrying_the_state_equals_rereading_the_text(cell, compiled):
 def test_each_token_costs_one_step(monkeypatch):
     model, steps, step = models.LanguageModel("ab", units=2), [], layers.LSTMCell.step
     monkeypatch.setattr(layers.LSTMCell, "step", lambda *args: steps.append(1) or step(*args))
+    monkeypatch.setattr(costs, "FEWEST_CALLS", 100)  # or a trace would be counted too
     assert len(model.sample("ab", 10)) == len(steps) == 12
 
 
