@@ -73,7 +73,7 @@ def chain_rule(node: Tensor, i: int, g: Any, out: Any, inputs: Sequence[Any]) ->
     if op.variadic:
         part = rule(g, out, inputs, i, **node.params)
     else:
-        part = rule(g, out, *inputs, **node.params)
+        part = rule(g, out, *inputs, **node.params) if node.params else rule(g, out, *inputs)
     return fitted(part, node.saved[i])
 
 

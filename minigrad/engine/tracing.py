@@ -30,7 +30,7 @@ class Tape:
         self, op: Op, inputs: tuple[Any, ...], values: list[Any], params: dict[str, Any]
     ) -> Any:
         """Compute an op's result. `values` are the arrays and numbers in `inputs`."""
-        return op.forward(*values, **params)
+        return op.forward(*values, **params) if params else op.forward(*values)
 
     def create(self, tensor: Tensor, source: Tensor | None) -> None:
         """A leaf was made, from plain data or from another tensor's value."""
