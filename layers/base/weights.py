@@ -13,6 +13,7 @@ from minigrad.common import parts
 from minigrad.common.budget import loading
 from minigrad.common.configurable import Configurable
 from minigrad.engine import Array, Tensor, Variable, numbers, tree, untraced
+from minigrad.metrics import Metric
 
 Part = TypeVar("Part")  # the class of the layers that `walk` finds
 
@@ -207,4 +208,4 @@ def _may_hold_parts(x: Any) -> bool:
     """Whether `x` is a part, holds one, or is a container to which one could be added unseen."""
     if type(x) is tuple:
         return any(map(_may_hold_parts, x))
-    return isinstance(x, (WeightHolder, Variable)) or parts.is_container(type(x))
+    return isinstance(x, (WeightHolder, Variable, Metric)) or parts.is_container(type(x))

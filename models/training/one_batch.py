@@ -8,7 +8,6 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from minigrad import optimizers
-from minigrad.common import parts
 from minigrad.common.checks import count, one_of
 from minigrad.common.settings import setting
 from minigrad.engine import Ambient, Tensor, no_grad, scope, tree
@@ -303,7 +302,7 @@ class BatchTrainer(Layer):
         """The other metrics that the model and its layers hold, by their names in the logs."""
         compiled = self._compiled_metrics()
         found = dict(compiled)
-        for metric in tree.leaves([parts.held(layer, Metric) for layer in self.walk()]):
+        for metric in tree.leaves([layer._held(Metric) for layer in self.walk()]):
             if metric not in found.values():
                 found[unused(metric.name, found)] = metric
         return {name: metric for name, metric in found.items() if name not in compiled}
