@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.engine import Array, Op
+from minigrad.ops.reductions import SHORT_SUM
 
 
 @dataclass(eq=False, slots=True)
@@ -48,6 +49,11 @@ guard = Op("guard", lambda x, expected: np.all(x == expected))
 def compact(array: Array) -> Array:
     """A constant without its repeats: each axis that was broadcast has size 1 again."""
     return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
+
+
+def is_long_sum(step: Value) -> bool:
+    """Whether a sum has so many terms for each result that plain float32 adding would drift."""
+    return bool(step.inputs[0].size > SHORT_SUM * step.size)
 
 
 def fills_exactly(scatter: Value) -> bool:

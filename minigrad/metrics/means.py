@@ -105,8 +105,12 @@ class MeanMetricWrapper(Mean):
     ) -> None:
         super().__init__(name or getattr(fn, "__name__", None), dtype)
         self.fn, self.options = fn, options
+        self._take_direction()
+
+    def _take_direction(self) -> None:
+        """Take the function's direction, unless a subclass has its own or changes the result."""
         if self.direction is None and not self._is_redefined:
-            self.direction = declared(fn, "direction")
+            self.direction = declared(self.fn, "direction")
 
     def update_state(self, y_true: Operand, y_pred: Operand, sample_weight: Operand = None) -> None:  # type: ignore[override]
         fn, y_pred = self.fn, operand(y_pred)
@@ -143,8 +147,7 @@ class MeanOf(MeanMetricWrapper):
 
     def __init__(self, name: str | None = None, dtype: str | None = None) -> None:
         Mean.__init__(self, name, dtype)
-        if self.direction is None and not self._is_redefined:
-            self.direction = declared(self.fn, "direction")
+        self._take_direction()
 
     @property
     def options(self) -> dict[str, Any]:  # type: ignore[override]

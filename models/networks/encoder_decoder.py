@@ -69,7 +69,6 @@ class EncoderDecoder(Functional):
         head = Dense(target_size, "softmax", name="next_token", dtype=dtype)
 
         super().__init__([source, previous], head(decoder(y, initial_state=states)), **kwargs)
-        self.trainable = self.trainable  # assigned again, so that it reaches the layers too
         self.source_size, self.target_size = source_size, target_size
         self.units, self.embedding_dim, self.cell = units, embedding_dim, cell
 

@@ -12,9 +12,8 @@ import numpy as np
 
 from minigrad.engine import Array, Op
 from minigrad.ops.indexing import fill
-from minigrad.ops.reductions import SHORT_SUM
 
-from ..program import Program, Value, fills_exactly, guard
+from ..program import Program, Value, fills_exactly, guard, is_long_sum
 from ..target import Target
 
 LARGE = 1000  # elements; a smaller array is written about in the plainest way, not the quickest
@@ -150,7 +149,7 @@ class _Printer:
 def _has_better_forward(kind: str, step: Value) -> bool:
     """Whether the op's own function is more accurate or quicker here than NumPy's plain call."""
     if kind == "sum":
-        return bool(step.inputs[0].size > SHORT_SUM * step.size)
+        return is_long_sum(step)
     if kind == "matmul":
         return len(step.inputs[0].shape) > len(step.inputs[1].shape)
     return kind == "where" and step.size > LARGE

@@ -15,11 +15,10 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine import Array
-from minigrad.ops.reductions import SHORT_SUM
 from minigrad.ops.shapes import along
 from minigrad.ops.sliding import side_by_side, window_view
 
-from ..program import Program, Value, fills_exactly, guard
+from ..program import Program, Value, fills_exactly, guard, is_long_sum
 from ..target import Target
 from .elementwise import operand_types
 from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View, dense_strides, fresh
@@ -128,7 +127,7 @@ class _OpWriter(Writer):
         out = fresh(tuple([1 if i in axes else n for i, n in enumerate(x.shape)]), step.dtype)
         s = self.reduce(step.op.name, out.select(range(len(x.shape)), x.shape), x)
         if s.op == "sum" and step.dtype == np.float32:
-            s.long_sum = step.inputs[0].size > SHORT_SUM * step.size
+            s.long_sum = is_long_sum(step)
         return View(out.buffer, 0, step.shape, dense_strides(step.shape))
 
     def lower_matmul(self, step: Value, a: View, b: View) -> View:

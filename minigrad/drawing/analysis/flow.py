@@ -12,6 +12,7 @@ import numpy as np
 
 from minigrad.engine import Array
 
+from .runs import numbering_shift
 from .summaries import norm
 
 
@@ -114,9 +115,9 @@ class Flow:
         return np.zeros(len(self)) if self.mask is None else 1 - self.mask.mean(1)
 
     def step_number(self, t: int) -> int:
-        """The number shown for position `t`. Pictures count from 1, whether or not the loop did."""
+        """The number shown for position `t`, which may lie before or after the loop."""
         inside = min(max(t, 0), len(self) - 1)
-        return self.times[inside] + t - inside + (0 if self.times[0] == 1 else 1)
+        return self.times[inside] + t - inside + numbering_shift(self.times)
 
     def gate_means(self, example: int | None = None) -> dict[str, Array]:
         """(T,) for each gate: its mean opening in one row of the batch, or in all unpadded rows."""

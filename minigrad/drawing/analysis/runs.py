@@ -32,6 +32,11 @@ class Recurrence:
         return len(self.steps) - 1 - self.first
 
 
+def numbering_shift(times: list[int]) -> int:
+    """What to add to a loop's times: pictures count from 1, whether or not the loop did."""
+    return 0 if times[0] == 1 else 1
+
+
 def find_runs(order: list[Tensor]) -> list[Recurrence]:
     """The nodes of each scope that has time steps. A step that comes again starts another run."""
     timed = {node: found for node in order if node.op and (found := list(_timed(node.scope)))}

@@ -10,6 +10,7 @@ from minigrad.engine import Tensor
 
 from ..analysis.folding import LARGEST, Group, equations
 from ..analysis.loops import Unrolled
+from ..analysis.runs import numbering_shift
 from ..analysis.snapshot import Link, NodeCopy, Snapshot, give_symbols
 from ..analysis.summaries import Numbers
 from ..analysis.text import printable, subscript
@@ -54,7 +55,7 @@ class OpenedSteps:
         layers: StepsByLayer = {loop.name: {} for loop in graph.loops}
         places: dict[Tensor, TimeStep] = {}
         for loop in graph.loops:
-            shift = 0 if loop.times[0] == 1 else 1
+            shift = numbering_shift(loop.times)
             for t, tensors in zip(loop.times, loop.steps, strict=True):
                 layers[loop.name][t] = TimeStep(loop.name, t, t + shift, loop.kind)
                 places |= dict.fromkeys(tensors, layers[loop.name][t])
