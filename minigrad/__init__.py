@@ -42,16 +42,22 @@ _MODULES = (
 _ADDRESSES = {
     "minigrad": {
         "compiler.jit": "jit",
-        "drawing": "draw draw_bptt draw_step explain time_gradients",
+        "drawing": "draw draw_bptt draw_conv draw_step explain time_gradients",
+        "engine.gradient_tape": "GradientTape",
         "layers": "Input Layer",
         "models": "Model Sequential",
+        "teaching.diagnosis": "diagnose",
+        "teaching.exercises": "exercise",
     },
     "minigrad.saving": {
         "models.saving": "load_model save_model load_weights save_weights "
         "serialize_keras_object deserialize_keras_object",
     },
     "minigrad.utils": {
+        "datasets.download": "get_file",
         "drawing": "plot_model",
+        "preprocessing": "array_to_img image_dataset_from_directory img_to_array load_img save_img "
+        "split_dataset text_dataset_from_directory timeseries_dataset_from_array",
         "saving": "register_keras_serializable custom_object_scope get_custom_objects",
     },
 }
