@@ -6,7 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from minigrad.engine import Array
 from minigrad.engine.sparse import Piece
@@ -25,6 +25,16 @@ def norm(array: object) -> float:
     values = np.abs(values, dtype=np.float64)
     largest = float(values.max(initial=0))
     return largest * float(np.linalg.norm(values / largest)) if 0 < largest < math.inf else largest
+
+
+def as_matrix(array: ArrayLike) -> Array:
+    """An array as rows and columns. A vector is one row, and a matrix stays as it is.
+
+    Of more axes, those of length 1 are dropped, and then all but the last make the rows.
+    """
+    values = np.asarray(array, dtype=np.float64)
+    values = np.atleast_2d(values.squeeze() if values.ndim > 2 else values)
+    return values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
 
 
 class Numbers(NamedTuple):

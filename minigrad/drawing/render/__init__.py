@@ -1,7 +1,8 @@
 """From boxes, arrows and text to files. Read in this order.
 
 1. picture.py: what every view returns. files.py has Graphviz turn it into SVG, PNG or PDF.
-2. style.py: the font, the colours and the scale of gradients.
-3. boxes.py: pictures that Graphviz lays out.
-4. canvas.py: pictures that we lay out ourselves.
+2. options.py: what every view takes. style.py has the colours, and lettering.py measures text.
+3. slide.py: a 16:9 slide. grids.py draws arrays on it, and marks.py writes it out.
+4. boxes.py: handouts that Graphviz lays out.
+5. canvas.py: handouts that we lay out ourselves.
 """

@@ -22,6 +22,9 @@ PANEL = "#f5f7f9"
 WHITE = "#ffffff"
 BLUE = "#0072b2"
 ORANGE = "#a63c06"  # dark enough for text
+AMBER = "#e8820c"  # the cells of a gradient's grid
+PALE_BLUE, PALE_ORANGE = "#e4f1f9", "#fdf2df"
+SLATE = "#4a5563"  # negative cells
 PURPLE = "#6a3d9a"
 LILAC = "#d9c9ec"
 PALE_LILAC = "#eee7f6"
@@ -50,6 +53,13 @@ def blend(colours: tuple[str, ...], fraction: float) -> str:
     i = min(int(place), len(colours) - 2)
     pairs = zip(bytes.fromhex(colours[i][1:]), bytes.fromhex(colours[i + 1][1:]), strict=True)
     return "#" + bytes(round(a + (b - a) * (place - i)) for a, b in pairs).hex()
+
+
+def shade(fraction: float, colour: str) -> str:
+    """The fill of a grid's cell: SLATE at −1, white at 0 and `colour` at 1."""
+    if not math.isfinite(fraction):
+        return ALARM
+    return blend((WHITE, colour if fraction > 0 else SLATE), round(32 * abs(fraction)) / 32)
 
 
 @dataclass(frozen=True)

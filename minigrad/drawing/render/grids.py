@@ -1,0 +1,114 @@
+"""An array on a slide: its signed numbers if they fit, or else a heat map, or else its norm."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.engine import Array
+
+from ..analysis.summaries import as_matrix, norm
+from ..analysis.working import rounded
+from .lettering import text_width
+from .marks import Point, Shape
+from .slide import SMALLEST, Rect, Slide
+from .style import BLUE, FAINT, GREY, INK, WHITE, shade
+
+ROW = 26  # the least height of a row of numbers
+FINEST = 1.5  # the least width or height of a heat map's cell
+MOST_CELLS = 20_000  # in a heat map
+
+
+class Grid(NamedTuple):
+    """Where an array is on a slide. `kind` is "numbers", "heat" or "norm"."""
+
+    kind: str
+    place: Rect
+    rows: int
+    columns: int
+
+    def cell(self, row: int, column: int, rows: int = 1, columns: int = 1) -> Rect:
+        """The place of one element, or of a block that begins with it."""
+        wide, high = self.place.width / self.columns, self.place.height / self.rows
+        left, top = self.place.left + column * wide, self.place.top + row * high
+        return Rect(left, top, columns * wide, rows * high)
+
+
+def fit_array(array: ArrayLike, room: Rect, cell: float = 56, digits: int = 2) -> Grid:
+    """How `draw_array` would show the array, in the middle of `room`."""
+    matrix = as_matrix(array)
+    rows, columns = matrix.shape
+    wide, high = room.width / max(columns, 1), room.height / max(rows, 1)
+    if not 0 < matrix.size <= MOST_CELLS or min(wide, high) < FINEST:
+        return Grid("norm", room, 1, 1)
+    kind, side = "heat", min(wide, high, cell)
+    size = side, side
+    if high >= ROW and wide >= SMALLEST:
+        needed = 12 + max(text_width(rounded(x, digits), SMALLEST) for x in matrix.flat)
+        if needed <= wide:
+            kind, size = "numbers", (max(side, min(1.15 * needed, wide)), max(side, ROW))
+    if kind == "heat":  # a long row or column of cells stays thick enough to see
+        size = max(side, min(wide, ROW / columns)), max(side, min(high, ROW / rows))
+    return Grid(kind, Rect.around(room.x, room.y, columns * size[0], rows * size[1]), rows, columns)
+
+
+def draw_array(
+    slide: Slide,
+    array: ArrayLike,
+    room: Rect,
+    colour: str = BLUE,
+    cell: float = 56,
+    digits: int = 2,
+    largest: float | None = None,
+    shown: Array | None = None,
+) -> Grid:
+    """Draw an array in the middle of `room`. Positive elements are in `colour`, negative ones grey.
+
+    Args:
+        slide: Where to draw.
+        array: A vector is drawn as a row. With more than two axes, all but the last make the rows.
+        room: The space that it may take.
+        colour: BLUE for values, AMBER for gradients, PURPLE for weights.
+        cell: The largest size of a cell, unless its number needs more.
+        digits: As for `rounded`.
+        largest: The size that gets the full colour, for arrays that share one scale.
+        shown: True for each element to draw; the others are left blank.
+    """
+    matrix, grid = as_matrix(array), fit_array(array, room, cell, digits)
+    if grid.kind == "norm":
+        slide.text(room.x, room.y, f"norm {rounded(norm(matrix))}", room=room.width)
+        return grid
+    if largest is None:
+        largest = float(np.abs(matrix[np.isfinite(matrix)]).max(initial=0))
+    visible = np.ones(matrix.shape, bool) if shown is None else np.reshape(shown, matrix.shape)
+    places = [(i, j) for i, j in np.argwhere(visible).tolist()]
+    strength = 0.55 if grid.kind == "numbers" else 1  # pale enough to read dark numbers on
+    cells: dict[str, list[list[Point]]] = defaultdict(list)
+    for i, j in places:
+        fill = shade(strength * matrix[i, j] / (largest or 1), colour)
+        cells[fill].append(grid.cell(i, j).corners()[1:5])
+    slide.box(grid.place, WHITE)
+    for fill, outlines in cells.items():
+        slide.add(Shape(outlines, fill))
+    if grid.kind == "numbers":
+        _write_numbers(slide, grid, {place: rounded(matrix[place], digits) for place in places})
+    slide.box(grid.place, None, GREY, width=1.2)
+    return grid
+
+
+def _write_numbers(slide: Slide, grid: Grid, texts: dict[tuple[int, int], str]) -> None:
+    for i in range(1, grid.rows):
+        y = grid.cell(i, 0).top
+        slide.line([(grid.place.left, y), (grid.place.right, y)], FAINT, 1)
+    for j in range(1, grid.columns):
+        x = grid.cell(0, j).left
+        slide.line([(x, grid.place.top), (x, grid.place.bottom)], FAINT, 1)
+    one = grid.cell(0, 0)
+    widest = max((text_width(text, 1) for text in texts.values()), default=1)
+    size = max(min(26, int(one.height / 1.3), int((one.width - 12) / widest)), SMALLEST)
+    for (i, j), text in texts.items():
+        place = grid.cell(i, j)
+        slide.text(place.x, place.y, text, size, GREY if text == "0" else INK)

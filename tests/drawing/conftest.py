@@ -1,0 +1,44 @@
+import shutil
+
+import pytest
+
+FLAGS = "gpu quic background-networking component-update sync"
+
+# What a browser finds wrong with a slide: small text, text off the sheet, and text over text.
+FAULTS = """svg => {
+  document.body.innerHTML = svg;
+  const sheet = document.querySelector("svg").getBoundingClientRect(), faults = [];
+  if (sheet.width !== 1280 || sheet.height !== 720) faults.push("not 1280 by 720");
+  const texts = [...document.querySelectorAll("text")].map(text => {
+    const {left, right, top, bottom} = text.getBoundingClientRect(), spare = (bottom - top) / 8;
+    const size = parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a;
+    return {says: text.textContent, size, left, right, top: top + spare, bottom: bottom - spare};
+  });
+  texts.forEach((a, i) => {
+    if (a.size < 20) faults.push(`small: ${a.says}`);
+    if (a.left < sheet.left || a.right > sheet.right || a.top < sheet.top
+        || a.bottom > sheet.bottom) faults.push(`off the sheet: ${a.says}`);
+    for (const b of texts.slice(0, i))
+      if (a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom && b.top < a.bottom)
+        faults.push(`overlap: ${a.says} | ${b.says}`);
+  });
+  return faults;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("Chromium is not on PATH.")
+    with api.sync_playwright() as playwright:
+        flags = ["--no-first-run", *[f"--disable-{flag}" for flag in FLAGS.split()]]
+        yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture(scope="module")
+def slide_faults(browser):
+    """A function that lists what is wrong with a picture, a frame or a slide, in Chromium."""
+    page = browser.new_page(viewport={"width": 1400, "height": 800})
+    return lambda drawing: page.evaluate(FAULTS, drawing.svg())
