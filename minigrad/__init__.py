@@ -36,6 +36,7 @@ _MODULES = (
     *("activations", "backend", "callbacks", "constraints", "datasets", "initializers", "layers"),
     *("losses", "metrics", "models", "optimizers", "plots", "preprocessing", "regularizers"),
     *("saving", "utils"),
+    *("applications", "distribution", "mixed_precision"),  # which only say that they are left out
 )
 # Second addresses, most of them Keras' own. For each module: the names that it offers, by the
 # module that defines them.
@@ -48,6 +49,12 @@ _ADDRESSES = {
         "models": "Model Sequential",
         "teaching.diagnosis": "diagnose",
         "teaching.exercises": "exercise",
+    },
+    "minigrad.engine.variable": {"initializers": "get"},
+    "minigrad.ops.nn": {
+        "activations": "hard_sigmoid hard_tanh relu6 selu softsign",
+        "losses.as_ops": "binary_crossentropy categorical_crossentropy "
+        "sparse_categorical_crossentropy",
     },
     "minigrad.saving": {
         "models.saving": "load_model save_model load_weights save_weights "
@@ -74,7 +81,9 @@ def _lazy(module: str) -> Callable[[str], Any]:
                 found = getattr(importlib.import_module(f"{__name__}.{home}"), name)
                 setattr(sys.modules[module], name, found)
                 return found
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        from .common.out_of_scope import no_attribute
+
+        raise no_attribute(module, name)
 
     return find
 

@@ -14,13 +14,14 @@ ROOT = Path(__file__).parent.parent
 # Each level may import from those before it. The engine and its ops need each other.
 LEVELS = [
     {"engine", "ops", "config"},
-    {"common", "random"},
+    {"common", "random", "applications", "distribution", "mixed_precision"},
     {"compiler"},
     {"activations", "constraints", "initializers", "regularizers", "steps", "utils", "saving"}
     | {"losses", "metrics", "optimizers", "callbacks", "datasets", "backend", "preprocessing"}
     | {"drawing", "plots"},
     {"layers"},
     {"models"},
+    {"teaching"},
     {"cli", "__main__"},
 ]
 
@@ -85,6 +86,7 @@ def test_each_folder_says_what_its_files_are_for():
 def test_only_the_declared_libraries_are_imported():
     used = {x.partition(".")[0] for name in SOURCES for x in imported(name)}
     declared = {"numpy", "graphviz", "pygraphviz", "h5py", "tqdm", "llvmlite", "matplotlib"}
+    declared |= {"PIL", "tensorboard"}
     # scikit-learn is imported in a hook that only it calls.
     assert used - sys.stdlib_module_names <= {"minigrad", *declared, "sklearn"}
 
@@ -94,4 +96,5 @@ def test_all_but_numpy_load_lazily(code):
     script = f"import sys, minigrad as mg; {code}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     heavy = {"graphviz", "pygraphviz", "h5py", "tqdm", "llvmlite", "matplotlib", "layers", "models"}
+    heavy |= {"PIL", "tensorboard"}
     assert heavy.isdisjoint(loaded)

@@ -8,6 +8,8 @@
 - ownership.py: whether a piece of code is minigrad's own.
 - dry_run.py: running layers on zeros, to learn their shapes. budget.py limits that for files.
 - masks.py: which steps of a Tensor are real, and which are padding.
+- out_of_scope.py: the errors for the parts of Keras and TensorFlow that are left out.
+- transfer.py: the textbook's activation functions, such as step and sign.
 - names.py: the default names of layers.
 - tables.py, labels.py: users' data as arrays of numbers, and their labels as class numbers.
   rows.py reads such data a block at a time.

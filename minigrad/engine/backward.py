@@ -106,6 +106,7 @@ def backpropagate(
     with np.errstate(all="ignore"):
         grads = walk(order, seed, chain_rule)
         if nonfinite.reaches_leaves(grads):
+            mode.tape.inspect()
             grads = walk(order, seed, nonfinite.selected_only(order, seed))
     return grads
 

@@ -45,6 +45,7 @@ class Interop:
         self.assign(value)
 
     def __repr__(self: Tensor) -> str:
+        mode.tape.inspect()
         prefix = f"{type(self).__name__}("
         parts = [np.array2string(self._value, separator=", ", prefix=prefix)]
         if self.dtype.name not in ("float64", "int64", "bool"):

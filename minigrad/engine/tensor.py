@@ -47,7 +47,7 @@ class Tensor(Operators, Interop):
     __slots__ = (
         *("_value", "requires_grad", "_grad", "_owns_grad"),
         *("op", "inputs", "saved", "params", "serial"),
-        *("name", "scope", "role", "mask", "logits", "__weakref__"),
+        *("name", "scope", "role", "mask", "logits", "layout", "__weakref__"),
     )
     _value: Array
     requires_grad: bool
@@ -67,6 +67,7 @@ class Tensor(Operators, Interop):
     role: Literal["input", "state", "mask", "losses"] | None  # set by an RNN or a Loss
     mask: Tensor | None  # False at the steps that are padding; set by layers
     logits: Logits | None  # what probabilities were made from; set by ops/logits.py
+    layout: Any  # how it was padded or cut into windows; set by `pad` and `windows`
 
     def __init__(
         self,
@@ -151,6 +152,6 @@ def wrap(value: Array, into: Tensor | None = None) -> Tensor:
     node.op = node._grad = None
     node.inputs = node.saved = ()
     node.serial = next(_serials)
-    node.name = node.role = node.mask = node.logits = None
+    node.name = node.role = node.mask = node.logits = node.layout = None
     node.scope = mode.scope
     return node

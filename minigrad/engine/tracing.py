@@ -47,6 +47,16 @@ class Tape:
     def watch(self, owner: Any) -> None:
         """What follows depends on the attributes of this layer, optimizer or the like."""
 
+    def inspect(self) -> None:
+        """What follows looks at real values, which a tape that skips arithmetic does not have."""
+
+    def keep(self, tensor: Tensor) -> None:
+        """This tensor is being put aside for later, which a loop would do in each of its turns."""
+
+    def loop(self, *loop: Any) -> tuple[Any, Any] | None:
+        """A loop is about to run; see ops/loops.py. A tape may run it in its own way instead."""
+        return None
+
     def operand(self, tensor: Tensor) -> Any:
         """What a backward pass computes with. Plain arrays are quickest."""
         return tensor._value
