@@ -50,8 +50,8 @@ class Tape:
     def inspect(self) -> None:
         """What follows looks at real values, which a tape that skips arithmetic does not have."""
 
-    def keep(self, tensor: Tensor) -> None:
-        """This tensor is being put aside for later, which a loop would do in each of its turns."""
+    def keep(self) -> None:
+        """A tensor is being put aside for later, which a loop would do in each of its turns."""
 
     def loop(self, *loop: Any) -> tuple[Any, Any] | None:
         """A loop is about to run; see ops/loops.py. A tape may run it in its own way instead."""
