@@ -1,127 +1,69 @@
 """The stepper: one web page that goes through the forward and backward pass, moment by moment.
 
-Python writes every moment down beforehand. The script in stepper.js only replays them.
+Python writes every moment down beforehand. The scripts in stepping/ only replay them.
 """
 
 from __future__ import annotations
 
-import base64
-import dataclasses
-import gzip
-import html
-import json
-import re
-import string
-from collections.abc import Sequence
-from importlib import resources
-from typing import TYPE_CHECKING, Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from ..analysis.text import printable
-from ..render.boxes import Arrow, Box, Moment, Scene, graph_of, stroke
-from ..render.picture import Picture
-from ..render.style import Scale
+from ..render.boxes import Scene
+from ..render.picture import Frame
+from .page import Pool, page
+from .show import Cue, Marked, Show, Slides, Spot, Writer
 
 if TYPE_CHECKING:
     import graphviz
 
-Show = dict[str, Any]  # what the script plays: a figure's number, and its moments and tips
+
+def stepper_page(title: str, show: Show) -> str:
+    """The page that plays a show."""
+    writer, pool = Writer(), Pool()
+    main = writer.show(show, pool)
+    pieces = list(pool.places)
+    runs = main["moments"][0]["figure"] if isinstance(show, Slides) else main["figure"]
+    first = "".join("".join(pieces[start:stop]) for start, stop in runs)
+    # A show with one figure finds it on the stage.
+    data = {"show": main, "pool": pieces if isinstance(show, Slides) else None}
+    packed = {"insides": writer.insides, "pool": list(writer.pool.places)}
+    return page("stepping/stepper", title, first, data, packed)
 
 
-def _json(data: Any) -> str:
-    """JSON that can stand in a <script>, since no `<` in it can end that."""
-    return json.dumps(data, separators=(",", ":"), default=vars).replace("<", "\\u003c")
+def frames_page(title: str, frames: Sequence[Frame]) -> str:
+    """The stepper of a view that draws each of its moments as a slide."""
+    if not frames:
+        raise ValueError("A stepper needs at least one frame, but got none.")
+    return stepper_page(title, Slides(frames))
 
 
-def _page(graphs: Sequence[graphviz.Digraph], main: Show, insides: Sequence[Show] = ()) -> str:
-    def source(suffix: str) -> str:
-        return resources.files(__package__).joinpath(f"stepper.{suffix}").read_text("utf-8")
-
-    def figure(graph: graphviz.Digraph) -> str:
-        """The SVG without Graphviz' own tooltips, and the namespaces that HTML does not need."""
-        tag, rest = Picture(graph).svg().split(">", 1)
-        rest = re.sub(r"<title>[^<]*</title>\n?|<!--[^<]*?-->\n?", "", rest)
-        return re.sub(r' xmlns[:\w]*="[^"]*"', "", tag) + ">" + rest
-
-    first, *others = map(figure, graphs)
-    return string.Template(source("html")).substitute(
-        title=html.escape(printable(main["title"])),
-        style=source("css"),
-        script=source("js"),
-        figure=first,
-        figures="".join(others),
-        main=_json(main),
-        insides=base64.b64encode(gzip.compress(_json(insides).encode(), 6, mtime=0)).decode(),
-    )
-
-
-def _show(scene: Scene, figure: int = 0) -> Show:
-    tips = [(f".n{i}", box.tip) for i, box in enumerate(scene.boxes)]
-    tips += [(f".e{j}", arrow.tip) for j, arrow in enumerate(scene.arrows)]
-    return {"title": scene.title, "figure": figure, "moments": scene.moments, "tips": tips}
-
-
-def graph_page(graph: graphviz.Digraph, scene: Scene) -> str:
-    """The stepper of an op graph."""
-    return _page([graph], _show(scene))
-
-
-def time_page(
-    graph: graphviz.Digraph,
-    moments: list[Moment],
-    tips: list[tuple[str, str]],
-    steps: list[tuple[str, str, Scene]],
+def graph_page(
+    graph: graphviz.Digraph, scene: Scene, insides: Mapping[int, Show] | None = None
 ) -> str:
-    """The stepper of the time view, in which a click opens a step.
-
-    `tips` has a CSS selector and its hover text. `steps` has a selector, a title and what opens.
-    """
-    graphs, insides = _insides([scene for *_, scene in steps], [title for _, title, _ in steps])
-    main = {"title": "Backpropagation through time", "figure": 0, "moments": moments}
-    main |= {"tips": tips, "opens": [mark for mark, *_ in steps]}
-    return _page([graph, *graphs], main, insides)
+    """The stepper of an op graph. `insides` has what each folded box opens to, by its number."""
+    return stepper_page(scene.title, scene_show(graph, scene, insides or {}))
 
 
-def _insides(scenes: list[Scene], titles: list[str]) -> tuple[list[graphviz.Digraph], list[Show]]:
-    """Steps of the same form share one figure, into which the script writes each one's numbers."""
-    forms: dict[Any, list[int]] = {}
-    for i, scene in enumerate(scenes):
-        boxes = [(box.kind, *[role for role, _ in box.lines]) for box in scene.boxes]
-        arrows = [(x.source, x.target, x.norm is None, x.cut) for x in scene.arrows]
-        forms.setdefault((titles[i], *boxes, *arrows), []).append(i)
+def scene_show(graph: graphviz.Digraph, scene: Scene, insides: Mapping[int, Show]) -> Marked:
+    """The show of an op graph, in which each moment is about the box that computes."""
+    spots = [
+        Spot(f".n{i}", box.tip, getattr(box, "arrays", ()), box.heading, insides.get(i))
+        for i, box in enumerate(scene.boxes)
+    ]
+    spots += [Spot(f".e{j}", arrow.tip) for j, arrow in enumerate(scene.arrows)]
+    # For each mark: the box that it belongs to, and then the other boxes that it touches.
+    boxes = {f".n{i}": [i] for i in range(len(scene.boxes))}
+    operands = defaultdict(list)
+    for j, arrow in enumerate(scene.arrows):
+        boxes[f".e{j}"] = [arrow.target, arrow.source]
+        operands[arrow.target].append(arrow.source)
 
-    graphs, shows = [], [dict[str, Any]() for _ in scenes]
-    for (title, *_), members in forms.items():
-        alike = [scenes[i] for i in members]
-        scale = Scale.of(arrow.norm or 0 for scene in alike for arrow in scene.arrows)
-        graphs.append(graph_of(_roomiest(alike, title), scale))
-        for i, scene in zip(members, alike, strict=True):
-            texts = [(f".n{k}", _texts(box)) for k, box in enumerate(scene.boxes)]
-            texts += [
-                (f".e{k}", [x.label]) for k, x in enumerate(scene.arrows) if x.norm is not None
-            ]
-            strokes = [stroke(arrow, scale) for arrow in scene.arrows]
-            shows[i] = _show(scene, len(graphs)) | {"texts": texts, "strokes": strokes}
-    return graphs, shows
-
-
-def _texts(box: Box) -> list[str]:
-    return [box.heading, *[text for _, text in box.lines]]
-
-
-def _roomiest(alike: list[Scene], title: str) -> Scene:
-    """A scene with the longest of these scenes' texts in each place."""
-
-    def box(versions: tuple[Box, ...]) -> Box:
-        heading, *texts = (max(x, key=len) for x in zip(*map(_texts, versions), strict=True))
-        roles = [role for role, _ in versions[0].lines]
-        return Box(versions[0].kind, heading, list(zip(roles, texts, strict=True)))
-
-    def arrow(versions: tuple[Arrow, ...]) -> Arrow:
-        return max(versions, key=lambda x: len(x.label))
-
-    return dataclasses.replace(
-        alike[0],
-        title=title,
-        boxes=list(map(box, zip(*[scene.boxes for scene in alike], strict=True))),
-        arrows=list(map(arrow, zip(*[scene.arrows for scene in alike], strict=True))),
-    )
+    cues = [Cue(**vars(moment)) for moment in scene.moments]
+    for cue in cues:
+        touched = [i for mark in cue.marks for i in boxes.get(mark, ())]
+        if touched and cue.phase != "start":
+            cue.spot = touched[0]
+            quoted = [i for i in operands[cue.spot] if scene.boxes[i].heading in cue.line]
+            cue.named = [f".n{i}" for i in dict.fromkeys([*touched, *quoted])]
+    return Marked(graph, cues, spots)

@@ -1,24 +1,9 @@
-import shutil
-
 import numpy as np
 import pytest
 
 import minigrad as mg
 from minigrad import layers
 from minigrad.drawing.analysis.text import number
-
-FLAGS = "gpu quic background-networking component-update sync"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (path := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("Chromium is not on PATH.")
-    with api.sync_playwright() as playwright:
-        flags = ["--no-first-run", *[f"--disable-{flag}" for flag in FLAGS.split()]]
-        yield playwright.chromium.launch(executable_path=path, args=flags)
 
 
 @pytest.fixture
@@ -137,7 +122,7 @@ def test_the_time_view(show):
         lines.append(page.inner_text("#line"))
         assert page.locator(".lit").count() or "L" in lines[-1] or "complete" in lines[-1]
     assert list(dict.fromkeys(totals)) == ["0", "4.0", "8.0", "12"]
-    assert "∂L/∂h₁ = ∂L/∂h₂ · ∂h₂/∂h₁, of norm 4.00" in lines
+    assert "∂L/∂h₁ = ∂L/∂h₂ · ∂h₂/∂h₁ = 4" in lines
     assert page.locator(".pending").count() == 0
 
 
@@ -149,9 +134,10 @@ def test_a_click_opens_a_step(show, steps):
     page.locator(".row0.t2.cell").first.click(force=True)
     for t, h in [(2, "h₃"), (3, "h₄")]:
         page.wait_for_selector(f"#title:text-is('Inside lstm (LSTM), step {t + 1}')")
+        page.keyboard.press("End")
         assert box(page, h)[-1] == f"∇ norm {number(flow.norms('h')[t])}"
         page.click("#later") if t == 2 else page.keyboard.press("Escape")
-    assert page.locator("#stage .row0.total").count() == 1 and not page.is_visible("header")
+    assert page.locator("#stage .row0.total").count() == 1 and not page.is_visible("#close")
 
 
 def test_names_stay_text(show):
@@ -167,7 +153,7 @@ def test_names_stay_text(show):
     page.keyboard.press("ArrowRight")
     assert page.inner_text("#line").startswith(names[0])
     page.locator(".row0.t1.cell").first.click(force=True)
-    page.wait_for_selector("header")
+    page.wait_for_selector("#close")
     assert all(box(page, name) for name in names) and page.locator("#x").count() == 0
 
 
@@ -176,7 +162,7 @@ def test_inline_in_a_notebook(show):
     page.set_content(mg.draw_bptt(recurrence(2)).stepper()._repr_html_())
     frame = page.frame_locator("iframe")
     frame.locator("#next").click()
-    assert frame.locator("#line").inner_text() == "rnn, step 1: ‖h₁‖ = 2.00"
+    assert frame.locator("#line").inner_text() == "rnn, step 1: h₁ = 2"
     frame.locator(".row0.t1.cell").first.click(force=True)
-    frame.locator("header").wait_for()
+    frame.locator("#close").wait_for()
     assert frame.locator("#title").inner_text() == "Inside rnn, step 2"

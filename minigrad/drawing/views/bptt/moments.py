@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from minigrad.drawing.analysis.flow import Flow
-from minigrad.drawing.analysis.summaries import norm
-from minigrad.drawing.analysis.text import number, percent, printable, subscript
-from minigrad.drawing.pages.stepper import time_page
-from minigrad.drawing.render.boxes import Moment, Text
+from minigrad.drawing.analysis.summaries import Numbers, brief, norm
+from minigrad.drawing.analysis.text import number, printable
+from minigrad.drawing.pages.show import Cue, Marked, Show, Spot
+from minigrad.drawing.pages.stepper import scene_show, stepper_page
+from minigrad.drawing.render.boxes import graph_of
+from minigrad.engine import Array
 
 from ..step import OpenedSteps, StepsByLayer, TimeStep
 from .network import Network
@@ -21,113 +23,172 @@ from .strip import group_size
 if TYPE_CHECKING:
     import graphviz
 
-MOST_STEPS = 128  # in a layer whose every step can be opened
-MOST_LINKS = 250  # in a step that a click can open
+TITLE = "Backpropagation through time"
+MOST_STEPS = 512  # in a layer whose every step can be opened
+MOST_LINKS = 250  # in a step that can be opened
+MOST_NUMBERS = 400_000  # in all the steps' tables together
+FEW = 4  # elements of an array that a caption writes out
 HEAD = ':not([class*="row"])'  # marks of the time view that belong to no recurrent layer
+ONWARD, BACK = ":not(.backward, .share)", ":is(.backward, .share)"
 
 
 def stepper_of(graph: graphviz.Digraph, network: Network) -> Callable[[], str]:
     """A function that writes the picture's stepper. It keeps the numbers, but not the Tensors."""
     steps = OpenedSteps(network.graph, network.walk, _openable)
     steps.snapshot.parts.clear()  # op by op there is nothing to add up, so let the arrays go
-    with np.errstate(all="ignore"):
-        moments, tips = _moments(network.flows, network.root.item())
     small = {step[:2]: step for step, links in steps.links.items() if 0 < len(links) < MOST_LINKS}
-    cells = [
-        (f".{row}.t{k}", small[flow.name, t])
-        for flow, row in network.rows.items()
-        for k, t in enumerate(flow.times)
-        if (flow.name, t) in small
-    ]
-    return lambda: time_page(
-        graph, moments, tips, [(mark, step.title(), steps.scene(step)) for mark, step in cells]
-    )
+    places = [(flow.name, t) for flow in network.rows for t in flow.times]
+    with np.errstate(all="ignore"):
+        cues, spots = _story(network)
+
+    def inside(step: TimeStep | None) -> Show | None:
+        if step is None:
+            return None
+        scene = steps.scene(step)
+        return scene_show(graph_of(scene), scene, {})._replace(heading=scene.title)
+
+    def page() -> str:
+        insides = (inside(small.get(place)) for place in places)
+        doors = [spot._replace(inside=x) for spot, x in zip(spots, insides, strict=True)]
+        return stepper_page(TITLE, Marked(graph, cues, doors, TITLE))
+
+    return page
 
 
 def _openable(layers: StepsByLayer) -> list[TimeStep]:
-    """Every step or, in a long sequence, one for each mark of the picture, and the last."""
+    """Every step or, in a very long sequence, one for each mark of the picture, and the last."""
     rows = [list(steps.values()) for steps in layers.values()]
     strides = [1 if len(row) <= MOST_STEPS else group_size(len(row)) for row in rows]
     return [step for row, n in zip(rows, strides, strict=True) for step in (*row[::n], row[-1])]
 
 
-def _moments(flows: dict[str, Flow], loss: float) -> tuple[list[Moment], list[tuple[str, str]]]:
-    """Forward through each layer in turn, to the loss, and back the same way."""
-    forward, tips = [], []
-    backward: list[Moment] = []
-    start = Moment("start", "The network, unrolled in time", "Click a step to look inside it.")
-    for j, flow in enumerate(flows.values()):
-        onward = _forward(flow, f".row{j}")
-        back = list(_backward(flow, f".row{j}"))
-        forward += onward
-        backward = [moment for pair in back for moment in pair] + backward
-        start.texts.append((f".row{j}.total", 0, "‖∂L/∂W‖ = 0"))
-        for k, there, (state, *weights) in zip(_order(flow), onward, reversed(back), strict=True):
-            lines = [there.line, there.remark, state.line, state.remark, *[x.line for x in weights]]
-            tips.append((f".row{j}.t{k}", "\n".join(filter(None, lines))))
+def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
+    """Forward through each layer in turn, to the loss, and back. There is a spot for each step."""
+    forward: list[Cue] = []
+    backward: list[Cue] = []
+    spots: list[Spot] = []
+    start = Cue("start", "The network, unrolled in time", "Open a step to look inside it.")
+    room = MOST_NUMBERS // sum(map(len, network.rows))
+    for flow in network.rows:
+        layer = _Layer(network, flow)
+        onward = {k: layer.forward(k) for k in layer.order}
+        back = dict(layer.backward())
+        forward += onward.values()
+        backward = [cue for cues in back.values() for cue in cues] + backward
+        start.texts.append((layer.total, 0, "‖∂L/∂W‖ = 0"))
+        for k in range(len(flow)):
+            for cue in (onward[k], *back[k]):
+                cue.spot = len(spots)
+            state, *weights = back[k]
+            lines = [onward[k].line, onward[k].remark, state.line, state.remark]
+            text = "\n".join(filter(None, lines + [cue.line for cue in weights]))
+            label = f"step {flow.step_number(k)}"
+            spots.append(Spot(layer.step(k), text, list(layer.arrays(k, room)), label))
 
-    losses = [f".t{k}{HEAD}" for k in range(max(map(len, flows.values())))]
+    losses = ", ".join([".loss", *(f".t{k}{HEAD}" for k in range(len(network.last)))])
+    last = f".{network.rows[network.last]}.cell"
+    read = [f"{last}.t{k}" for k in np.flatnonzero(network.last.read).tolist()] or [last]
+    to_loss = Cue("forward", f"L = {number(network.root.item(), 4)}", "The outputs give the loss.")
+    to_loss.marks = [f":is({losses}){ONWARD}", *read]
+    from_loss = Cue("backward", "∂L/∂L = 1", "The backward pass starts at the loss.")
+    from_loss.marks = [".loss", f":is({losses}){BACK}", *read]
     start.texts.append((f".total{HEAD}", 0, "‖∂L/∂W‖ = 0"))
-    to_loss = Moment("forward", f"L = {number(loss, 4)}", "The outputs give the loss.")
-    to_loss.marks = [f"{mark}:not(.backward, .share)" for mark in losses]
-    from_loss = Moment("backward", "∂L/∂L = 1", "The backward pass starts at the loss.")
-    from_loss.marks = [f"{mark}:is(.backward, .share)" for mark in losses]
     from_loss.texts = [(f".total{HEAD}", 0, None)]
-    done = Moment("done", "The backward pass is complete", start.remark)
-    return [start, *forward, to_loss, from_loss, *backward, done], tips
+    done = Cue("done", "The backward pass is complete", start.remark)
+    return [start, *forward, to_loss, from_loss, *backward, done], spots
 
 
-def _order(flow: Flow) -> range:
-    return range(len(flow))[:: -1 if flow.backwards else 1]
+def _size(array: Array) -> str:
+    """How an equation ends: with a few numbers, or else with their norm."""
+    if 0 < array.size <= FEW:
+        return f" = {brief(Numbers.of(array), FEW)}"
+    return f", of norm {number(norm(array), 3)}"
 
 
-def _forward(flow: Flow, row: str) -> list[Moment]:
-    gates, moments = flow.gate_means(), []
-    for k in _order(flow):
-        n = flow.step_number(k)
-        states = (f"‖{s}{subscript(n)}‖ = {number(norm(v[k]), 3)}" for s, v in flow.values.items())
-        line = printable(f"{flow.name}, step {n}: {', '.join(states)}")
-        openings = ", ".join(f"{printable(gate)} {means[k]:.2f}" for gate, means in gates.items())
-        mark = f"{row}.t{k}:not(.backward, .share)"
-        moments.append(Moment("forward", line, openings and f"Mean gates: {openings}", [mark]))
-    return moments
+def _amount(array: Array) -> str:
+    return _size(array).removeprefix(" = ").removeprefix(", of ")
 
 
-def _backward(flow: Flow, row: str) -> Iterator[list[Moment]]:
-    """For each step, the last first: what reaches its state, and what it adds to the weights."""
-    main, shares = next(iter(flow.states)), flow.shares
-    parts = list(flow.cell_parts.values())
-    sums = [np.zeros_like(part[0]) for part in parts]
-    for k in reversed(_order(flow)):
-        n = flow.step_number(k)
-        then = flow.step_number(k - 1 if flow.backwards else k + 1)
-        here, there = (printable(main) + subscript(i) for i in (n, then))
-        terms, notes = [], []
+class _Layer:
+    """What the stepper says about one recurrent layer. `k` is a position in its input."""
+
+    def __init__(self, network: Network, flow: Flow) -> None:
+        self.network, self.flow = network, flow
+        self.name, self.gates = printable(flow.name), network.gates(flow)
+        self.way = -1 if flow.backwards else 1
+        self.order = range(len(flow))[:: self.way]
+        self.total = f".{network.rows[flow]}.total"
+
+    def step(self, k: int) -> str:
+        """The selector of a step's marks."""
+        return f".{self.network.rows[self.flow]}.t{k}"
+
+    def symbol(self, name: str, k: int) -> str:
+        return printable(self.network.symbol(name, self.flow, k))
+
+    def forward(self, k: int) -> Cue:
+        states = [
+            f"{self.symbol(name, k)}{_size(values[k])}"
+            if 0 < values[k].size <= FEW
+            else f"‖{self.symbol(name, k)}‖ = {number(norm(values[k]), 3)}"
+            for name, values in self.flow.values.items()
+        ]
+        line = f"{self.name}, step {self.flow.step_number(k)}: {', '.join(states)}"
+        gates = ", ".join(f"{printable(gate)} {means[k]:.2f}" for gate, means in self.gates.items())
+        marks = [f"{self.step(k)}.cell", self.step(k) + ONWARD]
+        return Cue("forward", line, gates and f"Mean gates: {gates}", marks)
+
+    def backward(self) -> Iterator[tuple[int, list[Cue]]]:
+        """For each step, the last first: what reaches its states, and what it adds to W."""
+        parts = list(self.flow.cell_parts.values())
+        sums = [np.zeros_like(part[0]) for part in parts]
+        for k in reversed(self.order):
+            for running, part in zip(sums, parts, strict=True):
+                running += part[k]
+            weights = [self._to_weights(k, math.hypot(*map(norm, sums)))] if parts else []
+            yield k, [self._to_states(k), *weights]
+
+    def _to_states(self, k: int) -> Cue:
+        flow, (main, *others) = self.flow, self.flow.states
+        then = flow.step_number(k + self.way)
+        here, there = self.symbol(main, k), self.symbol(main, k + self.way)
+        terms, notes = [], [f"{self.name}, step {flow.step_number(k)}."]
         if flow.above[k]:
             terms.append("from above")
             notes.append(f"From above: norm {number(flow.above[k], 3)}.")
         if flow.cuts[k]:
             notes.append(f"The cut lets nothing come back from step {then}.")
-        elif k != _order(flow)[-1]:
-            alone = len(flow.states) == 1
-            terms.append(f"∂L/∂{there} · ∂{there}/∂{here}" if alone else f"from step {then}")
-            norms = (f"{number(norm(g[k]), 3)} to {s}" for s, g in flow.carried.items())
-            notes.append(printable(f"From step {then}: norm {', '.join(norms)}."))
+        elif k != self.order[-1]:
+            terms.append(f"from step {then}" if others else f"∂L/∂{there} · ∂{there}/∂{here}")
+            sent = (f"{_amount(g[k])} to {self.symbol(s, k)}" for s, g in flow.carried.items())
+            notes.append(f"From step {then}: {', '.join(sent)}.")
         elif flow.handed:
             terms.append(printable(f"from {', '.join(sorted(flow.hands_to))}"))
-        size = number(norm(flow.states[main][k]), 3)
-        line = f"∂L/∂{here} = {' + '.join(terms) or 0}, of norm {size}"
-        remark = " ".join([f"{printable(flow.name)}, step {n}.", *notes])
-        moments = [Moment("backward", line, remark, [f"{row}.t{k}:is(.backward, .cell)"])]
-        if parts:
-            for running, part in zip(sums, parts, strict=True):
-                running += part[k]
-            total = math.hypot(*map(norm, sums))
-            rule = f"∂L/∂{here} · ∂{here}/∂W" if len(flow.states) == 1 else f"step {n}'s part"
-            line = f"∂L/∂W += {rule}, of norm {number(shares.norms[k], 3)}"
-            remark = f"That is {percent(shares.fractions[k])} of the gradient of the weights of "
-            remark += f"{printable(flow.name)}. The sum so far has norm {number(total, 3)}."
-            marks = [f"{row}.t{k}.share"]
-            texts: list[Text] = [(f"{row}.total", 0, f"‖∂L/∂W‖ = {number(total)}")]
-            moments.append(Moment("backward", line, remark, marks, texts))
-        yield moments
+        line = f"∂L/∂{here} = {' + '.join(terms) or 0}{_size(flow.states[main][k])}"
+        for name in others:
+            line += f"; ∂L/∂{self.symbol(name, k)}{_size(flow.states[name][k])}"
+        marks = [f"{self.step(k)}.cell", f"{self.step(k)}.backward"]
+        return Cue("backward", line, " ".join(notes), marks)
+
+    def _to_weights(self, k: int, total: float) -> Cue:
+        flow = self.flow
+        main, *others = (self.symbol(name, k) for name in flow.states)
+        rule = f"step {flow.step_number(k)}'s part" if others else f"∂L/∂{main} · ∂{main}/∂W"
+        line = f"∂L/∂W += {rule}, of norm {number(flow.shares.norms[k], 3)}"
+        remark = f"W is all the weights of {self.name}. The sum so far has norm {number(total, 3)}."
+        # A part may be too small to have a bar, so its step lights up too.
+        marks = [f"{self.step(k)}.cell", f"{self.step(k)}.share"]
+        texts = [(self.total, 0, f"‖∂L/∂W‖ = {number(total)}")]
+        return Cue("backward", line, remark, marks, list(texts))
+
+    def arrays(self, k: int, room: int) -> Iterator[tuple[str, Numbers]]:
+        """A step's arrays by name, with their elements for as long as there is `room`."""
+        flow = self.flow
+        named = [(self.symbol(name, k), x[k]) for name, x in flow.values.items()]
+        named += [(f"∂L/∂{self.symbol(name, k)}", x[k]) for name, x in flow.states.items()]
+        named += [(self.symbol(name, k), x[k]) for name, x in flow.gates.items()]
+        named += [(printable(f"This step's part of ∂L/∂{w}"), x[k]) for w, x in flow.parts.items()]
+        for name, array in named:
+            numbers = Numbers.of(np.asarray(array))
+            room -= len(numbers.first)
+            yield name, numbers if room >= 0 or not numbers.shape else numbers._replace(first=[])
