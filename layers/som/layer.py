@@ -18,7 +18,7 @@ from minigrad.common.settings import setting
 from minigrad.engine import Array, Tensor
 from minigrad.initializers import RandomUniform
 from minigrad.random import SeedGenerator
-from minigrad.steps import Steps
+from minigrad.steps import Stacked, Steps
 
 from ..base import options
 from . import settings
@@ -27,6 +27,8 @@ from .lattice import NEIGHBORHOODS
 from .readings import Map
 from .settings import Span
 from .training import SCHEDULES, STARTS, batch_step, filled, shrink, some_rows
+
+FAINTEST = 1e-4  # the least influence h for which `steps_` lists a unit as a neighbour
 
 
 class SOM(Map):
@@ -223,10 +225,24 @@ class SOM(Map):
         x = x.astype(self.dtype)
         gaps = distance(x, units, self.distance)
         j = gaps.argmin()
-        units = kohonen(units, x, (rate * self._influence(j, sigma)[:, None]).astype(self.dtype))
-        position = divmod(int(j), self.shape[1])
-        self.steps_.record(x=x, distances=gaps, winner=position, rate=rate, sigma=sigma, w=units[j])
-        return units
+        h = self._influence(j, sigma)
+        moved = kohonen(units, x, (rate * h[:, None]).astype(self.dtype))
+        winner = divmod(int(j), self.shape[1])
+        step = {"x": x, "distances": gaps, "winner": winner, "rate": rate, "sigma": sigma}
+        neighbours = {} if self.steps_.full else self._neighbours(h, units, moved)
+        self.steps_.record(**step, w=moved[j], **neighbours)
+        return moved
+
+    def _neighbours(self, h: Array, before: Array, after: Array) -> dict[str, Array]:
+        """The columns of `steps_` that have a line for each unit that the winner draws along."""
+        near = np.flatnonzero(abs(h) >= FAINTEST)
+        columns = {
+            "neighbours": np.column_stack(np.divmod(near, self.shape[1])),
+            "h": h[near],
+            "change": after[near] - before[near],
+            "moved": after[near],
+        }
+        return {name: values.view(Stacked) for name, values in columns.items()}
 
     def _untrained(self) -> bool:
         return np.array_equal(self.kernel.numpy(), self._placeholder)

@@ -1,77 +1,74 @@
-"""The backward pass as a table, to check homework against."""
+"""The backward pass as tables and as a worked solution, to check homework against."""
 
 from __future__ import annotations
 
 import html
+import math
 import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import compress
+from itertools import compress, groupby
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
-from minigrad.common.atomic import replacing
 from minigrad.engine import Operand, Tensor
 
 from ..analysis.snapshot import Link, NodeCopy, Snapshot
 from ..analysis.summaries import KEPT, Numbers
 from ..analysis.text import bracketed, dimensions, spelled
 from ..analysis.walk import Walk
+from ..documents import document, web
+from ..documents.blocks import Block, Equations, Heading, Row, Table
 from ..render import style
 from ..render.boxes import inked
-from ..render.picture import Picture
+from ..render.picture import SUFFIXES, Picture
+from ..worked.solution import Solution, lines
+from ..worked.terms import Operation, TooLargeError
+from ..worked.writing import in_numbers
 
-Row = tuple[str, ...]
 T = TypeVar("T")
 
 NARROW = 9  # elements written out in the backward table, which has two arrays to a row
 
 
-class Table(NamedTuple):
-    title: str
-    heads: Row
-    rows: list[Row]
-
-    def text(self, encoding: str = "utf-8") -> str:
-        """The table in aligned columns, in characters that `encoding` has."""
-        heads, *rows = [[spelled(x, encoding) for x in row] for row in (self.heads, *self.rows)]
-        widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
-        rows = [heads, [spelled("─", encoding) * width for width in widths], *rows]
-        lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([spelled(self.title, encoding), *lines])
-
-
 class Explanation(str):
-    """The text of `explain`. It shows as tables in a notebook, and saves like a Picture.
+    """The text of `explain`. It shows as tables in a notebook, and saves in several formats.
 
+    `tables` has the cells, and `worked` the lines of the worked solution under their headings.
     Where the standard output cannot show a sign such as ∂, it is printed in plain letters.
     """
 
     tables: list[Table]
+    worked: dict[str, list[str]]
 
     @classmethod
-    def of(cls, tables: list[Table]) -> Self:
-        self = cls("\n\n".join(table.text() for table in tables))
-        self.tables = tables
+    def of(cls, tables: list[Table], worked: dict[str, list[str]]) -> Self:
+        self = cls(_text(tables, worked, "utf-8"))
+        self.tables, self.worked = tables, worked
         return self
 
     def __str__(self) -> str:
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        return "\n\n".join(table.text(encoding) for table in self.tables)
+        return _text(self.tables, self.worked, getattr(sys.stdout, "encoding", None) or "utf-8")
 
     __repr__ = __str__
 
+    def _worked_blocks(self) -> list[Block]:
+        return [x for head, lines in self.worked.items() for x in (Heading(head), Equations(lines))]
+
     def _repr_html_(self) -> str:
         def line(row: Row, tag: str) -> str:
-            cells = (f'<{tag} style="text-align: left">{html.escape(x)}</{tag}>' for x in row)
+            texts = (html.escape(x).replace("\n", "<br>") for x in row)
+            cells = (f'<{tag} style="text-align: left">{text}</{tag}>' for text in texts)
             return f"<tr>{''.join(cells)}</tr>"
 
-        return "".join(
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(title)}</b></p><table>'
-            f"{line(heads, 'th')}{''.join(line(row, 'td') for row in rows)}</table></div>"
+        tables = "".join(
+            f"<p><b>{html.escape(title)}</b></p><table>"
+            f"{line(heads, 'th')}{''.join(line(row, 'td') for row in rows)}</table>"
             for title, heads, rows in self.tables
         )
+        worked = web.fragment(self._worked_blocks())
+        return f'<div class="tex2jax_ignore mathjax_ignore">{tables}{worked}</div>'
 
     def picture(self) -> Picture:
         """The tables as a Picture."""
@@ -82,7 +79,8 @@ class Explanation(str):
             return f"<tr>{''.join(cells)}</tr>"
 
         blocks = []
-        for title, heads, rows in self.tables:
+        for table in self.tables:
+            title, heads, rows = table.title, table.heads, table.lines()
             body = [line(row, (style.WHITE, style.PANEL)[i % 2]) for i, row in enumerate(rows)]
             blocks.append(
                 f'<tr><td align="left"><b>{style.escape(title)}</b></td></tr>'
@@ -95,12 +93,56 @@ class Explanation(str):
         return Picture(graph)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write a .txt file, or a picture of the tables in any format that a Picture saves."""
-        if (path := Path(path).expanduser()).suffix.lower() != ".txt":
+        """Write a .txt, .md, .tex or .html file, or the tables as a .svg, .png, .pdf or .dot."""
+        path = Path(path).expanduser()
+        if (suffix := path.suffix.lower()) == ".txt":
+            return document.write(path, self[:] + "\n")
+        if suffix in SUFFIXES and suffix not in document.SUFFIXES:
             return self.picture().save(path)
-        with replacing(path) as file:
-            file.write(self.encode() + b"\n")
-        return path
+        document.check_suffix(path, ".txt", *SUFFIXES)
+        return document.save("The chain rule", [*self.tables, *self._worked_blocks()], path)
+
+
+def _text(tables: list[Table], worked: dict[str, list[str]], encoding: str) -> str:
+    parts = [spelled("\n  ".join([head, *lines]), encoding) for head, lines in worked.items()]
+    return "\n\n".join([*(table.text(encoding) for table in tables), *parts])
+
+
+def _shortened(items: Sequence[T], most: int | None) -> list[T | str]:
+    """The items, with a count in place of the middle ones if there are more than `most`."""
+    if most is None or len(items) <= most:
+        return list(items)
+    half = most // 2
+    return [*items[:half], f"… {len(items) - 2 * half:,} more", *items[-half:]]
+
+
+def _by_entry(
+    loss: Tensor, seed: Operand, snapshot: Snapshot, digits: int, most: int | None
+) -> tuple[dict[str, list[str]], dict[Link, str]]:
+    """For a small graph with arrays: its worked solution, and the arithmetic of each link."""
+    numbers = [x for node in snapshot.nodes for x in (node.value, node.gradient) if x]
+    has_arrays = loss.op and any(x.shape for x in numbers)
+    if not has_arrays or not all(x.size and math.isfinite(x.norm) for x in numbers):
+        return {}, {}
+    try:
+        sheet, sent = Solution(loss, seed).sheet, Solution(loss, seed, every_op=True).sent
+    except TooLargeError:
+        return {}, {}
+    parts = [("Given", sheet.givens)]
+    parts += [(part, list(steps)) for part, steps in groupby(sheet.steps, lambda x: x.part)]
+    worked = {
+        f"{part}, entry by entry": _shortened(lines(steps, digits), most) for part, steps in parts
+    }
+
+    arithmetic = {}
+    for node, links in groupby(snapshot.links, lambda link: link.node):
+        for place, link in zip(node.inputs, links, strict=True):
+            if (formulas := sent.get((node.serial, int(place)))) is not None:
+                texts = [in_numbers(x, digits) for x in formulas.flat]
+                computes = any(isinstance(x, Operation) for x in formulas.flat)
+                listed = _shortened(texts, NARROW)
+                arithmetic[link] = ("\n" if computes else ", ").join(listed)
+    return worked, arithmetic
 
 
 def explain(
@@ -108,7 +150,8 @@ def explain(
 ) -> Explanation:
     """The chain rule, step by step: upstream gradient, local rule and contribution.
 
-    Large arrays are given by their norm. No `.grad` is touched.
+    A small network is also worked out entry by entry, as in a textbook. Large arrays are given by
+    their norm. No `.grad` is touched.
 
     Args:
         loss: A Tensor with its graph.
@@ -123,6 +166,7 @@ def explain(
     if not 1 <= digits <= 17 or (max_rows is not None and max_rows < 2):
         raise ValueError(f"Expected 1 to 17 digits and 2 or more rows, not {digits=}, {max_rows=}.")
     snapshot = Snapshot(Walk.of(loss, seed))
+    solution, arithmetic = _by_entry(loss, seed, snapshot, digits, max_rows)
 
     def text(numbers: Numbers | None, most: int = KEPT) -> str:
         return "none" if numbers is None else numbers.text(digits, most)
@@ -136,7 +180,7 @@ def explain(
         start = f"{node.symbol} = {node.computation()}", text(node.gradient, NARROW)
         if link.rule is None:
             return *start, "stops here", "", "none", target
-        worked = link.worked(digits)
+        worked = link.worked(digits) or arithmetic.get(link, "")
         return *start, snapshot.rule(link), worked, text(link.contribution, NARROW), target
 
     def meeting(node: NodeCopy, parts: list[Numbers]) -> Row:
@@ -159,12 +203,8 @@ def explain(
             steps.append(link)
 
     def table(title: str, heads: Row, items: Sequence[T], row: Callable[[T], Row]) -> Table:
-        if max_rows is None or len(items) <= max_rows:
-            rows = list(map(row, items))
-        else:
-            half = max_rows // 2
-            gap = (f"… {len(items) - 2 * half:,} more", *["" for _ in heads[1:]])
-            rows = [*map(row, items[:half]), gap, *map(row, items[-half:])]
+        kept = _shortened(items, max_rows)
+        rows = [(x, *["" for _ in heads[1:]]) if isinstance(x, str) else row(x) for x in kept]
         used = [not rows or any(row[i] for row in rows) for i in range(len(heads))]
         heads, *rows = [tuple(compress(row, used)) for row in (heads, *rows)]
         return Table(title, heads, rows)
@@ -186,4 +226,4 @@ def explain(
             lambda x: (snapshot.derivative(x), dimensions(x.value.shape), text(x.gradient)),
         ),
     ]
-    return Explanation.of([table for table in tables if table.rows])
+    return Explanation.of([table for table in tables if table.rows], solution)
