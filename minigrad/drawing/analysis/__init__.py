@@ -15,5 +15,13 @@ For backpropagation through time:
 3. through_time.py adds up the gradients at each step, into the `Flow` of flow.py.
 4. step_losses.py finds each step's own loss.
 
+For the other views:
+
+- convolution.py finds the windows, kernels and maps of convolution and pooling. volumes.py has
+  what each layer of a CNN makes of one image.
+- neurons.py finds a dense network's units and weights, and circuits.py says what a classical
+  network tells of its own.
+
+working.py rounds numbers so that they pass a hand check, and notation.py has the course's names.
 wiring.py finds how a subclassed model joins its layers. links.py and text.py hold small helpers.
 """

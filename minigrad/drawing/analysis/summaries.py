@@ -13,7 +13,8 @@ from minigrad.engine.sparse import Piece
 
 from .text import decimal, dimensions, number, shown
 
-KEPT = 16  # elements kept of each array
+KEPT = 16  # elements of an array that are written out as text
+WHOLE = 8192  # an array of at most this size is kept, to be drawn
 
 
 def norm(array: object) -> float:
@@ -43,10 +44,12 @@ class Numbers(NamedTuple):
     shape: tuple[int, ...]
     norm: float
     first: list[float]
+    array: Array | None = None  # all of it, unless it is large
 
     @classmethod
     def of(cls, array: Array) -> Numbers:
-        return cls(array.shape, norm(array), array.flat[:KEPT].tolist())
+        whole = array if array.size <= WHOLE else None
+        return cls(array.shape, norm(array), array.flat[:KEPT].tolist(), whole)
 
     @property
     def size(self) -> int:
@@ -110,4 +113,5 @@ class RunningSum:
     def numbers(self) -> Numbers:
         if self._norm is None:
             self._norm = norm(self.array)
-        return Numbers(self.array.shape, self._norm, self.array.flat[:KEPT].tolist())
+        whole = self.array.copy() if self.array.size <= WHOLE else None
+        return Numbers(self.array.shape, self._norm, self.array.flat[:KEPT].tolist(), whole)

@@ -11,12 +11,18 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUBSCRIPTS = str.maketrans("-0123456789", "₋₀₁₂₃₄₅₆₇₈₉")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _SPELLINGS = dict(zip("∂−─·×≠≤≥∞→⊗ḡ", "d - - * x != <= >= inf -> (x) g_".split(), strict=True))  # noqa: SIM905
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+( +[\u0590-\u08ff]+)*")
 _RAISED = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ]+")
 
 
 def printable(text: object) -> str:
     """`text` on one line, with the characters that XML forbids spelled as Python would."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def left_to_right(text: str) -> str:
+    """`text` with an unseen mark after each right-to-left word, so a formula keeps its order."""
+    return _RIGHT_TO_LEFT.sub("\\g<0>\u200e", text)
 
 
 def spelled(text: str, encoding: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ..analysis.summaries import Numbers
 from ..analysis.text import number
 from . import style
 from .style import ALARM, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, WHITE, escape
@@ -51,6 +52,7 @@ class Box:
     lines: list[tuple[str, str]]  # the role and text of each
     tip: str = ""
     cluster: tuple[int, str] | None = None  # its panel's number and title
+    arrays: list[tuple[str, Numbers]] = field(default_factory=list)  # its value, then its gradient
 
 
 @dataclass

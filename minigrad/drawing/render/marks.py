@@ -10,6 +10,7 @@ import html
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..analysis.text import left_to_right
 from .lettering import Run, width_of
 from .style import FONTS, escape, font_name
 
@@ -71,7 +72,7 @@ def _element(mark: Mark) -> str:
 def _text(words: Words) -> str:
     def span(run: Run) -> str:
         weight = ' font-weight="bold"' if run.bold else ""
-        return f'<tspan fill="{run.colour}"{weight}>{html.escape(run.text)}</tspan>'
+        return f'<tspan fill="{run.colour}"{weight}>{html.escape(left_to_right(run.text))}</tspan>'
 
     anchor = ("start", "middle", "end")[round(2 * words.anchor)]
     return (

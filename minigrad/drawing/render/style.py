@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from ..analysis.text import printable
+from ..analysis.text import left_to_right, printable
 
 FONTS = "DejaVu Sans,Verdana,Helvetica,Arial,sans-serif"
 
@@ -44,7 +44,7 @@ def font_name() -> str:
 def escape(text: object) -> str:
     """`text` for an HTML-like label, `<...>`, where it then shows as typed."""
     # Graphviz expands \N and its like even there, and its parser drops a lone "]".
-    return html.escape(printable(text)).replace("\\", "\\\\").replace("]", "&#93;")
+    return html.escape(left_to_right(printable(text))).replace("\\", "\\\\").replace("]", "&#93;")
 
 
 def blend(colours: tuple[str, ...], fraction: float) -> str:

@@ -65,12 +65,13 @@ def _box(group: Group, snapshot: Snapshot) -> Box:
         lines.append(("alarm", x.fault))
         if group.title:
             lines.append(("alarm", short(f"{x.symbol} = {x.computation() or brief(x.value)}")))
-    tip = [f"{heading}: {about}", f"{node.symbol} = {node.value.in_full()}"]
+    arrays = [(node.symbol, node.value)]
     if node.op or node.trainable:
         lines.append(("gradient", f"∇ {brief(node.gradient)}"))
     if node.gradient:
-        tip.append(f"{snapshot.derivative(node)} = {node.gradient.in_full()}")
-    return Box(kind, short(heading), lines, "\n".join(tip))
+        arrays.append((snapshot.derivative(node), node.gradient))
+    tip = [f"{heading}: {about}", *(f"{name} = {x.in_full()}" for name, x in arrays)]
+    return Box(kind, short(heading), lines, "\n".join(tip), arrays=arrays)
 
 
 def _equation(*parts: str, result: Numbers | None) -> str:

@@ -124,8 +124,9 @@ class CellView:
             i for i, s in enumerate(network.stages) if any(network.last in tier for tier in s)
         )
         left, width = self.span(last)
-        canvas.box(left, top, width, 32, INK, rounded=True)
-        canvas.text(left + width / 2, top + 16, network.formula(), 16, WHITE, room=width - 12)
+        with canvas.marking("loss"):
+            canvas.box(left, top, width, 32, INK, rounded=True)
+            canvas.text(left + width / 2, top + 16, network.formula(), 16, WHITE, room=width - 12)
         for i, stage in enumerate(network.stages):
             if i != last and any(flow.read.any() for flow in stage[-1]):  # as by attention
                 self.block(*self.span(i), y + height - 30, 30, "read by the later layers")
@@ -135,10 +136,11 @@ class CellView:
         if shares is not None:
             self.rail(last, y + 30, name or "output", shares, steps or [0])
         if not losses.values:
-            self.block(left, width, y, height, f"{name}, then the loss" if name else "loss")
-            self.link(left + (width - size.cell) / 2, top + 32, y, 1.0)
-            if shares is not None:
-                self.share(left, y + 30, width, shares, 0)
+            with canvas.marking("loss"):
+                self.block(left, width, y, height, f"{name}, then the loss" if name else "loss")
+                self.link(left + (width - size.cell) / 2, top + 32, y, 1.0)
+                if shares is not None:
+                    self.share(left, y + 30, width, shares, 0)
             return y + height
 
         if len(losses.values) > 1 and not self.full:

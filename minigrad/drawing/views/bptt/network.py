@@ -7,10 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad.drawing.analysis import notation
 from minigrad.drawing.analysis.flow import Flow, Shares
 from minigrad.drawing.analysis.loops import Unrolled
 from minigrad.drawing.analysis.step_losses import StepLosses
-from minigrad.drawing.analysis.text import number, printable, subscript, unique
+from minigrad.drawing.analysis.text import number, printable
 from minigrad.drawing.analysis.through_time import measure
 from minigrad.drawing.analysis.walk import Walk, start_of
 from minigrad.engine import Array, Tensor
@@ -20,7 +21,6 @@ Labels: TypeAlias = Sequence[Any] | Mapping[str, Sequence[Any]] | Array
 Tier: TypeAlias = list[Flow]  # layers that read the same input, as a Bidirectional's two do
 Stage: TypeAlias = list[Tier]  # a stack of tiers from the input up, such as an encoder
 
-COURSE_GATES = {"update": "Γu", "input": "Γu", "reset": "Γr", "forget": "Γf", "output": "Γo"}
 _BLANKS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 
 
@@ -93,12 +93,7 @@ class Network:
 
     def symbol(self, name: str, flow: Flow, t: int | None = None) -> str:
         """A value's name, at step `t` if one is given: h₃, or a⟨3⟩ in the course's notation."""
-        if self.course and name == "h":
-            name = "a"
-        if t is None:
-            return name
-        n = flow.step_number(t)
-        return f"{name}⟨{n}⟩" if self.course or len(name) > 1 else name + subscript(n)
+        return notation.symbol(name, None if t is None else flow.step_number(t), self.course)
 
     def input_symbol(self, flow: Flow, t: int) -> str:
         """xₜ, or the step before's output if that is what step `t` reads."""
@@ -110,14 +105,7 @@ class Network:
     def gates(self, flow: Flow) -> dict[str, Array]:
         """The mean opening of each gate at each step, by the name to show."""
         means = flow.gate_means()
-        if not self.course:
-            return means
-        if "update" in means and "update" in flow.keepers:
-            means["update"] = 1 - means["update"]  # Keras' z weighs the old state, and Γu the new
-        shown: dict[str, Array] = {}
-        for name, mean in means.items():
-            shown[unique(COURSE_GATES.get(name, name), shown)] = mean
-        return shown
+        return notation.in_course(flow, means) if self.course else means
 
     def description(self) -> str:
         """Such as "2-layer LSTM" or "GRU encoder and decoder"."""

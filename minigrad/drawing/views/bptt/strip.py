@@ -17,8 +17,7 @@ from minigrad.engine import Array
 
 from .network import Network
 
-MARGIN, PLOT, TAIL = 222, 1080, 36  # widths: the captions, the steps, and the space after them
-WIDTH = MARGIN + PLOT + TAIL
+WIDTH, MARGIN, TAIL = 1338, 222, 36  # a whole strip, its captions, and the space after the steps
 MOST_MARKS = 64  # beyond this many steps, each mark stands for several
 BARS, WASH = "#9b72c9", "#fbe9d2"
 TICK = 90  # the least distance between numbers
@@ -36,17 +35,17 @@ def group_size(steps: int) -> int:
 
 
 def draw_strips(
-    canvas: Canvas, network: Network, left: float, top: float, steps: int, gates: bool
+    canvas: Canvas, network: Network, left: float, top: float, width: float, steps: int, gates: bool
 ) -> float:
     """Draw a network's layers, the one nearest the loss first, on an axis of `steps` steps."""
     for i, stage in reversed(list(enumerate(network.stages))):
         flows = [flow for tier in stage for flow in tier]
         for flow in reversed(flows):
-            strip = Strip(canvas, network, flow, left, sum(network.lengths[:i]), steps)
+            strip = Strip(canvas, network, flow, left, width, sum(network.lengths[:i]), steps)
             with canvas.marking(network.rows[flow]):
                 bottom = strip.draw(top, network.labels[i] if flow is flows[0] else [], gates)
             with canvas.behind():
-                canvas.box(left, top, WIDTH, bottom - top, PANEL)
+                canvas.box(left, top, width, bottom - top, PANEL)
             top = bottom + 8
     return top - 8
 
@@ -55,11 +54,19 @@ class Strip:
     """One layer. Each method draws a line of marks below `y`, and returns the `y` below them."""
 
     def __init__(
-        self, canvas: Canvas, network: Network, flow: Flow, left: float, offset: int, steps: int
+        self,
+        canvas: Canvas,
+        network: Network,
+        flow: Flow,
+        left: float,
+        width: float,
+        offset: int,
+        steps: int,
     ) -> None:
         self.canvas, self.network, self.flow, self.left = canvas, network, flow, left
         size = group_size(steps)
-        self.unit = PLOT / (math.ceil(steps / size) * size)  # the width of one step
+        self.width, plot = width, width - MARGIN - TAIL
+        self.unit = plot / (math.ceil(steps / size) * size)  # the width of one step
         self.origin, self.pitch = left + MARGIN + offset * self.unit, size * self.unit
         self.groups = [range(t, min(t + size, len(flow))) for t in range(0, len(flow), size)]
         self.mark = min(0.6 * self.pitch, 40)  # the width of a cell or a bar
@@ -84,7 +91,7 @@ class Strip:
         heading = ": ".join(filter(None, names)) or flow.name
         width = canvas.text(self.left + 14, y + 22, heading, 18, align="left", bold=True, room=420)
         start = max(MARGIN, width + 36)
-        room = WIDTH - start - 14
+        room = self.width - start - 14
         start += canvas.text(self.left + start, y + 23, self.summary(), 15, align="left", room=room)
         y = self.losses(y + 42, self.left + start) if flow is network.last else y + 38
         y = self.cells(self.arrivals(y))
@@ -123,10 +130,9 @@ class Strip:
                 factors[self.network.symbol(name, flow)] = np.exp(np.log(ratios[live]).mean())
         if not factors:
             return ""
-        # Where gradient comes in at many steps, quote the state that carries it furthest.
         more = np.count_nonzero(flow.above) > 1
-        name = max(factors, key=factors.__getitem__) if more else next(iter(factors))
-        text = f"Each step back multiplies ∂L/∂{name} by {number(factors[name], 3)} on average."
+        changes = " and ".join(f"∂L/∂{name} by {number(x, 3)}" for name, x in factors.items())
+        text = f"Each step back multiplies {changes} on average."
         return f"{text} More comes in from above." if more else text
 
     def losses(self, y: float, taken: float) -> float:
@@ -138,10 +144,11 @@ class Strip:
         text = network.formula()
         width = max((steps[-1] - steps[0] + 1) * self.unit, text_width(text, 14) + 24)
         left = self.x((steps[0] + steps[-1]) / 2) - width / 2
-        left = min(max(left, self.left + 14), self.left + WIDTH - 10 - width)
+        left = min(max(left, self.left + 14), self.left + self.width - 10 - width)
         y -= 28 if left > taken + 10 else 0
-        canvas.box(left, y, width, 24, INK, rounded=True)
-        canvas.text(left + width / 2, y + 12, text, 14, WHITE)
+        with canvas.marking("loss"):
+            canvas.box(left, y, width, 24, INK, rounded=True)
+            canvas.text(left + width / 2, y + 12, text, 14, WHITE)
         if len(values) < 2 or network.followed is not None:
             return y + 25
         means = [float(np.mean([values[t] for t in g if t in values] or [0])) for g in self.groups]

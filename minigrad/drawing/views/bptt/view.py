@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from minigrad.drawing.analysis.notation import COURSE_GATES
 from minigrad.drawing.analysis.summaries import norm
 from minigrad.drawing.render.canvas import Canvas, text_width
 from minigrad.drawing.render.picture import Picture
@@ -15,10 +16,11 @@ from . import strip as bptt_strip
 from .cells import COMPACT, FULL, CellView, Size, stage_widths
 from .legend import draw_legend
 from .moments import stepper_of
-from .network import COURSE_GATES, Labels, Losses, Network, named_losses
+from .network import Labels, Losses, Network, named_losses
 
 DETAILS = {"full": FULL, "compact": COMPACT, "strip": None}
 NARROWEST, WIDEST = 800, 1740  # between these, the text can be read on a slide
+SCREEN = 1040  # the widest whose smallest text is 14 pixels high in the stepper
 BORDER = 22
 
 
@@ -63,32 +65,39 @@ def draw_bptt(
                 f"The labels do not match the steps, which are {steps}. Give one character, word "
                 "or list item for each step, or a dict of such labels by layer name."
             )
-        size = _fitting(networks) if detail == "auto" else DETAILS[detail]
-        graph = _draw(networks, size, _title(networks) if title is None else title).graph
-    return Picture(graph, stepper_of(graph, networks[0]) if len(networks) == 1 else None)
+        title = _title(networks) if title is None else title
+        graph = _draw(networks, detail, title, WIDEST).graph
+        if len(networks) > 1:
+            return Picture(graph)
+        return Picture(graph, stepper_of(_draw(networks, detail, "", SCREEN).graph, networks[0]))
 
 
-def _fitting(networks: list[Network]) -> Size | None:
-    """The largest cells that fit a slide, or None for strips."""
+def _fitting(networks: list[Network], room: float) -> Size | None:
+    """The largest cells that fit in `room`, or None for strips."""
     lengths = [{len(flow) for tier in stage for flow in tier} for stage in networks[0].stages]
     if len(networks) > 1 or any(len(found) > 1 for found in lengths):  # no columns to share
         return None
     for size in (FULL, COMPACT):
-        if sum(stage_widths(networks[0], size)) <= WIDEST:
+        if sum(stage_widths(networks[0], size)) <= room:
             return size
     return None
 
 
-def _draw(networks: list[Network], size: Size | None, title: str) -> Canvas:
+def _draw(networks: list[Network], detail: str, title: str, room: float) -> Canvas:
+    size = _fitting(networks, room) if detail == "auto" else DETAILS[detail]
+    strip_width = min(bptt_strip.WIDTH, room)
     canvas = Canvas(Scale.of((n for s in networks for n in _norms(s, size)), 1 if size else 3))
-    widths = [sum(stage_widths(s, size)) if size else bptt_strip.WIDTH for s in networks]
+    widths = [sum(stage_widths(s, size)) if size else strip_width for s in networks]
     width = max(*widths, NARROWEST, min(text_width(title, 20, bold=True), 1200))
     canvas.text(BORDER, 32, title, 26, align="left", bold=True, room=width)
     y = 66.0 if title else BORDER
     steps, rows = max(sum(s.lengths) for s in networks), sum(len(s.rows) for s in networks)
     for network in networks:
         if size is None:
-            y = bptt_strip.draw_strips(canvas, network, BORDER, y, steps, gates=rows <= 2) + 8
+            y = (
+                bptt_strip.draw_strips(canvas, network, BORDER, y, strip_width, steps, rows <= 2)
+                + 8
+            )
             continue
         if network.name:
             canvas.text(BORDER, y + 14, network.name, 18, align="left", bold=True, room=width)
