@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ class Primitive(Op):
     def __init__(
         self, name: str, function: Callable[..., Any], rules: list[Rule | None], elementwise: bool
     ) -> None:
-        super().__init__(name, self.compute, tuple(rules), elementwise)
+        checked = [rule and partial(_checked, name, i, rule) for i, rule in enumerate(rules)]
+        super().__init__(name, self.compute, tuple(checked), elementwise)
         self.function = function
 
     def compute(self, *values: Any, **params: Any) -> Array:
@@ -28,7 +30,22 @@ class Primitive(Op):
             raise TypeError(f"{self.name} has rules for {count} inputs, but got {len(values)}.")
         # Copies both ways: a function that works in place must not change a Tensor's value.
         values = tuple(x.copy() if isinstance(x, np.ndarray) else x for x in values)
-        return np.array(self.function(*values, **params))
+        if (result := self.function(*values, **params)) is None:
+            raise TypeError(f"The forward function of {self.name} returned nothing. Add `return`.")
+        return np.array(result)
+
+
+def _checked(name: str, i: int, rule: Rule, /, *arguments: Any, **params: Any) -> Any:
+    """Apply a user's rule, and see that it gives a gradient."""
+    part = rule(*arguments, **params)
+    if not hasattr(part, "shape"):
+        raise TypeError(
+            f"The rule of {name} for input {i} returned "
+            f"{'nothing (None)' if part is None else f'{part!r:.60}'}. It must `return` that "
+            "input's gradient: one array, such as g times the slope. For an input that gets no "
+            "gradient, give primitive None in place of the rule."
+        )
+    return part
 
 
 def primitive(*definition: Any, name: str | None = None, elementwise: bool = False) -> Op:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from minigrad.engine.backward import require_graph
 from minigrad.engine.derivatives import gradients
 from minigrad.losses.targets import floats
 
+from .culprit import Culprit, of_gradient, of_value
 from .schedules import LearningRateSchedule
 
 # Options of Keras' that are accepted only at their defaults, as its saved files have them.
@@ -34,12 +35,20 @@ UNSUPPORTED = {
 class NotFiniteError(FloatingPointError, ValueError):
     """A loss or a gradient is NaN or infinite, or nearly so. No update was made with it."""
 
+    culprit: Culprit | None = None  # where that began, if it is known
+    weight: Tensor | None = None  # whose gradient it was
+
+    def blaming(self, culprit: Culprit | None) -> Self:
+        """This error, with where the bad value began added to its message."""
+        if culprit:
+            self.culprit, self.args = culprit, (f"{self} {culprit.account}",)
+        return self
+
 
 def require_finite(loss: Tensor) -> None:
     """Raise NotFiniteError if the loss is NaN or infinite."""
     if not ops.all_finite([loss]):
-        with untraced():
-            raise NotFiniteError(f"The loss is {loss.numpy().sum()}.")
+        raise NotFiniteError(f"The loss is {loss._value.sum()}.").blaming(of_value(loss))
 
 
 def _clip_limit(optimizer: Optimizer, name: str, value: float) -> float:
@@ -159,7 +168,12 @@ class Optimizer(Strict):
         variables = list(dict.fromkeys(variables))
         require_graph(loss)
         require_finite(loss)
-        self.apply(gradients(loss, variables), variables)
+        try:
+            self.apply(gradients(loss, variables), variables)
+        except NotFiniteError as error:
+            if error.weight is not None:
+                error.blaming(of_gradient(loss, error.weight))
+            raise
 
     def apply_gradients(self, grads_and_vars: Iterable[tuple[Operand, Tensor]]) -> None:
         """Make one update from `(gradient, variable)` pairs."""
@@ -307,4 +321,8 @@ def _require_safe(gradients: dict[Any, Tensor], rate: Tensor) -> None:
     for variable, gradient in gradients.items():
         if not (abs(gradient) < limits[gradient.dtype]).all():
             fault = "too large for a step" if ops.all_finite([gradient]) else "NaN or infinite"
-            raise NotFiniteError(f"The gradient of {variable.name or 'a variable'} is {fault}.")
+            if fault != "NaN or infinite" and rate._value > 1:
+                fault += f" at the rate {rate._value:g}"
+            error = NotFiniteError(f"The gradient of {variable.name or 'a variable'} is {fault}.")
+            error.weight = variable
+            raise error

@@ -19,6 +19,7 @@ from minigrad.compiler.jit.assumptions import Assumptions
 from minigrad.engine import Tensor, Variable, mode, tree
 from minigrad.engine.undo import Undo
 from minigrad.optimizers import NotFiniteError
+from minigrad.optimizers.culprit import Witness
 from minigrad.random import SeedGenerator
 
 from .data import Run
@@ -175,16 +176,39 @@ class StepRunner:
                     self.updates += steps
                 yield steps, results
         except NotFiniteError as error:
-            kept = " The weights are those of the last good step." if kind == "train" else ""
-            where = f"step {first + done + 1}{place}"
-            raise NotFiniteError(f"At {where}: {error} {_cause(run, done)}{kept}") from None
+            raise self._explained(error, kind, run, done, f"{first + done + 1}{place}") from None
         except (ValueError, IndexError) as error:
             rows = "" if run.origin is None else f", on rows {sorted(run.origin[done].tolist())}"
             error.add_note(f"This arose at step {first + done + 1}{place}{rows:.300}.")
             raise
 
+    def _explained(
+        self, error: NotFiniteError, kind: str, run: Run, step: int, number: str
+    ) -> NotFiniteError:
+        """The error of a failed step, with its number, its cause and what to try."""
+        advice = _bad_row(run, step)
+        if not advice and error.culprit and not error.culprit.is_traced:
+            try:  # the step has been undone, so it can be taken again, and watched this time
+                with Witness().listen():
+                    self._step(kind, run.form)(*(array[run.rows[step]] for array in run.arrays))
+            except NotFiniteError as again:
+                error = again
+        if self.updates or int(getattr(self.model.optimizer, "iterations", 0)):
+            advice = advice or (
+                "If the loss had been growing, try a lower learning rate, inputs scaled to about "
+                "1, or an optimizer with clipnorm=1."
+            )
+            advice += " The weights are those of the last good step." if kind == "train" else ""
+        else:
+            advice = advice or (
+                "No update has been made yet, so check the model's ops, its starting weights and "
+                "the scale of the data."
+            )
+        error.args = (f"At step {number}: {error} {advice}",)
+        return error
 
-def _cause(run: Run, step: int) -> str:
+
+def _bad_row(run: Run, step: int) -> str | None:
     """Name the row that holds a NaN or an infinity, if there is one."""
     named = zip(("x", "y", "sample_weight"), run.form, strict=True)
     names = [name for name, part in named for used in tree.leaves(part) if used]
@@ -196,4 +220,4 @@ def _cause(run: Run, step: int) -> str:
                 f"In {name}, row {row} holds {batch[*place]}. Fill in or drop missing and masked "
                 "values, which are read as NaN."
             )
-    return "Try a lower learning rate, inputs scaled to about 1, or an optimizer with clipnorm=1."
+    return None
