@@ -142,26 +142,36 @@ class LanguageModel(Sequential):
         length: int = 200,
         temperature: float = 1.0,
         seed: int | None = None,
+        end: str | None = None,
     ) -> str:
         """The prompt, and `length` more tokens, each drawn by softmax(logits / temperature).
 
         Temperature 0 always takes the likeliest token. The recurrent states are carried along, so
-        each token costs one step.
+        each token costs one step. With `end`, a token such as ".", the text stops sooner if that
+        token is drawn, and includes it. One in the prompt does not count.
         """
         if not 0 <= temperature < math.inf:
             raise ValueError(f"A temperature is a finite number from 0 up, but got {temperature}.")
         if not (known := self.encode(prompt)).all():
             token = split_for(_ids(tuple(self.vocabulary)), prompt, self.words)[known.argmin()]
             raise ValueError(f"{self} does not have {token!r:.40} in its vocabulary.")
-        given = np.pad(known, (0, whole_from(0)(self, "length", length)))
+        length = whole_from(0)(self, "length", length)
+        last = None if end is None else self._end_id(end)
         # The sampler is kept for its compiled code, and taken out while in use, so that a second
         # thread makes its own.
         sampler = vars(self).pop("_sampler", None)
         if sampler is None or sampler.layers != self.layers:
             sampler = Sampler(self.layers, self.dtype)
-        ids = sampler.fill(given, temperature, int(random.stream(seed).bits(())))
+        ids = sampler.extend(known, length, last, temperature, int(random.stream(seed).bits(())))
         self._sampler = sampler
         return self.decode(ids)
+
+    def _end_id(self, end: str) -> int:
+        if not isinstance(end, str) or not (found := int(self.encode([end])[0])):
+            raise ValueError(
+                f"{self} can end only at one token of its vocabulary, not {end!r:.40}."
+            )
+        return found
 
     @no_grad()
     def log_probability(self, text: Text) -> float:

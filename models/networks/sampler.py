@@ -31,12 +31,27 @@ class Sampler:
         self.stream = random.SeedGenerator(0)
         self.compiled = Compiled(self.step, "auto", trusted=True)
 
-    def fill(self, given: Array, temperature: float, seed: int) -> list[int]:
-        """The ids in `given`, with a drawn id in the place of each 0."""
+    def extend(
+        self, prompt: Array, length: int, end: int | None, temperature: float, seed: int
+    ) -> list[int]:
+        """The prompt's ids, and then `length` drawn ones; or fewer, if the id `end` is drawn."""
         for variable in tree.leaves([self.last, self.states]):
             variable.assign(np.zeros(variable.shape))
         self.temperature.assign(temperature)
         self.stream.state.assign([seed, 0])
+        if end is None:
+            return self._fill(np.pad(prompt, (0, length)))
+        ids, drawn = self._fill(prompt), 0
+        while drawn < length:
+            # Runs grow with the text, so they are few, and little is drawn beyond the end.
+            more = self._fill(np.zeros(min(max(drawn, 8), length - drawn), prompt.dtype))
+            if end in more:
+                return ids + more[: more.index(end) + 1]
+            ids, drawn = ids + more, drawn + len(more)
+        return ids
+
+    def _fill(self, given: Array) -> list[int]:
+        """The ids in `given`, with a drawn id in the place of each 0."""
         runs = self.compiled.over([given], np.arange(len(given))[:, None])
         return [i for _, ids in runs for i in ids.ravel().tolist()]
 

@@ -1,6 +1,7 @@
 """Text that is written a token at a time is what the whole model would choose at each step."""
 
 import numpy as np
+import pytest
 
 from minigrad import models
 
@@ -33,3 +34,14 @@ def test_an_answer_stays_ended_while_others_in_its_batch_go_on():
         would_go_on |= any(ids[end:])
     assert would_go_on
     assert model.decode(sources, max_length=5) == wanted
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sampling_stops_at_the_first_end_token_that_it_draws(seed):
+    model = models.LanguageModel(list("abcdefghijklmnopqrstuvwxyz."), units=4)
+    whole = model.sample("a.b", 400, seed=seed)
+    stop = whole.index(".", 3)
+    assert model.sample("a.b", 10**12, seed=seed, end=".") == whole[: stop + 1]
+    assert model.sample("a.b", stop - 3, seed=seed, end=".") == whole[:stop]
+    with pytest.raises(ValueError, match="one token of its vocabulary, not 'ab'"):
+        model.sample(end="ab")
