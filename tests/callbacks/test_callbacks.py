@@ -90,6 +90,10 @@ ARGUMENTS = {
         {"filename": "out/log.csv"},
         {"filename": "out/b.csv", "separator": ";", "append": True},
     ),
+    "StopAtThreshold": (
+        {"threshold": 3, "monitor": "figure", "mode": "min"},
+        {"threshold": 4, **WATCHING},
+    ),
     "TerminateOnNaN": ({}, {"raise_error": True}),
     "LambdaCallback": (
         {},
@@ -125,6 +129,8 @@ def effects(callback, capsys):
 def test_the_sweep_has_every_argument_of_every_callback():
     for name, kind in vars(callbacks).items():
         if isinstance(kind, type) and callbacks.Callback in kind.__mro__[1:] and name[0] != "_":
+            if kind is callbacks.TensorBoard:  # its files need a reader: see test_tensorboard.py
+                continue
             arguments = set(inspect.signature(kind).parameters) - {"kwargs"}
             assert arguments == set(ARGUMENTS.get(name, ({}, {}))[1]), name
 
