@@ -50,6 +50,7 @@ _ADDRESSES = {
         "teaching.diagnosis": "diagnose",
         "teaching.exercises": "exercise",
     },
+    "minigrad.callbacks": {"drawing.pages.recorder": "Recorder"},
     "minigrad.engine.variable": {"initializers": "get"},
     "minigrad.ops.nn": {
         "activations": "hard_sigmoid hard_tanh relu6 selu softsign",
@@ -64,7 +65,7 @@ _ADDRESSES = {
         "datasets.download": "get_file",
         "drawing": "plot_model",
         "preprocessing": "array_to_img image_dataset_from_directory img_to_array load_img save_img "
-        "split_dataset text_dataset_from_directory timeseries_dataset_from_array",
+        "Dataset split_dataset text_dataset_from_directory timeseries_dataset_from_array",
         "saving": "register_keras_serializable custom_object_scope get_custom_objects",
     },
 }

@@ -10,6 +10,7 @@
 - masks.py: which steps of a Tensor are real, and which are padding.
 - out_of_scope.py: the errors for the parts of Keras and TensorFlow that are left out.
 - transfer.py: the textbook's activation functions, such as step and sign.
+- circuits.py: what a classical network tells a picture about itself.
 - names.py: the default names of layers.
 - tables.py, labels.py: users' data as arrays of numbers, and their labels as class numbers.
   rows.py reads such data a block at a time.
