@@ -20,7 +20,8 @@ from .base.checks import Shape
 from .base.layer import Layer
 from .base.tensors import as_tensor
 from .core import Affine
-from .elementwise import Dropout, masked_softmax
+from .elementwise import masked_softmax
+from .regularization import Dropout
 
 # What MultiHeadAttention hands on to its four projections.
 _WEIGHT_OPTIONS = (

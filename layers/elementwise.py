@@ -1,23 +1,21 @@
-"""Layers that keep their input's shape and mask: activations, rescaling, dropout and noise."""
+"""Layers that keep their input's shape and mask: activations and rescaling."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad import activations, ops, random
-from minigrad.common.checks import below_one, not_negative, number, optional, rule
+from minigrad import activations, ops
+from minigrad.common.checks import count, not_negative, number, optional, rule
 from minigrad.common.masks import aligned, mask_of
 from minigrad.common.settings import setting
-from minigrad.engine import Axis, Tensor, numbers
+from minigrad.engine import Axis, Tensor, numbers, tree
 from minigrad.ops.reductions import axes_of
 
 from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer
-from .convolution import IMAGE, SEQUENCE
 from .core import check_softmax
 
 
@@ -104,6 +102,60 @@ class LeakyReLU(Elementwise):
         return ops.leaky_relu(inputs, self.negative_slope)
 
 
+def _shared_axes(layer: Layer, name: str, value: Any) -> Any:
+    return [count(layer, name, axis) for axis in tree.leaves(value)]
+
+
+class PReLU(Elementwise):
+    """x where it is positive, and `alpha · x` elsewhere, where alpha is learnt. The shape stays.
+
+    Alpha has the shape of one sample, with size 1 along the `shared_axes`.
+
+    Args:
+        alpha_initializer: How alpha starts.
+        alpha_regularizer: A penalty on alpha, which is added to the loss.
+        alpha_constraint: A limit on alpha, enforced after each update.
+        shared_axes: The axes, counted from 1, along which alpha is the same. For images, `[1, 2]`
+            gives one slope for each channel.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.PReLU(mg.initializers.Constant(0.25))([[-4, 2]]).tolist()
+    [[-1.0, 2.0]]
+    """
+
+    expects = ("batch", "...")
+    weight_names = ("alpha",)
+    alpha_initializer = options.initializer()
+    alpha_regularizer = options.regularizer_of("alpha")
+    alpha_constraint = options.constraint_of("alpha")
+    shared_axes = options.structural(optional(_shared_axes))
+
+    def __init__(
+        self,
+        alpha_initializer: Any = "Zeros",
+        alpha_regularizer: Any = None,
+        alpha_constraint: Any = None,
+        shared_axes: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.keep_arguments(locals())
+
+    def build(self, input_shape: Shape) -> None:
+        shared = [checks.axis(self, axis, input_shape) for axis in self.shared_axes or ()]
+        axes = range(1, len(input_shape))
+        self.alpha = self.add_weight(
+            [1 if axis in shared else self.fix_axis(input_shape, axis) for axis in axes],
+            self.alpha_initializer,
+            regularizer=self.alpha_regularizer,
+            constraint=self.alpha_constraint,
+            name="alpha",
+        )
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.where(inputs > 0, inputs, self.alpha * inputs)
+
+
 class ELU(Elementwise):
     """x where it is positive, and `alpha · (exp(x) − 1)` elsewhere. The shape stays the same.
 
@@ -185,108 +237,3 @@ class Rescaling(Elementwise):
 
     def call(self, inputs: Tensor) -> Tensor:
         return inputs * np.array(self.scale, self.dtype) + np.array(self.offset, self.dtype)
-
-
-class Dropout(Elementwise):
-    """In training, zero a random fraction `rate` of the values and scale up the rest.
-
-    The shape stays the same. Outside training, so do the values.
-
-    Args:
-        rate: The fraction of the values that are dropped, at least 0 and below 1.
-        noise_shape: The shape of the random draw. Along an axis of size 1, the values are kept or
-            dropped together. None stands for the input's size.
-        seed: Where the layer's random numbers start; by default drawn from the global stream.
-        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
-
-    >>> layers.Dropout(0.5)(np.ones(3)).numpy()
-    array([1., 1., 1.], dtype=float32)
-    """
-
-    rate = setting(below_one)
-    noise_shape = setting(optional(checks.shape))
-    seed = options.seed()
-    seed_generator: random.SeedGenerator
-
-    def __init__(
-        self,
-        rate: float,
-        noise_shape: Sequence[int | None] | None = None,
-        seed: int | None = None,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
-
-    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
-        if not training or not self.rate:
-            return inputs
-        return random.dropout(inputs, self.rate, self.noise_shape, self.seed_generator)
-
-
-class SpatialDropout1D(Dropout):
-    """In training, drop whole channels of `(batch, steps, channels)`. The shape stays the same.
-
-    Args:
-        rate: The fraction of the channels that are dropped.
-        seed: Where the layer's random numbers start; by default drawn from the global stream.
-        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
-
-    >>> y = layers.SpatialDropout1D(0.5)(np.ones((1, 2, 8)), training=True)
-    >>> y[0, 0].tolist() == y[0, 1].tolist()
-    True
-    """
-
-    expects, not_saved = SEQUENCE, ("noise_shape",)
-    noise_shape = setting(fixed=True)
-
-    def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
-        super().__init__(rate, (None, 1, None), seed, **kwargs)
-
-
-class SpatialDropout2D(Dropout):
-    """In training, drop whole channels of `(batch, height, width, channels)`. The shape stays.
-
-    Args:
-        rate: The fraction of the channels that are dropped.
-        data_format: Only "channels_last" is supported, which None also means.
-        seed: Where the layer's random numbers start; by default drawn from the global stream.
-        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
-
-    >>> layers.SpatialDropout2D(0.5)(np.ones((1, 4, 4, 8)), training=True).shape
-    (1, 4, 4, 8)
-    """
-
-    expects, not_saved = IMAGE, ("noise_shape",)
-    noise_shape = setting(fixed=True)
-
-    def __init__(
-        self, rate: float, data_format: str | None = None, seed: int | None = None, **kwargs: Any
-    ) -> None:
-        super().__init__(rate, (None, 1, 1, None), seed, data_format=data_format, **kwargs)
-
-
-class GaussianNoise(Elementwise):
-    """In training, add normal noise to each value. The shape stays the same.
-
-    Args:
-        stddev: The standard deviation of the noise.
-        seed: Where the layer's random numbers start; by default drawn from the global stream.
-        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
-
-    >>> layers.GaussianNoise(0.1)([[1, 2]], training=False).tolist()
-    [[1.0, 2.0]]
-    """
-
-    stddev = setting(not_negative)
-    seed = options.seed()
-    seed_generator: random.SeedGenerator
-
-    def __init__(self, stddev: float, seed: int | None = None, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.stddev, self.seed = stddev, seed
-
-    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
-        if not training:
-            return inputs
-        return random.normal(inputs.shape, inputs, self.stddev, self.dtype, self.seed_generator)

@@ -1,4 +1,4 @@
-"""Pooling: the maximum or the mean of each window, or of the whole input, channel by channel."""
+"""Pooling: the maximum or the mean of each window, channel by channel."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.common.checks import one_of
-from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
+from minigrad.ops.sliding import padded, padding_for
 
-from .base import checks, options
+from .base import options
 from .base.layer import Layer
-from .convolution import IMAGE, SEQUENCE, padded, padding_for
+from .convolution import IMAGE, SEQUENCE, VOLUME
 
 
 class Pooling(Layer):
@@ -134,99 +134,35 @@ class AveragePooling2D(AveragePooling):
     expects = IMAGE
 
 
-class GlobalPooling(Layer):
-    """One value a channel, from the steps that are not masked; 0 if all of them are."""
-
-    def __init__(
-        self, data_format: str | None = None, keepdims: bool = False, **kwargs: Any
-    ) -> None:
-        super().__init__(data_format=data_format, **kwargs)
-        self.keepdims = keepdims
-
-    @property
-    def over(self) -> tuple[int, ...]:
-        """The axes that are pooled: all but the batch and the channels."""
-        return tuple(range(1, len(self.expects) - 1))
-
-    def real(self, mask: Tensor, inputs: Tensor) -> Tensor:
-        """The mask, in a shape that broadcasts against the inputs."""
-        checks.mask(self, mask, inputs.shape[:-1])
-        return aligned(mask, inputs)
-
-
-class GlobalMaxPooling(GlobalPooling):
-    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
-        if mask is None:
-            return inputs.max(self.over, self.keepdims)
-        real = self.real(mask, inputs)
-        largest = ops.where(real, inputs, -math.inf).max(self.over, self.keepdims)
-        return ops.where(real.any(self.over, self.keepdims), largest, 0)
-
-
-class GlobalAveragePooling(GlobalPooling):
-    def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
-        if mask is None:
-            return inputs.mean(self.over, self.keepdims)
-        real = self.real(mask, inputs)
-        count = real.astype(inputs.dtype).sum(self.over, self.keepdims)
-        return ops.where(real, inputs, 0).sum(self.over, self.keepdims) / ops.maximum(count, 1)
-
-
-class GlobalMaxPooling1D(GlobalMaxPooling):
-    """`(batch, steps, channels)` to `(batch, channels)`, by the largest real step.
+class MaxPooling3D(MaxPooling):
+    """The largest value in each window: `(batch, depth, height, width, channels)`, made smaller.
 
     Args:
+        pool_size: The size of the window: one number, or one for each axis.
+        strides: How far the window moves at a time; by default its own size.
+        padding: "valid" for none, or "same" for `ceil(size / strides)` outputs along each axis.
         data_format: Only "channels_last" is supported, which None also means.
-        keepdims: Whether the pooled axes stay, with size 1.
         **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
-    >>> layers.GlobalMaxPooling1D()([[[1], [3], [9]]], mask=[[True, True, False]]).item()
-    3.0
+    >>> layers.MaxPooling3D()(np.ones((1, 8, 8, 8, 6))).shape
+    (1, 4, 4, 4, 6)
     """
 
-    expects = SEQUENCE
+    expects = VOLUME
 
 
-class GlobalMaxPooling2D(GlobalMaxPooling):
-    """`(batch, height, width, channels)` to `(batch, channels)`, by the largest pixel.
+class AveragePooling3D(AveragePooling):
+    """The mean of each window: `(batch, depth, height, width, channels)`, made smaller.
 
     Args:
+        pool_size: The size of the window: one number, or one for each axis.
+        strides: How far the window moves at a time; by default its own size.
+        padding: "valid" for none, or "same" for `ceil(size / strides)` outputs along each axis.
         data_format: Only "channels_last" is supported, which None also means.
-        keepdims: Whether the pooled axes stay, with size 1.
         **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
-    >>> layers.GlobalMaxPooling2D()(np.ones((1, 7, 7, 6))).shape
-    (1, 6)
+    >>> layers.AveragePooling3D(2)(np.ones((1, 8, 8, 8, 6))).shape
+    (1, 4, 4, 4, 6)
     """
 
-    expects = IMAGE
-
-
-class GlobalAveragePooling1D(GlobalAveragePooling):
-    """`(batch, steps, channels)` to `(batch, channels)`, by the mean of the real steps.
-
-    Args:
-        data_format: Only "channels_last" is supported, which None also means.
-        keepdims: Whether the pooled axes stay, with size 1.
-        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
-
-    >>> layers.GlobalAveragePooling1D()([[[1], [3], [9]]], mask=[[True, True, False]]).item()
-    2.0
-    """
-
-    expects = SEQUENCE
-
-
-class GlobalAveragePooling2D(GlobalAveragePooling):
-    """`(batch, height, width, channels)` to `(batch, channels)`, by the mean pixel.
-
-    Args:
-        data_format: Only "channels_last" is supported, which None also means.
-        keepdims: Whether the pooled axes stay, with size 1.
-        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
-
-    >>> layers.GlobalAveragePooling2D()(np.ones((1, 7, 7, 6))).shape
-    (1, 6)
-    """
-
-    expects = IMAGE
+    expects = VOLUME

@@ -1,4 +1,4 @@
-"""Layers that rearrange, repeat or pad their input. None of them touches the batch axis."""
+"""Layers that rearrange, repeat, pad or crop their input. None of them touches the batch axis."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from minigrad import ops
-from minigrad.common.checks import count
+from minigrad.common.checks import count, one_of
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
+from minigrad.ops.image import INTERPOLATIONS
 
 from .base import checks, options
 from .base.layer import Layer
@@ -174,6 +175,60 @@ class ZeroPadding2D(Layer):
         return ops.pad(inputs, [(0, 0), *self.padding, (0, 0)])
 
 
+def _cropped(layer: Layer, x: Tensor, cropping: Sequence[Sequence[int]]) -> Tensor:
+    kept = [slice(a, n - b) for n, (a, b) in zip(x.shape[1:-1], cropping, strict=True)]
+    if any(part.start >= part.stop for part in kept):
+        raise ValueError(f"{layer} would crop all of an input of shape {x.shape}. Crop less.")
+    return x[:, *kept]
+
+
+class Cropping1D(Layer):
+    """Remove steps from both ends of `(batch, steps, channels)`.
+
+    Args:
+        cropping: How many: one number for both ends, or `(before, after)`.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.Cropping1D((1, 2))(np.ones((5, 7, 3))).shape
+    (5, 4, 3)
+    """
+
+    expects = SEQUENCE
+    cropping = setting(_both_ends)
+
+    def __init__(self, cropping: Any = (1, 1), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cropping = cropping
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return _cropped(self, inputs, [self.cropping])
+
+
+class Cropping2D(Layer):
+    """Remove a border from `(batch, height, width, channels)`.
+
+    Args:
+        cropping: Its width: one number, `(rows, columns)`, or `((top, bottom), (left, right))`.
+        data_format: Only "channels_last" is supported, which None also means.
+        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
+
+    >>> layers.Cropping2D(2)(np.ones((1, 32, 32, 1))).shape
+    (1, 28, 28, 1)
+    """
+
+    expects = IMAGE
+    cropping = setting(_four_sides)
+
+    def __init__(
+        self, cropping: Any = ((0, 0), (0, 0)), data_format: str | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(data_format=data_format, **kwargs)
+        self.cropping = cropping
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return _cropped(self, inputs, self.cropping)
+
+
 class UpSampling1D(Layer):
     """Repeat each step: `(batch, steps, channels)` to `(batch, size * steps, channels)`.
 
@@ -197,12 +252,13 @@ class UpSampling1D(Layer):
 
 
 class UpSampling2D(Layer):
-    """Enlarge `(batch, height, width, channels)`, by repeating each pixel into a block.
+    """Enlarge `(batch, height, width, channels)`, by making a block of each pixel.
 
     Args:
         size: The block's size: one number, or `(rows, columns)`.
         data_format: Only "channels_last" is supported, which None also means.
-        interpolation: Only "nearest" is supported.
+        interpolation: "nearest" repeats the pixel. "bilinear", "bicubic", "lanczos3" and "lanczos5"
+            blend it with its neighbours.
         **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
 
     >>> layers.UpSampling2D((2, 3))(np.ones((1, 4, 4, 1))).shape
@@ -211,6 +267,7 @@ class UpSampling2D(Layer):
 
     expects = IMAGE
     size = setting(options.window_sizes)
+    interpolation = setting(one_of(*INTERPOLATIONS, any_case=True))
 
     def __init__(
         self,
@@ -223,4 +280,8 @@ class UpSampling2D(Layer):
         self.keep_arguments(locals())
 
     def call(self, inputs: Tensor) -> Tensor:
-        return ops.repeat(ops.repeat(inputs, self.size[0], 1), self.size[1], 2)
+        down, across = self.size
+        if self.interpolation == "nearest":
+            return ops.repeat(ops.repeat(inputs, down, 1), across, 2)
+        size = (inputs.shape[1] * down, inputs.shape[2] * across)
+        return ops.image.resize(inputs, size, self.interpolation)

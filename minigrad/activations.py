@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from minigrad import ops
+from minigrad import ops, saving
 from minigrad.common.lookup import lookup
 from minigrad.engine import Axis, Operand, Tensor, operand
 from minigrad.ops.deferral import Placeholder, deferrable
 
 Activation = Callable[..., Tensor]
 BY_NAME: dict[str, Activation] = {}
+SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 def _activation(function: Activation) -> Activation:
@@ -89,7 +90,7 @@ def elu(x: Operand, alpha: float = 1.0) -> Tensor:
 @_activation
 def selu(x: Operand) -> Tensor:
     """An ELU scaled so that a mean of 0 and a variance of 1 carry over from layer to layer."""
-    return 1.0507009873554805 * ops.elu(x, 1.6732632423543772)
+    return SELU_SCALE * ops.elu(x, SELU_ALPHA)
 
 
 @_activation
@@ -151,9 +152,20 @@ def hard_tanh(x: Operand) -> Tensor:
 
 def get(identifier: Any) -> Activation:
     """The function for a name, a function itself, or `linear` for None."""
+    if isinstance(identifier, dict):  # from `serialize`
+        identifier = saving.deserialize(identifier)
     for name, activation in BY_NAME.items():
         # minigrad.softmax means "softmax", but the two gelus have different defaults.
         if identifier is getattr(ops, name, activation) and activation is not gelu:
             return activation
     found: Activation = linear if identifier is None else lookup(identifier, "activation", BY_NAME)
     return found
+
+
+def serialize(activation: Activation) -> Any:
+    """The name of one of these functions, or else a description of it, as a `get_config` needs."""
+    names = [name for name, known in BY_NAME.items() if known is get(activation)]
+    return names[0] if names else saving.serialize(activation)
+
+
+deserialize = saving.deserializer(get)

@@ -72,3 +72,36 @@ def set_threads(count: int | None) -> None:
     if count is not None and count not in range(1, 65):
         raise ValueError(f"The number of threads is from 1 to 64, but got {count!r}.")
     chosen_threads = None if count is None else int(count)
+
+
+def backend() -> str:
+    """What does the arithmetic, as Keras scripts ask: always "minigrad"."""
+    return "minigrad"
+
+
+def image_data_format() -> str:
+    """Where an image has its channels: always "channels_last"."""
+    return "channels_last"
+
+
+def set_image_data_format(data_format: str) -> None:
+    """Accept "channels_last", which is the only layout, and refuse any other."""
+    if data_format != image_data_format():
+        raise ValueError(
+            f"Images have their channels last, so {data_format!r} is not supported. Move that "
+            "axis with np.moveaxis(x, 1, -1)."
+        )
+
+
+def set_dtype_policy(policy: str) -> None:
+    """Keras' other way to `set_floatx`: "float32" or "float64"."""
+    if policy not in ("float32", "float64"):
+        raise ValueError(
+            f"The policy is 'float32' or 'float64', but got {policy!r}. Mixed precision and "
+            "16-bit floats are out of minigrad's scope. Remove this line."
+        )
+    set_floatx(policy)
+
+
+def disable_traceback_filtering() -> None:
+    """Ask for whole tracebacks, as in Keras. minigrad never shortens one, so nothing changes."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from minigrad import config, ops
+from minigrad import config, ops, saving
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import lookup
 from minigrad.common.settings import setting
 from minigrad.engine import Axis, Operand, Tensor
+from minigrad.saving import serialize as serialize
 
 
 class Constraint(Configurable):
@@ -109,4 +110,9 @@ BY_NAME = {
 
 def get(identifier: Any) -> Callable[[Tensor], Tensor] | None:
     """The constraint for a name; a constraint, a function or None itself."""
+    if isinstance(identifier, dict):  # from `serialize`
+        identifier = saving.deserialize(identifier)
     return None if identifier is None else lookup(identifier, "constraint", BY_NAME)
+
+
+deserialize = saving.deserializer(get)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from minigrad import config, random
+from minigrad import config, random, saving
 from minigrad.common.checks import one_of, positive
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import lookup
 from minigrad.common.settings import setting
 from minigrad.engine import Array, untraced
+from minigrad.saving import serialize as serialize
 
 Shape = tuple[int, ...]
 
@@ -363,7 +364,12 @@ globals().update(BY_NAME)  # Keras also spells HeNormal() as he_normal()
 
 def get(identifier: Any) -> Callable[..., Any]:
     """The initializer for a name or a class; an initializer or function itself."""
+    if isinstance(identifier, dict):  # from `serialize`
+        identifier = saving.deserialize(identifier)
     if isinstance(identifier, type) and issubclass(identifier, Initializer):
         identifier = identifier()
     found: Callable[..., Any] = lookup(identifier, "initializer", BY_NAME)
     return found
+
+
+deserialize = saving.deserializer(get)

@@ -140,10 +140,16 @@ def dropout(
     x: Operand, rate: float, noise_shape: Sequence[int | None] | None = None, seed: Seed = None
 ) -> Tensor:
     """Zero each element with probability `rate`, and scale up the rest to keep the mean."""
+    x = x if isinstance(x, Tensor) else Tensor(x)
+    return ops.where(kept(x.shape, rate, noise_shape, seed), x * (1 / (1 - float(rate))), 0)
+
+
+def kept(
+    shape: Sequence[int], rate: float, noise_shape: Sequence[int | None] | None, seed: Seed
+) -> Tensor:
+    """The elements that dropout keeps: False with probability `rate`. It broadcasts to `shape`."""
     if not 0 <= rate < 1:
         raise ValueError(f"A dropout rate is at least 0 and below 1, but got {rate}.")
-    x = x if isinstance(x, Tensor) else Tensor(x)
-    sizes = x.shape if noise_shape is None else noise_shape
-    shape = [x.shape[i - len(sizes)] if n is None else n for i, n in enumerate(sizes)]
-    keep = stream(seed).bits(shape) >= int(rate * 2**32)
-    return ops.where(keep, x * (1 / (1 - float(rate))), 0)
+    sizes = shape if noise_shape is None else noise_shape
+    drawn = [shape[i - len(sizes)] if n is None else n for i, n in enumerate(sizes)]
+    return stream(seed).bits(drawn) >= int(rate * 2**32)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from minigrad import ops
+from minigrad import ops, saving
 from minigrad.common.checks import not_negative
 from minigrad.common.configurable import Configurable
 from minigrad.common.lookup import lookup
 from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor
+from minigrad.saving import serialize as serialize
 
 
 class Regularizer(Configurable):
@@ -90,4 +91,9 @@ BY_NAME = {"l1": L1, "l2": L2, "l1_l2": L1L2}
 
 def get(identifier: Any) -> Callable[[Tensor], Tensor] | None:
     """The regularizer for a name; a regularizer, a function or None itself."""
+    if isinstance(identifier, dict):  # from `serialize`
+        identifier = saving.deserialize(identifier)
     return None if identifier is None else lookup(identifier, "regularizer", BY_NAME)
+
+
+deserialize = saving.deserializer(get)

@@ -23,11 +23,11 @@ Shape = tuple[Any, ...]  # sizes, and None for an axis whose size is not known y
 # Options of Keras' layers that we have at one setting only. None, too, is always accepted.
 # fmt: off
 ONE_SETTING = {
-    "data_format": "channels_last", "groups": 1, "interpolation": "nearest", "autocast": True,
+    "data_format": "channels_last", "autocast": True, "bounding_box_format": None,
     "lora_rank": None, "lora_alpha": None, "quantization_config": None, "use_cudnn": "auto",
     "renorm": False, "renorm_clipping": None, "renorm_momentum": 0.99, "synchronized": False,
     "rms_scaling": False, "sparse": False, "ragged": False, "optional": False,
-    "flash_attention": False, "sliding_window": None, "use_gate": False, "output_padding": None,
+    "flash_attention": False, "sliding_window": None, "use_gate": False,
 }
 # fmt: on
 

@@ -289,14 +289,15 @@ class Layer(WeightHolder["Layer"]):
                 f"{self} used add_loss outside a call, but a term counts only for the batch that "
                 "is being computed. Move it into call, or use add_weight(regularizer=...)."
             )
+        mode.tape.keep()
         if self._losses_call != number:
             self._losses, self._losses_call = [], number
         self._losses += [as_tensor(x, self.dtype).sum() for x in tree.leaves(loss)]
 
-    def penalize_activity(self, outputs: Any) -> None:
-        """Add the `activity_regularizer` of each output to the loss, as a mean over the rows."""
+    def penalize_activity(self, outputs: Any, penalty: Any = None) -> None:
+        """Add each output's penalty (by default `activity_regularizer`), as a mean over rows."""
         for y in tree.leaves(outputs):
-            self.add_loss(self.activity_regularizer(y) / (len(y) if y.ndim else 1))
+            self.add_loss((penalty or self.activity_regularizer)(y) / (len(y) if y.ndim else 1))
 
     @property
     def losses(self) -> list[Tensor]:

@@ -22,7 +22,7 @@ class InputLayer(Layer):
     Args:
         shape: The shape of one sample, without the batch axis. None is an axis of any length.
         batch_size: The number of rows in a batch, if that is fixed.
-        dtype: The type of the values; by default floatx.
+        dtype: The type of the values, such as "int32" or "string"; by default floatx.
         sparse: Not supported.
         ragged: Not supported.
         batch_shape: The shape with the batch axis, in place of `shape` and `batch_size`.
@@ -32,7 +32,10 @@ class InputLayer(Layer):
     (None, 8)
     """
 
-    dtypes = (*Layer.dtypes, "bool", *[f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)])
+    dtypes = (
+        *(*Layer.dtypes, "bool", "string"),
+        *[f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)],
+    )
     batch_shape = setting(checks.shape, fixed=True)
 
     def __init__(
@@ -45,6 +48,7 @@ class InputLayer(Layer):
         batch_shape: Sequence[int | None] | None = None,
         **kwargs: Any,
     ) -> None:
+        dtype = "string" if dtype in (str, "str") else dtype
         super().__init__(dtype=dtype, batch_size=batch_size, sparse=sparse, ragged=ragged, **kwargs)
         if shape is not None and batch_shape is None:
             batch_shape = (batch_size, *checks.shape(self, "shape", shape))
@@ -52,7 +56,8 @@ class InputLayer(Layer):
             raise ValueError("An Input needs either a shape, such as (784,), or a batch_shape.")
         self.batch_shape = batch_shape
         self.built, self._node = True, Node(self, (), {})
-        self._node.outputs = [Symbolic(Spec(self.batch_shape, np.dtype(self.dtype)), self._node)]
+        held = np.dtype(str if self.dtype == "string" else self.dtype)
+        self._node.outputs = [Symbolic(Spec(self.batch_shape, held), self._node)]
 
     def _wired(self, side: int) -> Symbolic:
         return self._node.outputs[0]
@@ -76,7 +81,7 @@ def Input(
     Args:
         shape: The shape of one sample, without the batch axis. None is an axis of any length.
         batch_size: The number of rows in a batch, if that is fixed.
-        dtype: The type of the values; by default floatx.
+        dtype: The type of the values, such as "int32" or "string"; by default floatx.
         sparse: Not supported.
         ragged: Not supported.
         batch_shape: The shape with the batch axis, in place of `shape` and `batch_size`.

@@ -13,6 +13,7 @@ from ..base.layer import Layer
 
 FUNCTIONS: dict[str, Any] = {
     **{name: f for name, f in vars(ops).items() if callable(f) and name[0] != "_"},
+    **{f"image.{name}": getattr(ops.image, name) for name in ops.image.__all__},
     **{f"activations.{name}": f for name, f in activations.BY_NAME.items()},
 }
 
@@ -21,7 +22,8 @@ class Operation(Layer):
     """An op as a layer. One is made whenever an op is applied to symbolic tensors, as in `x + y`.
 
     Args:
-        function: The op's name in `minigrad.ops`, or "activations." and an activation's name.
+        function: The op's name in `minigrad.ops`, such as "add" or "image.resize", or else
+            "activations." and an activation's name.
         name: The layer's name; by default that of the op, with a number.
         **kwargs: The other options of every `Layer`: `dtype` and `trainable`.
 

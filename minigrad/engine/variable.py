@@ -19,26 +19,44 @@ class Variable(Tensor):
     """A leaf that is meant to be updated: a weight or, with `trainable=False`, other state.
 
     Args:
-        value: Its first value, of any shape. Later values must have the same shape.
+        value: Its first value, of any shape; later values must have the same shape. Or else an
+            initializer, or the name of one, which needs a `shape`.
         trainable: Whether it gets a gradient.
         name: Its label in pictures.
         dtype: Its type; by default that of `value`, and a float if it is trainable.
+        shape: The shape for an initializer to fill.
+        initializer: Keras' name for `value`.
 
     >>> w = mg.Variable([1.0, 2.0])
     >>> w.assign_sub([0.5, 0.5]).numpy()
     array([0.5, 1.5])
+    >>> mg.Variable(initializer="ones", shape=(2,)).numpy()
+    array([1., 1.], dtype=float32)
     """
 
     __slots__ = ("constraint", "regularizer")
 
     def __init__(
         self,
-        value: Operand,
+        value: Operand = None,
         trainable: bool = True,
         name: str | None = None,
         dtype: DTypeLike | None = None,
+        *,
+        shape: Sequence[int] | None = None,
+        initializer: Any = None,
     ) -> None:
+        if (value is None) == (initializer is None) or isinstance(trainable, (tuple, list)):
+            raise TypeError(
+                "A Variable takes either a value, as in Variable([1.0, 2.0]), or an initializer "
+                'and a shape by name, as in Variable(initializer="zeros", shape=(2,)).'
+            )
+        value = initializer if value is None else value
+        if isinstance(value, str) or callable(value):
+            value = _initialized(value, shape, dtype)
         super().__init__(value, trainable, name, dtype)
+        if shape is not None and self.shape != tuple(shape):
+            raise ValueError(f"A Variable of shape {shape} got a value of shape {self.shape}.")
         self.constraint: Callable[[Tensor], Tensor] | None = None  # applied after each update
         self.regularizer: Callable[[Tensor], Tensor] | None = None  # its penalty in the loss
 
@@ -62,6 +80,16 @@ class Variable(Tensor):
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         super().__setstate__(state[0])
         self.constraint, self.regularizer = state[1:]
+
+
+def _initialized(initializer: Any, shape: Sequence[int] | None, dtype: DTypeLike | None) -> Any:
+    if not isinstance(shape, (tuple, list)) or None in shape:
+        raise ValueError(
+            f"The initializer {initializer!r:.60} needs a tuple of known sizes to fill, as in "
+            f"Variable(initializer=..., shape=(2, 3)), but got shape={shape!r}."
+        )
+    get = mg._lazy(__name__)("get")  # initializers are built on the engine, and load on first use
+    return get(initializer)(tuple(shape), dtype=dtype or mg.config.floatx())
 
 
 def assign(leaf: Tensor, value: Operand) -> None:

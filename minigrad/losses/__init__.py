@@ -9,11 +9,15 @@ Metrics use the other files too.
 
 - targets.py: lining targets up with predictions. weights.py: masks and sample weights.
 - declarations.py: what a function says about its targets, and whether higher is better.
+
+as_ops.py has the cross-entropies as `ops` offers them.
 """
 
 from typing import Any
 
+from minigrad import saving
 from minigrad.common.lookup import lookup
+from minigrad.saving import serialize as serialize
 
 from . import classes, functions, probabilities
 from .classes import *
@@ -31,4 +35,9 @@ def get(identifier: Any) -> Any:
     >>> mg.losses.get("mse") is mg.losses.mean_squared_error
     True
     """
+    if isinstance(identifier, dict):  # from `serialize`
+        identifier = saving.deserialize(identifier)
     return lookup(identifier, "loss", _NAMES)
+
+
+deserialize = saving.deserializer(get)

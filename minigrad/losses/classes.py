@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from minigrad.common.checks import flag, fraction, optional, positive, whole
 from minigrad.common.settings import setting
 
@@ -322,6 +324,7 @@ class SparseCategoricalCrossentropy(Loss):
         from_logits: Whether the predictions are raw scores, and not probabilities.
         ignore_class: A label, such as -1, whose rows or steps are left out like padding.
         axis: The axis of the outputs or classes.
+        label_smoothing: How far to move the targets towards equal probabilities, from 0 to 1.
         reduction: How the values become one number; see `Loss`.
         name: Its name in logs, when it is used as a metric.
         dtype: The type to compute in; by default that of the predictions.
@@ -333,6 +336,7 @@ class SparseCategoricalCrossentropy(Loss):
     function = staticmethod(probabilities.sparse_categorical_crossentropy)
     from_logits: bool = setting(flag)
     ignore_class = setting(optional(whole))
+    label_smoothing: float = setting(fraction)
     axis: int = setting(whole)
 
     def __init__(
@@ -341,9 +345,16 @@ class SparseCategoricalCrossentropy(Loss):
         ignore_class: int | None = None,
         reduction: str | None = MEAN,
         axis: int = -1,
-        *,
+        label_smoothing: float = 0.0,
         name: str | None = None,
         dtype: str | None = None,
     ) -> None:
         super().__init__(name, reduction, dtype)
         self.from_logits, self.ignore_class, self.axis = from_logits, ignore_class, axis
+        self.label_smoothing = label_smoothing
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        if not self.label_smoothing:  # which earlier versions of Keras 3 do not take
+            config.pop("label_smoothing", None)
+        return config

@@ -91,6 +91,7 @@ def sparse_categorical_crossentropy(
     from_logits: bool = False,
     ignore_class: int | None = None,
     axis: int = -1,
+    label_smoothing: float = 0.0,
 ) -> Tensor:
     """-log(p[y]), for choosing one of several classes, with class numbers as targets.
 
@@ -100,6 +101,7 @@ def sparse_categorical_crossentropy(
         from_logits: Whether `y_pred` is raw scores that still need a softmax.
         ignore_class: A label, such as -1, whose rows or steps are left out like padding.
         axis: The axis of the classes.
+        label_smoothing: How far to move each label towards equal probabilities, from 0 to 1.
 
     >>> mg.losses.sparse_categorical_crossentropy([1], [[40.0, 0.0]], from_logits=True).numpy()
     array([40.])
@@ -112,7 +114,11 @@ def sparse_categorical_crossentropy(
         mask = also_masked(also_masked(log_p, mask), labels != ignore_class).mask
     check_labels(labels, log_p.shape[-1], mask)
     chosen = labels[..., None] == np.arange(log_p.shape[-1], dtype=labels.dtype)
-    losses = -ops.where(chosen, log_p, 0).sum(-1)
+    if label_smoothing:
+        y = _smoothed(floats(chosen, log_p.dtype), label_smoothing, classes=log_p.shape[-1])
+        losses = -(y * log_p).sum(-1)
+    else:
+        losses = -ops.where(chosen, log_p, 0).sum(-1)
     if ignore_class is not None:
         losses = also_masked(ops.where(mask, losses, 0), mask)
     return losses

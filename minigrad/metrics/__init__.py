@@ -6,26 +6,33 @@ Read in this order:
 2. means.py: the sum and the mean, and the mean of any function of targets and predictions.
 3. accuracies.py: how often the predicted class is the right one.
 4. errors.py: the losses as metrics, and R².
-5. confusion.py: precision, recall and AUC, from the counts of right and wrong answers.
+5. counts.py: counting right and wrong yes-or-no answers. From those counts, confusion.py makes
+   precision and recall, f_scores.py joins the two, and auc.py finds the area under a curve.
+6. overlap.py: intersection over union.
 """
 
 from typing import Any
 
+from minigrad import saving
 from minigrad.common.lookup import lookup
 from minigrad.losses import functions, probabilities
 from minigrad.losses.functions import *
 from minigrad.losses.probabilities import *
+from minigrad.saving import serialize as serialize
 
-from . import accuracies, confusion, errors
+from . import accuracies, auc, confusion, errors, f_scores, overlap
 from .accuracies import *
+from .auc import *
 from .confusion import *
 from .errors import *  # its cosine_similarity replaces the loss, which has the opposite sign
+from .f_scores import *
 from .means import Mean as Mean
 from .means import MeanMetricWrapper as MeanMetricWrapper
 from .means import Sum as Sum
 from .metric import Metric as Metric
+from .overlap import *
 
-_SOURCES = (accuracies, confusion, errors, functions, probabilities)
+_SOURCES = (accuracies, auc, confusion, errors, f_scores, overlap, functions, probabilities)
 _NAMES = {name: globals()[name] for source in _SOURCES for name in source.__all__}
 
 
@@ -35,4 +42,9 @@ def get(identifier: Any) -> Any:
     >>> mg.metrics.get("AUC").direction
     'up'
     """
+    if isinstance(identifier, dict):  # from `serialize`
+        identifier = saving.deserialize(identifier)
     return lookup(identifier, "metric", _NAMES)
+
+
+deserialize = saving.deserializer(get)

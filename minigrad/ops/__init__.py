@@ -8,6 +8,9 @@ more of the same.
 - products.py, contraction.py: matrix products, and einsum.
 - shapes.py, indexing.py, sliding.py: moving elements about, picking them, and windows of them.
 - creation.py, keras.py: new Tensors, and the ops that Keras spells differently.
+- loops.py: scan, a loop that stays a loop when it is compiled.
+- parts.py: reading and replacing blocks. image.py: resizing, and patches.
+- nn.py, linalg.py: Keras' second addresses.
 - logits.py: how probabilities remember their logits. deferral.py: ops on symbolic tensors.
 - results.py: the shape of a result, without computing it.
 """
@@ -15,12 +18,17 @@ more of the same.
 from typing import TYPE_CHECKING
 
 from . import deferral as deferral
+from . import image as image
+from . import linalg as linalg
+from . import nn as nn
 from .activations import *
 from .contraction import *
 from .creation import *
 from .elementwise import *
 from .indexing import *
 from .keras import *
+from .loops import *
+from .parts import *
 from .products import *
 from .reductions import *
 from .shapes import *
@@ -28,3 +36,8 @@ from .sliding import *
 
 if not TYPE_CHECKING:  # which follows the stars by itself
     __all__ = [name for name, value in globals().items() if callable(value) and name[0] != "_"]
+
+    def __getattr__(name):
+        if name[0] == "_" or not hasattr(nn, name):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(nn, name)

@@ -18,6 +18,11 @@ from .shapes import broadcast_to, transpose
 __all__ = ["einsum", "tensordot"]
 
 
+def _is_last(group: list[str], letters: str, size: dict[str, int]) -> bool:
+    """Whether the last of these axes, leaving out those of size 1, is in the group."""
+    return any(i in group for i in [i for i in letters if size[i] > 1][-1:])
+
+
 def _contract(a: Array, b: Array, spec: tuple[str, str, str]) -> Array:
     """Any two-operand einsum is one stacked matrix product, once its axes are sorted by role."""
     left, right, out = spec
@@ -25,6 +30,13 @@ def _contract(a: Array, b: Array, spec: tuple[str, str, str]) -> Array:
     stack = [i for i in out if i in left and i in right]
     rows, columns = [i for i in out if i not in right], [i for i in out if i not in left]
     inner = [i for i in left if i not in out]
+
+    # With the stack along memory and no true matrices in it, as in a depthwise convolution,
+    # sorting the axes would take far longer than the arithmetic.
+    if stack and _is_last(stack, left, size) and _is_last(stack, right, size):
+        sides = [math.prod(size[i] for i in group) for group in (rows, inner, columns)]
+        if min(sides) == 1:
+            return np.einsum(f"{left},{right}->{out}", a, b)  # type: ignore[no-any-return]
 
     def arranged(x: Array, letters: str, *groups: list[str]) -> Array:
         x = x.transpose([letters.index(i) for group in groups for i in group])

@@ -42,9 +42,16 @@ def _add_at(g: Array, *arrays: Array, index: Index, shape: tuple[int, ...]) -> A
     return whole
 
 
+def _gather(x: Array, *arrays: Array, index: Index) -> Any:
+    axis = len(index) - 1
+    if index == along(axis, ARRAY) and x.flags.c_contiguous and arrays[0].dtype.kind == "i":
+        return x.take(arrays[0], axis)  # the same result, by copying whole runs of memory
+    return x[fill(index, arrays)]
+
+
 gather = Rearrangement(
     "gather",
-    lambda x, *arrays, index: x[fill(index, arrays)],
+    _gather,
     (lambda g, y, inputs, i, index: add_at(g, *inputs[1:], index=index, shape=inputs[0].shape),),
     variadic=True,
 )
@@ -133,6 +140,10 @@ def sort(x: Operand, axis: int | None = -1) -> Tensor:
     return take_along_axis(x, argsort(x, axis), axis)
 
 
+class Border(list[list[int]]):
+    """The `[before, after]` cells that `pad` added along each axis. Pictures mark them."""
+
+
 @deferrable
 def pad(
     array: Operand, pad_width: Any, mode: str = "constant", constant_values: float = 0
@@ -153,7 +164,9 @@ def pad(
     inside = tuple(slice(a, a + n) for (a, _), n in zip(widths, x.shape, strict=True))
     shape = tuple(a + n + b for (a, b), n in zip(widths, x.shape, strict=True))
     padded = assemble([Piece(inside, x)], shape)
-    if constant_values == 0:
-        return padded
-    ones = np.ones([n if a or b else 1 for (a, b), n in zip(widths, x.shape, strict=True)], bool)
-    return where(np.pad(ones, widths), padded, x.dtype.type(constant_values))
+    if constant_values != 0:
+        sizes = [n if a or b else 1 for (a, b), n in zip(widths, x.shape, strict=True)]
+        padded = where(np.pad(np.ones(sizes, bool), widths), padded, x.dtype.type(constant_values))
+    if isinstance(padded, Tensor):
+        padded.layout = Border(widths)
+    return padded

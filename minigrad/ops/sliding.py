@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minigrad.engine import Array, Op, Operand, Tensor
 
 from .deferral import deferrable
+from .indexing import Border, pad
 from .shapes import along
 
 __all__ = ["windows"]
 
 Sizes = tuple[int, ...]
+
+
+class Sliding(NamedTuple):
+    """How windows were cut. Pictures read it, since the graph does not reach back into data."""
+
+    source: Array
+    border: Border | None  # the padding that `source` has
+    how: dict[str, Sizes]  # the size, strides and dilation
 
 
 def _windows(x: Array, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
@@ -60,6 +70,38 @@ def windows(
            [2, 3]])
     """
     ones = (1,) * len(size)
-    return window_view(
-        x, size=tuple(size), strides=tuple(strides or ones), dilation=tuple(dilation or ones)
-    )
+    how = {
+        "size": tuple(size),
+        "strides": tuple(strides or ones),
+        "dilation": tuple(dilation or ones),
+    }
+    out = window_view(x, **how)
+    if isinstance(x, Tensor):
+        out.layout = Sliding(x._value, x.layout if isinstance(x.layout, Border) else None, how)
+    return out
+
+
+def padding_for(
+    owner: object, shape: Sizes, spans: Sizes, strides: Sizes, padding: str
+) -> list[tuple[int, int]]:
+    """How many values to add before and after each axis of `shape`, for windows that cover `spans`.
+
+    "same" gives `ceil(n / stride)` windows, with any odd one at the end. "causal" pads only the
+    start, so that no output sees the future.
+    """
+    widths = [(0, 0)]
+    for n, span, stride in zip(shape[1:-1], spans, strides, strict=True):
+        total = max(0, (n - 1) // stride * stride + span - n)
+        choices = {"same": (total // 2, total - total // 2), "causal": (span - 1, 0)}
+        widths.append(choices.get(padding, (0, 0)))
+        if n + sum(widths[-1]) < span:
+            raise ValueError(
+                f"{owner} has windows of {spans}, which do not fit in an input of {shape[1:-1]}. "
+                'Use padding="same", a smaller window, or fewer layers that shrink the input.'
+            )
+    return [*widths, (0, 0)]
+
+
+def padded(x: Any, widths: list[tuple[int, int]], value: float = 0) -> Tensor:
+    """`x` with `value` added before and after each axis, as often as `widths` says."""
+    return pad(x, widths, constant_values=value) if any(map(any, widths)) else x

@@ -5,17 +5,18 @@ Every optimizer also takes the options of `Optimizer`: weight decay and clipping
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from minigrad import ops
 from minigrad.common.checks import below_one, flag, fraction, not_negative
 from minigrad.common.settings import setting
-from minigrad.engine import Tensor, Variable
+from minigrad.engine import Tensor, Variable, untraced
 
 from .optimizer import Optimizer
 from .schedules import LearningRateSchedule
 
-__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RMSprop"]
+__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "Nadam", "RMSprop"]
 
 Rate = float | LearningRateSchedule
 
@@ -368,3 +369,63 @@ class Adamax(_Moments):
         m, peak = _average(self.slot(w, "momentum"), g, self.beta_1), self.slot(w, "velocity")
         peak.assign(ops.maximum(self.beta_2 * peak, abs(g)))
         w.assign(w - rate * m / (peak + self.epsilon))
+
+
+class Nadam(_Moments):
+    """Adam with Nesterov's look ahead: it steps by the momentum of the next update.
+
+    For a weight w with gradient g, at update t = 1, 2, ...:
+
+        m = beta_1 * m + (1 - beta_1) * g
+        v = beta_2 * v + (1 - beta_2) * g²
+        ahead = u(t + 1) * m / (1 - U(t + 1)) + (1 - u(t)) * g / (1 - U(t))
+        w = w - learning_rate * ahead / (sqrt(v / (1 - beta_2ᵗ)) + epsilon)
+
+    Here u(t) = beta_1 * (1 - 0.96ᵗ / 2) rises towards beta_1, and U(t) = u(1) * ... * u(t).
+
+    Args:
+        learning_rate: The size of the steps: a number or a schedule.
+        beta_1: The share of the past that `m` keeps.
+        beta_2: The share of the past that `v` keeps.
+        epsilon: A small number that prevents division by zero.
+        **kwargs: The options of `Optimizer`: `weight_decay`, `clipnorm`, `clipvalue`,
+            `global_clipnorm` and `name`.
+
+    >>> w = mg.Variable(3.0)
+    >>> mg.optimizers.Nadam(0.1).minimize(w * w, [w])
+    >>> round(w.item(), 3)
+    2.894
+    """
+
+    def __init__(
+        self,
+        learning_rate: Rate = 0.001,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta_1, beta_2, epsilon, **kwargs)
+        with untraced():
+            self._product = Variable(1.0, False, "u_product")  # U(t)
+
+    def _u(self, later: int) -> Tensor:
+        """u(t + later)."""
+        return self.beta_1 * (1 - 0.96 ** (self.iterations.astype("float64") + 1 + later) / 2)
+
+    def step_size(self, learning_rate: Tensor) -> Tensor:
+        self._product.assign(self._product * self._u(0))
+        return learning_rate
+
+    def update_step(self, g: Tensor, w: Variable, rate: Tensor) -> None:
+        m = _average(self.slot(w, "momentum"), g, self.beta_1)
+        v = _average(self.slot(w, "velocity"), g * g, self.beta_2)
+        u, next_u = self._u(0), self._u(1)
+        of_m = (next_u / (1 - self._product * next_u)).astype(w.dtype)
+        of_g = ((1 - u) / (1 - self._product)).astype(w.dtype)
+        root = ops.sqrt(v / self._correction(self.beta_2).astype(w.dtype))
+        w.assign(w - (rate * of_m * m + rate * of_g * g) / (root + self.epsilon))
+
+    def variables_for(self, weights: Sequence[Tensor]) -> list[Variable]:
+        found = super().variables_for(weights)
+        return [*found, self._product] if weights else found

@@ -11,6 +11,8 @@ from minigrad.common.settings import setting
 from minigrad.common.strict import Strict
 from minigrad.engine import Operand, Tensor
 from minigrad.losses.targets import floats
+from minigrad.saving import deserialize as deserialize
+from minigrad.saving import serialize as serialize
 
 
 class LearningRateSchedule(Strict):

@@ -6,7 +6,8 @@ from .case import find
 
 MODULES = [
     *("activations", "callbacks", "constraints", "initializers", "layers", "losses", "metrics"),
-    *("models", "ops", "optimizers", "optimizers.schedules", "random", "regularizers", "utils"),
+    *("models", "ops", "ops.image", "optimizers", "optimizers.schedules", "random"),
+    *("regularizers", "utils"),
 ]
 CLASSES_WITH_METHODS = [
     *("models.Model", "models.Sequential", "layers.Layer", "losses.Loss", "metrics.Metric"),

@@ -21,12 +21,18 @@ DELIBERATE = {
     ("*.compute_loss", "training"): "Called by hand, it should not drop units or move averages.",
     ("*.compute_mask", "mask"): "Keras' base class calls it previous_mask, and its layers mask.",
     ("*.fit", "epochs"): "None means 1, unless the model ends in a SOM, which has its own number.",
+    ("callbacks.TensorBoard", "write_graph"): "Only scalars are written, so True is refused.",
     ("ops.arange", "step"): "Keras' None also means 1.",
     ("ops.clip", "min"): "NumPy's name for x_min.",
     ("ops.clip", "max"): "NumPy's name for x_max.",
     ("ops.normalize", "epsilon"): "Keras' None also means 1e-7.",
     ("ops.pad", "constant_values"): "Keras' None also means 0.",
     ("ops.take_along_axis", "axis"): "NumPy's default. Keras' None flattens the array.",
+}
+# Keras needs TensorFlow for these, so the tests of their own files check them.
+TESTED_ELSEWHERE = {
+    *("layers.CategoryEncoding", "layers.IntegerLookup", "layers.StringLookup"),
+    *("layers.TextVectorization", "callbacks.TensorBoard"),
 }
 
 
@@ -51,7 +57,7 @@ def differences(ours, theirs):
             continue
         if name == "training" and not default and not other:  # None means False
             continue
-        if other not in (default, [default, default]):  # a size of 2 means (2, 2)
+        if other not in (default, [default] * 2, [default] * 3):  # a size of 2 means (2, 2)
             found[name] = f"the default is {default!r}, but {other!r} in Keras"
     return found
 
@@ -86,4 +92,4 @@ def test_every_class_and_activation_that_keras_also_has_is_in_a_case():
         for path, value in OURS.items()
         if inspect.isclass(value) or (path.startswith("activations.") and value.__name__ != "get")
     ]
-    assert [path for path in needed if OURS[path] not in tested] == []
+    assert [x for x in needed if OURS[x] not in tested and x not in TESTED_ELSEWHERE] == []

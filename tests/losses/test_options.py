@@ -22,7 +22,8 @@ CLASSES = [
 START = {
     "initial_learning_rate": 0.1, "decay_steps": 4, "decay_rate": 0.5, "boundaries": [2],
     "values": [0.1, 0.2], "fn": losses.mse, "warmup_target": 0.3, "warmup_steps": 2,
-    "learning_rate": 0.1, "momentum": 0.5, "k": 2, "beta_2": 0.5,
+    "learning_rate": 0.1, "momentum": 0.5, "k": 2, "beta_2": 0.5, "num_classes": 3,
+    "target_class_ids": [0], "sparse_y_pred": False,
 }
 OTHER = {
     "learning_rate": 0.03, "weight_decay": 0.5, "clipnorm": 0.01, "clipvalue": 0.01,
@@ -32,14 +33,23 @@ OTHER = {
     "end_learning_rate": 0.05, "power": 2, "cycle": True, "alpha": 0.4, "warmup_target": 0.9,
     "warmup_steps": 3, "boundaries": [5], "values": [0.3, 0.4], "reduction": "sum",
     "dtype": "float32", "delta": 0.1, "axis": 1, "from_logits": True, "label_smoothing": 0.3,
-    "ignore_class": 1, "threshold": 0.2, "thresholds": 0.2, "k": 1, "num_thresholds": 5,
-    "curve": "PR", "fn": losses.mae, "options": {"unused": 1},
+    "ignore_class": 1, "threshold": 0.2, "thresholds": [0.2], "k": 1, "num_thresholds": 5,
+    "curve": "PR", "fn": losses.mae, "options": {"unused": 1}, "top_k": 1, "class_id": 1,
+    "summation_method": "majoring", "multi_label": True, "num_labels": 3,
+    "label_weights": [1, 0, 5],
+    "average": "micro", "beta": 2.0, "num_classes": 4, "target_class_ids": [1],
 }
-FIXED = {"thresholds", "num_thresholds", "fn", "options"}
+FIXED = {
+    "thresholds", "num_thresholds", "fn", "options", "top_k", "multi_label", "num_labels",
+    "num_classes",
+}
+FIXED_IN = {metrics.F1Score: "beta", metrics.MeanIoU: "target_class_ids"}
 TOTALS = {
     "total", "count", "true_positives", "false_positives", "true_negatives", "false_negatives",
+    "total_cm",
 }
 TESTED_BELOW = {"name", "targets", "direction", "built", "iterations", *TOTALS}
+SHAPES = {"sparse_y_true", "sparse_y_pred"}  # other values would need other data
 # fmt: on
 every_class = pytest.mark.parametrize(
     "cls", CLASSES, ids=lambda x: f"{x.__module__[9]}-{x.__name__}"
@@ -68,11 +78,11 @@ def exercise(thing):
             w.assign([1.0, 2.0])
             thing.iterations = 0
             for slot in thing.variables[2:]:
-                slot.assign(np.full(2, thing.slot_start()))
+                slot.assign(np.full(2, thing.slot_start()) if slot.ndim else 1)  # Nadam's product
 
         return steps, restart
     labels, p = rng.integers(0, 3, (4, 3)), rng.dirichlet(np.ones(3), (4, 3))
-    y = labels if "Sparse" in name else np.eye(3)[labels]
+    y = labels if "Sparse" in name or name in ("IoU", "MeanIoU") else np.eye(3)[labels]
     if isinstance(thing, losses.Loss):
         if name == "BinaryCrossentropy":  # a plain mean would be the same over either axis
             return lambda: thing(y, p, np.arange(3)[None]), lambda: None
@@ -82,7 +92,7 @@ def exercise(thing):
 
 
 def attributes(thing):
-    return [name for name in vars(thing) if name[0] != "_" and name not in TESTED_BELOW]
+    return [name for name in vars(thing) if name[0] != "_" and name not in TESTED_BELOW | SHAPES]
 
 
 @every_class
@@ -97,6 +107,8 @@ def test_an_assigned_option_acts_as_in_the_constructor(cls, when):
             restart()
         if (
             name in FIXED
+            or name == FIXED_IN.get(cls)
+            or (cls is metrics.BinaryIoU and name in ("axis", "ignore_class"))
             or (name == "dtype" and isinstance(thing, metrics.Metric))
             or (name == "initial_accumulator_value" and when != "new")
         ):
@@ -180,11 +192,11 @@ def test_arguments_stand_where_keras_has_them():
     assert losses.SparseCategoricalCrossentropy(True, -1, "sum", 1).axis == 1
     assert optimizers.AdamW(0.1, 0.2, 0.3).beta_1 == 0.3
     assert metrics.BinaryAccuracy("a", None, 0.1).threshold == 0.1
+    assert metrics.AUC(200, "ROC", "minoring").summation_method == "minoring"
+    assert metrics.Precision(0.5, 2).top_k == 2
     assert metrics.Metric("float32", "a").name == losses.Loss("a").name == "a"
     for cls, arguments in [
-        (metrics.AUC, (200, "ROC", "minoring")),
         (metrics.R2Score, ("variance_weighted_average",)),
-        (metrics.Precision, (0.5, 2)),
         (metrics.Metric, ("score",)),
         (losses.Loss, ("sum",)),
     ]:

@@ -8,6 +8,12 @@ from minigrad import losses, metrics
 
 CLASSES = [getattr(x, name) for x in (losses, metrics) for name in x._NAMES if name[0].isupper()]
 NEEDS_A_ROW = ("Categorical", "Cosine", "KL")
+ARGUMENTS = {
+    metrics.F1Score: ("macro", 0.3),
+    metrics.FBetaScore: ("weighted", 2.0, 0.3),
+    metrics.IoU: (2, [1]),
+    metrics.MeanIoU: (2,),
+}
 both = pytest.mark.parametrize("wrap", [lambda f: f, mg.jit], ids=["eager", "compiled"])
 
 
@@ -18,14 +24,14 @@ def every(classes):
 def make(cls):
     if issubclass(cls, losses.Loss):
         return cls(reduction="mean_with_sample_weight")
-    return cls(2) if "TopK" in cls.__name__ else cls()
+    return cls(2) if "TopK" in cls.__name__ else cls(*ARGUMENTS.get(cls, ()))
 
 
 def data(cls, shape):
     rng = np.random.default_rng(1)
     labels, p = rng.integers(0, 3, shape), rng.dirichlet(np.ones(3), shape)
     y = labels if "Sparse" in cls.__name__ else np.eye(3)[labels]
-    return y, p.round() if cls is metrics.Accuracy else p
+    return y, p.round() if cls in (metrics.Accuracy, metrics.IoU, metrics.MeanIoU) else p
 
 
 def with_mask(values, mask):

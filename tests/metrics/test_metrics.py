@@ -14,9 +14,10 @@ def test_every_metric_knows_which_way_is_better():
     for name in filter(lambda name: name[0].isupper(), metrics._NAMES):
         y = np.array([0, 1, 5]) if "Sparse" in name else np.eye(6)[[0, 1, 5]]
         right, wrong = np.eye(6)[[0, 1, 5]], 1 - np.eye(6)[[0, 1, 5]]
-        gain = metrics.get(name)(y, right) - metrics.get(name)(y, wrong)
+        kind, arguments = metrics._NAMES[name], {"IoU": (2, [1]), "MeanIoU": (2,)}.get(name, ())
+        gain = (kind(*arguments)(y, right) - kind(*arguments)(y, wrong)).sum()
         assert gain != 0
-        assert metrics.get(name).direction == ("up" if gain > 0 else "down"), name
+        assert kind(*arguments).direction == ("up" if gain > 0 else "down"), name
 
 
 def test_a_direction_is_declared_and_never_guessed():

@@ -65,6 +65,7 @@ ACTIVATIONS = [
     *("softmax", "softplus", "softsign", "swish", "tanh"),
 ]
 ROWS, STEPS, IMAGES = data.floats(2, 3), data.floats(2, 4, 3), data.floats(2, 3, 2, 2)
+VOLUMES = data.floats(1, 3, 4, 2, 2)
 MASK = data.mask(2, 4)
 WIDE = data.array([[-7.0, -3.5, -2.5, -1.5, -0.7, -0.1], [0.2, 0.7, 1.5, 2.5, 3.5, 6.5]])
 
@@ -91,6 +92,9 @@ def elementwise():
     for axis in (-1, 1, (1, 2)):
         yield Case(call, layers.Softmax(axis), STEPS)
     yield Case(function, layers.Softmax(), STEPS, mask=data.mask(2, 4, 3))
+    for shared in (None, 1, [1, 2]):
+        yield Case(call, layers.PReLU(shared_axes=shared, alpha_regularizer="l2"), IMAGES)
+    yield Case(call, layers.ActivityRegularization(0.1, 0.2), STEPS, input_mask=MASK)
     yield Case(call, layers.Rescaling(0.5), ROWS)
     yield Case(call, layers.Rescaling([1, 2, 3], -1), ROWS)
     for layer in (
@@ -132,6 +136,19 @@ def convolution():
     yield Case(call, layers.Conv2D(3, 2, **options), IMAGES)
     yield Case(call, layers.Conv2DTranspose(3, 2, **options), IMAGES)
     yield Case(call, layers.Conv2DTranspose(1, 2, dilation_rate=2), IMAGES)
+    yield Case(call, layers.Conv1D(4, 2, padding="causal", groups=2), data.floats(1, 5, 6))
+    yield Case(call, layers.Conv2D(3, 2, 2, "same", groups=3), data.floats(1, 3, 4, 6))
+    yield Case(call, layers.Conv3D(2, (2, 1, 2), (1, 2, 1), "same"), VOLUMES)
+    for size, padding, extra in product((1, 3, 4), ("valid", "same"), (None, 0, 1)):
+        yield Case(call, layers.Conv1DTranspose(2, size, 2, padding, extra), data.floats(1, 3, 2))
+    yield Case(call, layers.Conv2DTranspose(1, 3, (2, 3), "same", (0, 2)), IMAGES)
+    spacings = [{}, {"strides": 2, "padding": "same"}, {"dilation_rate": 2}]
+    for (rank, x), spacing in product(((1, STEPS), (2, data.floats(1, 4, 3, 2))), spacings):
+        for multiplier in (1, 2):
+            options = {"depth_multiplier": multiplier, "depthwise_regularizer": "l2", **spacing}
+            yield Case(call, getattr(layers, f"DepthwiseConv{rank}D")(2, **options), x)
+        options |= {"pointwise_regularizer": "l1", "activation": "tanh"}
+        yield Case(call, getattr(layers, f"SeparableConv{rank}D")(3, 2, **options), x)
 
 
 def pooling():
@@ -145,6 +162,14 @@ def pooling():
     for kind, keepdims in product(("Max", "Average"), (False, True)):
         yield Case(call, getattr(layers, f"Global{kind}Pooling1D")(keepdims=keepdims), STEPS)
         yield Case(call, getattr(layers, f"Global{kind}Pooling2D")(keepdims=keepdims), IMAGES)
+        for rank, x in ((1, STEPS), (2, IMAGES), (3, VOLUMES)):
+            layer = getattr(layers, f"Global{kind}Pooling{rank}D")("channels_first", keepdims)
+            yield Case(call, layer, x)
+    for kind in ("Max", "Average"):
+        yield Case(call, getattr(layers, f"{kind}Pooling3D")(2), VOLUMES)
+        yield Case(call, getattr(layers, f"Global{kind}Pooling3D")(), VOLUMES)
+    layer = layers.GlobalAveragePooling1D("channels_first")
+    yield Case(call, layer, data.floats(2, 3, 4), mask=MASK)
     yield Case(call, layers.MaxPooling2D(), IMAGES)
     yield Case(call, layers.MaxPooling1D(), STEPS, input_mask=MASK)
     yield Case(call, layers.GlobalAveragePooling1D(), STEPS, mask=MASK)
@@ -164,6 +189,10 @@ def reshaping():
         yield Case(call, layer, STEPS)
     yield Case(call, layers.Flatten(), STEPS, input_mask=MASK)
     yield Case(call, layers.RepeatVector(2), ROWS)
+    for layer in (layers.Cropping1D(), layers.Cropping1D((2, 0))):
+        yield Case(call, layer, STEPS)
+    for cropping in (1, (1, 0), ((0, 1), (2, 0))):
+        yield Case(call, layers.Cropping2D(cropping), data.floats(1, 4, 3, 2))
 
 
 def normalization():
@@ -178,6 +207,12 @@ def normalization():
     yield Case(call, layers.BatchNormalization(**options), IMAGES, training=True)
     yield Case(call, layers.LayerNormalization(**options), ROWS)
     yield Case(call, layers.BatchNormalization(trainable=False), ROWS, training=True)
+    for groups in (1, 2, -1):
+        yield Case(call, layers.GroupNormalization(groups, **options), data.floats(2, 3, 2, 4))
+    yield Case(call, layers.GroupNormalization(2, 1, center=False), STEPS)
+    yield Case(call, layers.GroupNormalization(2, scale=False), data.floats(2, 6))
+    for axis in (-1, (1, 2)):
+        yield Case(call, layers.UnitNormalization(axis), STEPS)
     for invert in (False, True):
         layer = layers.Normalization(mean=[1.0, 2.0], variance=[4.0, 9.0], invert=invert)
         yield Case(call, layer, IMAGES)

@@ -59,6 +59,8 @@ def cases():
         yield Case(loss, losses.CategoricalCrossentropy(True, smoothing), ONE_HOT, FLOATS)
     sparse = losses.SparseCategoricalCrossentropy
     yield Case(loss, sparse(True), LABELS, FLOATS)
+    yield Case(loss, sparse(True, label_smoothing=0.2), LABELS, FLOATS)
+    yield Case(loss, sparse(ignore_class=1, label_smoothing=0.2), LABELS, SHARES)
     yield Case(loss, sparse(), data.ids(3, 4, 1), SHARES)
     yield Case(loss, sparse(True), data.ids(3, 2, 4), data.floats(2, 4, 3), data.bits(2, 4))
     yield Case(loss, sparse(ignore_class=-1), data.array([0, -1, 2, 1], "int32"), SHARES)

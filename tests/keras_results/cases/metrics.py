@@ -1,5 +1,7 @@
 """Metrics, over several batches and after a reset."""
 
+from itertools import product
+
 from ..case import Case, data, metrics
 from .losses import LOSSES
 
@@ -85,10 +87,45 @@ def cases():
         (metrics.AUC(5), BITS, CHANCES),
         (metrics.AUC(curve="PR"), ONE_HOT, SHARES),
         (metrics.AUC(20, from_logits=True), BITS, FLOATS),
+        (metrics.AUC(thresholds=[0.6, 0.2, 0.3]), BITS, CHANCES),
+        *[
+            (metrics.AUC(9, curve, method), BITS, CHANCES)
+            for curve, method in product(("ROC", "PR"), ("minoring", "majoring"))
+        ],
+        *[
+            (metrics.AUC(9, curve, multi_label=apart, label_weights=weights), BITS, CHANCES)
+            for curve, apart, weights in (
+                *(("ROC", True, None), ("PR", True, [1, 2, 0, 3]), ("ROC", False, [1, 2, 0, 3])),
+            )
+        ],
+        *[
+            (kind(**options), ONE_HOT, SHARES)
+            for kind in (metrics.Precision, metrics.Recall)
+            for options in (
+                {"top_k": 2},
+                {"thresholds": 0.3, "top_k": 1},
+                {"top_k": 2, "class_id": 1},
+            )
+        ],
+        (metrics.Recall(class_id=3), BITS, CHANCES),
+        *[(metrics.F1Score(how), ONE_HOT, SHARES) for how in (None, "micro", "macro", "weighted")],
+        (metrics.F1Score(threshold=0.4), BITS, CHANCES),
+        (metrics.FBetaScore("macro", 2.0, 0.5), BITS, CHANCES),
         (metrics.R2Score(), FLOATS, FLOATS),
     ):
         yield Case(metric, m, *arrays)
         yield Case(metric, m, *arrays, weights=COLUMN_OF_WEIGHTS)
+
+    pixels = data.ids(3, 2, 4, 5)
+    for m, *arrays in (
+        (metrics.IoU(3, [0, 2]), pixels, pixels),
+        (metrics.IoU(4, [1], sparse_y_true=False, sparse_y_pred=False), ONE_HOT, SHARES),
+        (metrics.MeanIoU(5), pixels, pixels),
+        (metrics.MeanIoU(4, ignore_class=2, sparse_y_pred=False), LABELS, SHARES),
+        (metrics.BinaryIoU(threshold=0.3), BITS, CHANCES),
+    ):
+        yield Case(metric, m, *arrays)
+    yield Case(metric, metrics.MeanIoU(4, dtype="float32"), LABELS, LABELS, weights=WEIGHTS)
 
     for function, y_true, y_pred in LOSSES.values():
         if function != "cosine_similarity":  # Keras has it only among the losses

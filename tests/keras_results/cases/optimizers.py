@@ -13,6 +13,7 @@ OPTIONS = {
     "Adadelta": [{"rho": 0.6}, {"epsilon": 0.3}],
     "Adam": [{"beta_1": 0.5}, {"beta_2": 0.6}, {"epsilon": 0.3}, {"beta_2": 0.6, "amsgrad": True}],
     "AdamW": [{"beta_1": 0.5, "beta_2": 0.6, "epsilon": 0.3, "amsgrad": True}],
+    "Nadam": [{"beta_1": 0.5}, {"beta_2": 0.6}, {"epsilon": 0.3}],
     "Adamax": [{"beta_1": 0.5}, {"beta_2": 0.6}, {"epsilon": 0.3}],
 }
 COMMON_OPTIONS = [

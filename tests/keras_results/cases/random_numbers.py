@@ -85,6 +85,7 @@ def cases():
     yield Case(in_training, layers.Dropout(0.4, (None, 1, None)), (300, 2, 400))
     yield Case(in_training, layers.SpatialDropout1D(0.2), (300, 2, 400))
     yield Case(in_training, layers.SpatialDropout2D(0.2), (300, 2, 2, 400))
+    yield Case(in_training, layers.AlphaDropout(0.2), MATRIX)
     yield Case(in_training, layers.GaussianNoise(0.7), MATRIX)
 
     yield Case(drawn, random.normal, MATRIX, 1.0, 2.0, seed=random.SeedGenerator(1))
