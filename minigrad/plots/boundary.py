@@ -8,14 +8,20 @@ import numpy as np
 
 from minigrad.engine import Array, Operand, no_grad
 
-from .common import COLOURS, axes, plain
+from .common import COLOURS, axes, plain, sized
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def decision_boundary(
-    model: Any, x: Operand, y: Operand, threshold: float | None = None, ax: Axes | None = None
+    model: Any,
+    x: Operand,
+    y: Operand,
+    threshold: float | None = None,
+    ax: Axes | None = None,
+    *,
+    slide: bool = False,
 ) -> Axes:
     """The points `x`, of shape (n, 2), over the regions that `model` gives to each class.
 
@@ -26,6 +32,7 @@ def decision_boundary(
         y: Their labels, of shape (n,), or one-hot rows.
         threshold: Where one score is cut. By default 0 for logits and for ±1 labels, or else 0.5.
         ax: The axes to draw on; by default new ones.
+        slide: Whether to make the figure 16:9, with text that a lecture hall can read.
 
     >>> ax = mg.plots.decision_boundary(lambda x: x[:, 0] > x[:, 1], [[0, 1], [1, 0]], [0, 1])
     """
@@ -53,7 +60,7 @@ def decision_boundary(
             ax.scatter(*x[y == label].T, color=colour, label=name, zorder=3, **looks)
     ax.set(xlabel="x₁", ylabel="x₂")
     ax.legend(title="class", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    return ax
+    return sized(ax, slide)
 
 
 def _classify(model: Any, points: Array, classes: Array, threshold: float | None) -> Array:

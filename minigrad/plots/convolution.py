@@ -10,22 +10,26 @@ import numpy as np
 from minigrad.engine import Array, Operand, Tensor, Variable, mode
 from minigrad.engine.backward import topological
 
-from .common import axes, largest, pick, plain
+from .common import axes, largest, pick, plain, sized, write_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_TILES = 64
+MOST_TILES, MOST_FILTERS, MOST_CHANNELS = 64, 16, 8
 
 
-def filters(layer: Any, ax: Axes | None = None) -> Axes:
-    """The first 64 filters of a convolution, given the layer or its kernel.
+def filters(
+    layer: Any, ax: Axes | None = None, *, colour: bool = True, slide: bool = False
+) -> Axes:
+    """The first filters of a convolution, given the layer or its kernel.
 
-    Three input channels are shown as colour, and any other number by their mean.
+    Each input channel has its own row of tiles, and a few small tiles show their numbers.
 
     Args:
         layer: A built layer, or a kernel of shape (rows, columns, channels, filters).
         ax: The axes to draw on; by default new ones.
+        colour: Whether three input channels are shown together, as red, green and blue.
+        slide: Whether to make the figure 16:9, with text that a lecture hall can read.
 
     >>> mg.plots.filters(np.ones((3, 3, 1, 8))).get_title()
     'kernel: 8 filters'
@@ -36,13 +40,25 @@ def filters(layer: Any, ax: Axes | None = None) -> Axes:
             "Expected a built convolution layer, or a kernel of shape (rows, columns, channels, "
             f"filters), but got {layer if kernel.dtype == object else kernel.shape}."
         )
-    tiles = np.moveaxis(kernel if kernel.ndim == 4 else kernel[None], -1, 0)
-    tiles = 0.5 + tiles / (2 * largest(tiles)) if tiles.shape[-1] == 3 else tiles.mean(-1)
-    return _mosaic(axes(ax, (5.6, 4.4)), tiles, getattr(layer, "name", None) or "kernel", "filters")
+    kernel = kernel if kernel.ndim == 4 else kernel[None]
+    ax, name = axes(ax, (5.6, 4.4)), getattr(layer, "name", None) or "kernel"
+    tiles = np.moveaxis(kernel, -1, 0)
+    if tiles.shape[-1] == 1:
+        _square(ax, tiles[..., 0], name, "filters")
+    elif tiles.shape[-1] == 3 and colour:
+        _square(ax, 0.5 + tiles / (2 * largest(tiles)), name, "filters")
+    else:
+        _by_channel(ax, kernel, name)
+    return sized(ax, slide)
 
 
 def feature_maps(
-    model: Any, image: Operand, layer: str | None = None, ax: Axes | None = None
+    model: Any,
+    image: Operand,
+    layer: str | None = None,
+    ax: Axes | None = None,
+    *,
+    slide: bool = False,
 ) -> Axes:
     """The first 64 channels that the named layer, or the first convolution, makes of one image.
 
@@ -51,6 +67,7 @@ def feature_maps(
         image: Of shape (rows, columns) or (rows, columns, channels).
         layer: The name of the layer whose output to show.
         ax: The axes to draw on; by default new ones.
+        slide: Whether to make the figure 16:9, with text that a lecture hall can read.
 
     >>> mg.plots.feature_maps(layers.Conv2D(4, 3, name="edges"), np.eye(8)).get_title()
     'edges: 4 feature maps'
@@ -71,7 +88,9 @@ def feature_maps(
     else:
         node = pick({node.scope[-1].name: node for node in maps}, layer, "layer with maps")
     tiles = np.moveaxis(node.numpy()[0], -1, 0)
-    return _mosaic(axes(ax, (5.6, 4.4)), tiles, node.scope[-1].name, "feature maps")
+    ax = axes(ax, (5.6, 4.4))
+    _square(ax, tiles, node.scope[-1].name, "feature maps")
+    return sized(ax, slide)
 
 
 def _is_kernel(x: Any) -> bool:
@@ -79,19 +98,44 @@ def _is_kernel(x: Any) -> bool:
     return isinstance(x, Variable) and x.ndim == 4
 
 
-def _mosaic(ax: Axes, tiles: Array, name: str, what: str) -> Axes:
-    """Tiles in a grid, on one colour scale with white at 0."""
-    shown, (height, width) = tiles[:MOST_TILES], tiles.shape[1:3]
-    columns, limit = math.ceil(math.sqrt(len(shown))), largest(shown)
+def _mosaic(ax: Axes, tiles: Array, columns: int, title: str) -> float:
+    """Tiles in a grid, on one colour scale with white at 0. Returns the gap between them."""
+    (height, width), limit = tiles.shape[1:3], largest(tiles)
     gap = 0.12 * max(height, width)
-    for i, tile in enumerate(shown):
+    is_small = max(columns * width, math.ceil(len(tiles) / columns) * height) <= 9
+    for i, tile in enumerate(tiles):
         top, left = np.multiply(divmod(i, columns), (height + gap, width + gap))
         extent = (left, left + width, top + height, top)
         image = ax.imshow(tile, "RdBu_r", vmin=-limit, vmax=limit, extent=extent)
+        if is_small and tile.ndim == 2:
+            write_numbers(ax, image)
+            ax.set_aspect(0.7)  # numbers are wider than they are high
     if tiles.ndim == 3:
         ax.figure.colorbar(image, ax=ax, shrink=0.8)
-    count = f"{len(shown)} of {len(tiles)}" if len(shown) < len(tiles) else len(tiles)
     ax.set(xlim=(-gap, columns * (width + gap)), ylim=(top + height + gap, -gap))
-    ax.set(title=plain(f"{name}: {count} {what}"), xticks=[], yticks=[], facecolor="#d5dbe1")
+    ax.set(title=plain(title), xticks=[], yticks=[], facecolor="#d5dbe1")
     ax.spines[:].set_visible(False)
-    return ax
+    return float(gap)
+
+
+def _square(ax: Axes, tiles: Array, name: str, what: str) -> None:
+    """The first tiles, in a grid that is about as wide as it is high."""
+    shown = tiles[:MOST_TILES]
+    title = f"{name}: {_some(len(shown), len(tiles))} {what}"
+    _mosaic(ax, shown, math.ceil(math.sqrt(len(shown))), title)
+
+
+def _by_channel(ax: Axes, kernel: Array, name: str) -> None:
+    """A column for each filter, and a row for each channel that it reads."""
+    shown = kernel[:, :, :MOST_CHANNELS, :MOST_FILTERS]
+    height, width, channels, count = shown.shape
+    title = f"{name}: {_some(count, kernel.shape[3])} filters, "
+    title += f"{_some(channels, kernel.shape[2])} channels"
+    gap = _mosaic(ax, shown.transpose(2, 3, 0, 1).reshape(-1, height, width), count, title)
+    for side, n, size in ((ax.xaxis, count, width), (ax.yaxis, channels, height)):
+        side.set_ticks(np.arange(n) * (size + gap) + size / 2, [str(i + 1) for i in range(n)])
+    ax.set(xlabel="filter", ylabel="input channel")
+
+
+def _some(shown: int, total: int) -> str:
+    return f"{shown} of {total}" if shown < total else str(total)

@@ -9,14 +9,19 @@ import numpy as np
 
 from minigrad.engine import Array
 
-from .common import COLOURS, add_line, axes, finish
+from .common import COLOURS, add_line, axes, finish, sized
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def training_curves(
-    history: Any, metric: str = "loss", log: bool = False, ax: Axes | None = None
+    history: Any,
+    metric: str = "loss",
+    log: bool = False,
+    ax: Axes | None = None,
+    *,
+    slide: bool = False,
 ) -> Axes:
     """A metric against the epoch, dashed for validation.
 
@@ -25,6 +30,7 @@ def training_curves(
         metric: The name of what to plot, without "val_".
         log: Whether the vertical axis is logarithmic.
         ax: The axes to draw on; by default new ones.
+        slide: Whether to make the figure 16:9, with text that a lecture hall can read.
 
     >>> ax = mg.plots.training_curves({"loss": [3, 2, 1], "val_loss": [3, 2, 4]})
     >>> [line.get_label() for line in ax.lines]
@@ -41,7 +47,7 @@ def training_curves(
         if len(validation[1]):
             label = f"{name}, validation" if name else "validation"
             add_line(ax, *validation, label, color=colour if name else COLOURS[1], linestyle="--")
-    return finish(ax, "epoch", metric, log)
+    return sized(finish(ax, "epoch", metric, log), slide)
 
 
 def _curves(run: Any, metric: str) -> list[tuple[Array, Any]]:

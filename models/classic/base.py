@@ -15,6 +15,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from minigrad import random
+from minigrad.common.circuits import Circuit
 from minigrad.common.configurable import argument_names
 from minigrad.common.labels import as_array, as_labels, encode
 from minigrad.common.rows import blocks, read_rows
@@ -64,6 +65,18 @@ class Estimator:
     def _role(self) -> str | None:
         """What scikit-learn calls this kind of network."""
         return None
+
+    def _circuit(self, x: Any) -> Circuit:
+        """What `mg.draw` shows: the units and weights, and what they do with `x` if it is given."""
+        raise TypeError(
+            f"draw has no picture of a {type(self).__name__}. Print its steps_, or for two "
+            "features use mg.plots.decision_boundary. Of the classical networks it draws single "
+            "layers such as the Perceptron and Adaline, McCulloch-Pitts nets, Maxnet and Hopfield."
+        )
+
+    def _only_row(self, rows: Array) -> Array:
+        self._require(len(rows) == 1, f"is drawn for one row, but got {len(rows)}. Pick one: X[0].")
+        return rows[:1]
 
     def __getattr__(self, name: str) -> NoReturn:
         """Python calls this for an attribute that is missing, such as a result before `fit`."""

@@ -156,6 +156,9 @@ class ContinuousPerceptron(DeltaRule):
         self._require(self.slope > 0, f"needs a slope above 0, but got {self.slope}.")
         D, no = self._targets(y, len(X), self.targets)
         start = self._weights(D.shape[1], coef_init, intercept_init)
-        span, slope = 1 - no, self.slope
-        self._descend(X, D, start, lambda v: span * ops.sigmoid(slope * v) + no, span * slope / 4)
+        self._descend(X, D, start, lambda v: self._respond(v)[1], (1 - no) * self.slope / 4)
         return self
+
+    def _respond(self, v: Any) -> tuple[str, Any]:
+        name = "bipolar sigmoid" if self._no else "sigmoid"
+        return name, (1 - self._no) * ops.sigmoid(self.slope * v) + self._no

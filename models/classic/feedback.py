@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.circuits import Lateral
 from minigrad.engine import Array
 from minigrad.engine.derivatives import grad
 from minigrad.steps import Steps
@@ -93,6 +94,15 @@ class Hopfield(Feedback):
         """The share of probes that settle exactly on their pattern in `y`, or else stay put."""
         wanted = self._rows(X if y is None else y, single=True)
         return float((self.predict(X) == wanted).all(-1).mean())
+
+    def _circuit(self, x: Any) -> Lateral:
+        rule = "Each unit takes the sign of v = Σ w s + b, until none changes."
+        net = Lateral(self.weights_, self.biases_, "s", rule)
+        if x is None:
+            return net
+        end = self._states(self.predict(self._only_row(self._rows(x, single=True))))[0]
+        last = [{"state": end}] if self.steps_.left_out else []
+        return net._replace(steps=[*self.steps_, *last], left_out=self.steps_.left_out - len(last))
 
     def _states(self, X: Any) -> Array:
         s = self._rows(X, single=True)
@@ -182,6 +192,11 @@ class BoltzmannMachine(Feedback):
         self.n_features_in_ -= self.hidden_units
         self._columns = self._columns and self._columns[: self.n_features_in_]
         return self
+
+    def _circuit(self, x: Any) -> Lateral:
+        self._require(x is None, "moves at random, so it is drawn without an input.")
+        rule = "Each unit turns on with the probability 1 / (1 + exp(−v / T)), where v = Σ w s + b."
+        return Lateral(self.weights_, self.biases_, "s", rule)
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from minigrad.common.circuits import Lateral
 from minigrad.common.rows import blocks
 from minigrad.engine import Array
 from minigrad.steps import Steps
@@ -38,10 +39,7 @@ class Maxnet(FixedWeights):
     def transform(self, X: Any) -> Array:
         """The final activations, from those of one pattern `(units,)` or many `(rows, units)`."""
         a = self._matrix(X, columns=self._columns, single=True)
-        units = a.shape[1]
-        epsilon = 1 / units if self.epsilon is None else self.epsilon
-        stable = epsilon * (units - 1) <= 1
-        self._require(stable, f"needs 0 < epsilon <= 1 / {units - 1}, but got {epsilon}.")
+        epsilon = self._epsilon(a.shape[1])
         self._require(a.min() >= 0, "needs activations of at least 0. Add a constant to them all.")
 
         self.steps_ = Steps()
@@ -60,6 +58,30 @@ class Maxnet(FixedWeights):
     def predict(self, X: Any) -> Array:
         """The position of the unit that is left on: the first, in a tie."""
         return np.asarray(self.transform(X).argmax(-1))
+
+    def _epsilon(self, units: int) -> float:
+        epsilon = 1 / units if self.epsilon is None else self.epsilon
+        stable = epsilon * (units - 1) <= 1
+        self._require(stable, f"needs 0 < epsilon <= 1 / {units - 1}, but got {epsilon}.")
+        return epsilon
+
+    def _circuit(self, x: Any) -> Lateral:
+        """Without `x`, it has as many units as it last had, or else up to four."""
+        self._check_settings()
+        steps, left_out = [], 0
+        if x is not None:
+            end = self.transform(self._only_row(self._matrix(x, None, self._columns, single=True)))
+            steps = [{"state": step["a"]} for step in self.steps_]
+            if self.steps_.left_out:
+                steps, left_out = [*steps, {"state": end}], self.steps_.left_out - 1
+        if last := getattr(self, "steps_", None):
+            units = np.atleast_1d(last[0]["a"]).shape[-1]
+        else:
+            units = getattr(self, "n_features_in_", min(4, 1 + int(1 / (self.epsilon or 0.25))))
+        self._require(units <= 2000, f"is drawn with up to 2,000 units, but has {units:,}.")
+        weights = np.where(np.eye(units), 1.0, -self._epsilon(units))
+        rule = "Each unit keeps its activity and inhibits the others: a ← relu(a − ε · Σ others)."
+        return Lateral(weights, np.zeros(units), "a", rule, steps, left_out)
 
 
 def _contested(a: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from minigrad.common.circuits import Logic
 from minigrad.engine import Array
 from minigrad.steps import Steps
 
@@ -84,10 +85,19 @@ class McCullochPitts(Classifier):
         return in_blocks(self._fire, self._bits(rows), len(self.hidden_) // 16)
 
     def _fire(self, bits: Array) -> Array:
-        inputs = dict(zip(self.inputs_, bits.T, strict=True))
-        hidden = {name: cell.fires(inputs) for name, cell in self.hidden_.items()}
-        outputs = [cell.fires(hidden) for cell in self.outputs_.values()]
-        return np.column_stack([np.full(len(bits), 0.5), *outputs])
+        lines = self._lines(bits)
+        return np.column_stack([np.full(len(bits), 0.5), *(lines[name] for name in self.outputs_)])
+
+    def _lines(self, bits: Array) -> dict[str, Any]:
+        """Whether each input and each cell is on."""
+        lines = dict(zip(self.inputs_, bits.T, strict=True))
+        for name, cell in (self.hidden_ | self.outputs_).items():
+            lines[name] = cell.fires(lines)
+        return lines
+
+    def _circuit(self, x: Any) -> Logic:
+        rows = () if x is None else self._bits(self._only_row(self._rows(x, single=True)))
+        return Logic(self.inputs_, [self.hidden_, self.outputs_], list(map(self._lines, rows)))
 
 
 @dataclass(eq=False)
@@ -110,18 +120,32 @@ class RecurrentMcCullochPitts(Estimator):
     cells: Mapping[Any, tuple[Any, ...]]
     start: Collection[Hashable] = ()
 
-    def predict(self, X: Any) -> Array:
-        """The input lines `(ticks, inputs)` to the cells after each tick, `(ticks, cells)`."""
+    def _checked_cells(self) -> dict[Any, McCullochPittsCell]:
         cells = {name: McCullochPittsCell(*cell) for name, cell in self.cells.items()}
         used = {line for cell in cells.values() for line in (*cell.excitatory, *cell.inhibitory)}
         unknown = (used - {*self.inputs} | {*self.start}) - {*cells}
         self._require(not unknown, f"has no input or cell called {unknown}.")
         self._require(cells.keys().isdisjoint(self.inputs), "has an input and a cell of one name.")
+        return cells
 
+    def _bits_of(self, X: Any) -> Array:
+        rows = self._matrix(X, len(self.inputs), [str(name) for name in self.inputs])
+        return self._bits(rows).astype(int)
+
+    def _circuit(self, x: Any) -> Logic:
+        cells, ticks = self._checked_cells(), []
+        if x is not None:
+            ticks.append({name: name in self.start for name in cells})
+            for row in np.hstack([self._bits_of(x), self.predict(x)]):
+                ticks.append(dict(zip([*self.inputs, *cells], row, strict=True)))
+        return Logic(self.inputs, [cells], ticks, recurrent=True)
+
+    def predict(self, X: Any) -> Array:
+        """The input lines `(ticks, inputs)` to the cells after each tick, `(ticks, cells)`."""
+        cells = self._checked_cells()
         state = {name: int(name in self.start) for name in cells}
         self.steps_, states = Steps(), []
-        rows = self._matrix(X, len(self.inputs), [str(name) for name in self.inputs])
-        for t, row in enumerate(self._bits(rows).astype(int), 1):
+        for t, row in enumerate(self._bits_of(X), 1):
             lines = dict(zip(self.inputs, row, strict=True)) | state
             state = {name: int(cell.fires(lines)) for name, cell in cells.items()}
             states.append(list(state.values()))

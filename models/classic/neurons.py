@@ -9,20 +9,12 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
+from minigrad.common.circuits import OneLayer
+from minigrad.common.transfer import TRANSFER
 from minigrad.engine import Array
 from minigrad.steps import Steps
 
 from .base import FixedWeights
-
-ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
-    "step": lambda v: np.where(v >= 0, 1, 0),
-    "sign": lambda v: np.where(v >= 0, 1, -1),
-    "linear": lambda v: v,
-    "piecewise_linear": lambda v: np.clip(v + 0.5, 0, 1),
-    "sigmoid": ops.sigmoid,
-    "tanh": ops.tanh,
-    "relu": ops.relu,
-}
 
 
 def net_input(x: Array, w: Array, b: Any) -> Array:
@@ -42,6 +34,13 @@ class Summing(FixedWeights):
         w = self._initial("weights", self.weights, (np.size(self.weights),))
         x = self._matrix(X, len(w), self._columns)
         return x, net_input(x, w, -self.threshold)
+
+    def _one_unit(self, x: Any, activation: str, output: Callable[[Array], Array]) -> OneLayer:
+        w, response = self._initial("weights", self.weights, (1, np.size(self.weights))), None
+        if x is not None:
+            row = self._only_row(self._matrix(x, w.size, self._columns, single=True))
+            response = row[0], self._sums(row)[1], output(row)
+        return OneLayer(w, np.array([-self.threshold]), activation, response)
 
 
 @dataclass(eq=False)
@@ -63,12 +62,15 @@ class Neuron(Summing):
 
     def predict(self, X: Any) -> Array:
         """The output for each row: `(rows, features)` to `(rows,)`."""
-        known = self.activation in ACTIVATIONS
-        self._require(known, f"has no activation {self.activation!r}, only {list(ACTIVATIONS)}.")
+        known = self.activation in TRANSFER
+        self._require(known, f"has no activation {self.activation!r}, only {list(TRANSFER)}.")
         x, v = self._sums(X)
-        y: Array = ACTIVATIONS[self.activation](self.slope * v)
+        y: Array = TRANSFER[self.activation](self.slope * v)
         self.steps_ = _table(x=x, v=v, y=y)
         return y
+
+    def _circuit(self, x: Any) -> OneLayer:
+        return self._one_unit(x, self.activation, self.predict)
 
 
 @dataclass(eq=False)
@@ -99,6 +101,9 @@ class StochasticNeuron(Summing):
         y = np.where(self._generator(self.random_state).random(len(p)) < p, 1, 0)
         self.steps_ = _table(x=x, v=v, probability=p, y=y)
         return y
+
+    def _circuit(self, x: Any) -> OneLayer:
+        return self._one_unit(x, "chance of firing", self.probability)
 
 
 def firing_probability(v: Array, temperature: float) -> Array:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from minigrad.common.circuits import OneLayer
 from minigrad.engine import Array
 
 from .base import Classifier, generator
@@ -23,6 +24,8 @@ class SingleLayer(Classifier):
 
     coef_: Array
     intercept_: Array
+    _first: tuple[Array, Array] | None = None  # the weights before training
+    _no = -1  # the target that means no
 
     def boundary(self, first: Any, second: Any) -> tuple[Array, float]:
         """`(w, c)` of the plane w·x + c = 0 between two classes, positive on `first`'s side."""
@@ -46,12 +49,27 @@ class SingleLayer(Classifier):
         self._require(len(self.classes_) > 1, f"needs two classes, but got one class: {labels}.")
         binary = style == "binary" or (style == "auto" and self.classes_.tolist() == [0, 1])
         units = [1] if len(self.classes_) == 2 else range(len(self.classes_))
-        no = 0 if binary else -1
+        no = self._no = 0 if binary else -1
         return np.where(codes[:, None] == units, 1.0, no), no
 
     def _weights(self, units: int, coef_init: Any, intercept_init: Any) -> tuple[Array, Array]:
         w = self._initial("coef_init", coef_init, (units, self.n_features_in_), self._columns)
-        return w, self._initial("intercept_init", intercept_init, (units,))
+        b = self._initial("intercept_init", intercept_init, (units,))
+        self._first = w.copy(), b.copy()
+        return w, b
+
+    def _respond(self, v: Array) -> tuple[str, Array]:
+        """The name of the units' activation, and their outputs for the sums `v`."""
+        return "linear", v
+
+    def _circuit(self, x: Any) -> OneLayer:
+        w, b, response = self.coef_, self.intercept_, None
+        if x is not None:
+            (row,) = self._only_row(self._rows(x, single=True))
+            v = net_input(row, w, b)
+            response = row, v, self._respond(v)[1]
+        classes = getattr(self, "classes_", ())
+        return OneLayer(w, b, self._respond(b)[0], response, classes, self._first, self.steps_)
 
 
 @dataclass(eq=False)
@@ -82,6 +100,11 @@ class Hebb(SingleLayer):
             self.steps_.record(x=x, d=d, w=w, b=b)
         self.coef_, self.intercept_ = w, b
         return self
+
+
+def corrected(w: Any, b: Any, x: Any, error: Any, rate: Any) -> tuple[Any, Any]:
+    """The weights and biases after one row `x`, on which the units' errors d − y were `error`."""
+    return w + rate * np.outer(error, x), b + rate * error
 
 
 @dataclass(eq=False)
@@ -117,7 +140,7 @@ class Perceptron(SingleLayer):
         The weights start at `coef_init` and `intercept_init`, or else at zero.
         """
         X = self._start(X)
-        D, no = self._targets(y, len(X), self.targets)
+        D, _ = self._targets(y, len(X), self.targets)
         w, b = self._weights(D.shape[1], coef_init, intercept_init)
         order = generator(self.random_state).permutation if self.shuffle else np.arange
 
@@ -126,10 +149,9 @@ class Perceptron(SingleLayer):
             for i in order(len(X)):
                 x, d = X[i], D[i]
                 v = net_input(x, w, b)
-                output = np.where(self._fires(v), 1, no)
+                _, output = self._respond(v)
                 if np.count_nonzero(d - output):
-                    w += self.learning_rate * np.outer(d - output, x)
-                    b += self.learning_rate * (d - output)
+                    w, b = corrected(w, b, x, d - output, self.learning_rate)
                     mistakes += 1
                 self.steps_.record(epoch=epoch, x=x, d=d, v=v, y=output, w=w, b=b)
             if not mistakes:
@@ -152,6 +174,9 @@ class Perceptron(SingleLayer):
         """The label of each row: `(rows, features)` to `(rows,)`."""
         v = self.decision_function(X)
         return np.asarray(self.classes_[self._fires(v).astype(int) if v.ndim == 1 else v.argmax(1)])
+
+    def _respond(self, v: Array) -> tuple[str, Array]:
+        return "sign" if self._no else "step", np.where(self._fires(v), 1, self._no)
 
     def _fires(self, v: Array) -> Array:
         return v >= 0 if self.sign_zero == 1 else v > 0

@@ -127,3 +127,29 @@ def test_the_first_convolution_is_found_whatever_its_class_is_called(ax, base, t
     model = mg.Sequential([ConvertColours(2), Edges(3, 2, name="edges")], trainable)
     plots.feature_maps(model, np.ones((4, 4)), ax=ax)
     assert ax.get_title() == "edges: 3 feature maps"
+
+
+def test_a_dead_layer_is_marked_on_the_log_axis(ax):
+    dead = layers.Dense(2, "relu", bias_initializer=mg.initializers.Constant(-99))
+    plots.gradient_by_depth(mg.Sequential([dead, layers.Dense(1)])(X).sum(), ax=ax)
+    (marks,) = ax.collections
+    assert marks.get_offsets().tolist() == [[1, 0]] and "exactly 0" in marks.get_label()
+    assert ax.get_yscale() == "log" and ax.get_xlim()[0] < 1
+
+
+def test_heat_maps_leave_out_padding_and_turn_the_update_gate(ax):
+    model = mg.Sequential([layers.Embedding(4, 3, mask_zero=True), layers.GRU(2)])
+    loss = model(np.array([[1, 2, 0]])).sum()
+    plots.heat_map(loss, "update", ax=ax)
+    plots.heat_map(loss, "update", ax=ax, notation="course")
+    keras, course = (image.get_array() for image in ax.images)
+    assert keras.mask.tolist() == [[False, False, True]] * 2 and ax.get_title().endswith("Γu")
+    np.testing.assert_allclose(course.compressed(), 1 - keras.compressed())
+    assert plots.gradient_by_step(loss, ax=ax, notation="course").get_ylabel() == "‖∂L/∂a‖"
+
+
+def test_opposite_channels_of_a_filter_do_not_cancel(ax):
+    sobel = np.outer([1, 2, 1], [1, 0, -1])
+    plots.filters(np.stack([sobel, -sobel], -1)[..., None], ax=ax)
+    np.testing.assert_array_equal([image.get_array() for image in ax.images], [sobel, -sobel])
+    assert "−2" in [text.get_text() for text in ax.texts]

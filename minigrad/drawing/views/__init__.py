@@ -1,10 +1,13 @@
 """The views that users call. Read in this order.
 
 1. explain.py: the backward pass as a table.
-2. draw.py: `draw`, which chooses among the next three, and `draw_step`.
-3. op_graph.py: the ops, with values and gradients.
-4. model.py: a model's layers.
-5. neurons.py: a small dense network, neuron by neuron.
-6. step.py: the inside of one time step.
-7. bptt/: backpropagation through time.
+2. draw.py: `draw`, which chooses among the next three.
+3. op_graph.py: the ops, with values and gradients. insides.py opens its folded boxes.
+4. model.py: a model's layers. model_slide.py puts them on a slide.
+5. neurons/: dense and classical networks, neuron by neuron.
+6. conv/: convolution and pooling.
+7. step.py: the inside of one time step.
+8. bptt/: backpropagation through time.
+
+decks.py makes one picture of several slides.
 """

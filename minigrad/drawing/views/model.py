@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from minigrad.engine import tree
 
+from ..analysis.notation import symbol
 from ..analysis.text import counted
 from ..analysis.wiring import ObservedWiring
 from ..render.boxes import KINDS, card, framed, inked, key, panel, swatch, table
+from ..render.options import Options
 from ..render.picture import Picture
-from ..render.style import BLUE, GREY, LILAC
+from ..render.style import AMBER, BLUE, GREY, LILAC
+from .model_slide import Row, model_slide
 from .op_graph import short
 
 if TYPE_CHECKING:
@@ -28,6 +31,14 @@ def _states(layer: Any) -> list[str]:
     """The names of what a recurrent layer carries from step to step; none for any other layer."""
     cell = getattr(getattr(layer, "forward_layer", layer), "cell", None)
     return [] if cell is None else list(getattr(cell, "state_names", ["state"]))
+
+
+def require_built(model: Any) -> None:
+    if not getattr(model, "built", False):
+        raise ValueError(
+            f"{getattr(model, 'name', model)!r:.60} is not a built model, so its shapes are "
+            "unknown. Give it an Input as its first layer, or call it on some data first."
+        )
 
 
 def _shape(x: Any) -> str:
@@ -44,6 +55,8 @@ class _Drawing:
     activations: bool = True
     trainable: bool = False
     expand_nested: bool = False
+    options: Options = field(default_factory=Options)
+    rows: dict[str, Row] = field(default_factory=dict)  # what a slide says of each box
     kinds: set[str] = field(default_factory=set)  # those drawn, for the legend
     edges: list[tuple[str, str, dict[str, str]]] = field(default_factory=list)
     numbers: itertools.count[int] = field(default_factory=itertools.count)
@@ -55,6 +68,7 @@ class _Drawing:
         inner = getattr(layer, "forward_layer", None) or getattr(layer, "layer", None)
         inner = inner or (getattr(layer, "cell", None) if type(layer).__name__ == "RNN" else None)
         what, states = type(layer).__name__, _states(layer)
+        states = [symbol(state, course=self.options.course) for state in states]
         kind = "gate" if states else "group" if hasattr(layer, "layers") else "op"
         kind = "input" if what == "InputLayer" else kind
         what += f"({type(inner).__name__})" if inner else ""
@@ -77,12 +91,19 @@ class _Drawing:
         name = f"n{number}"
         self.kinds.add(kind)
         graph.node(name, card(kind, short(layer.name if self.names else what), lines))
+        carried = ""
         if states:
             ways = " backwards" if getattr(layer, "go_backwards", False) else ""
             ways = " both ways" if hasattr(layer, "forward_layer") else ways
             carried = short(", ".join(states)) + ways
             label = table([("", inked(carried, BLUE))])
             self.edges.append((name, name, {"label": label, "color": BLUE, "penwidth": "2"}))
+        details += filter(None, [carried and f"↻ {carried}", note and "shared"] if outputs else [])
+        shapes, weights = (
+            " ".join(map(_shape, outputs)),
+            counted(count, "parameter") if count else "",
+        )
+        self.rows[name] = Row(kind, layer.name, ", ".join(details), shapes, weights)
         return name
 
     def model(self, graph: graphviz.Digraph, model: Any, sources: list[str]) -> list[str]:
@@ -124,7 +145,9 @@ class _Drawing:
         boxes = [f"input{i}" for i in range(wiring.inputs)]
         for i, name in enumerate(boxes):
             lines = [("value", _shape(x)) for x in wiring.results[i] if self.shapes]
-            graph.node(name, card("input", f"input {i + 1}" if len(boxes) > 1 else "input", lines))
+            heading = f"input {i + 1}" if len(boxes) > 1 else "input"
+            graph.node(name, card("input", heading, lines))
+            self.rows[name] = Row("input", heading, "", " ".join(text for _, text in lines), "")
         for i, layer in enumerate(model.layers, wiring.inputs):
             note = "" if i in wiring.results else "not called"
             boxes.append(self.layer(graph, layer, wiring.results.get(i, []), note))
@@ -134,11 +157,7 @@ class _Drawing:
     def picture(self, model: Any, rankdir: str, title: str | None = None) -> Picture:
         import graphviz
 
-        if not getattr(model, "built", False):
-            raise ValueError(
-                f"{getattr(model, 'name', model)!r:.60} is not a built model, so its shapes are "
-                "unknown. Give it an Input as its first layer, or call it on some data first."
-            )
+        require_built(model)
         body = graphviz.Digraph()
         total = sum(weight.size for weight in model.weights)
         trainable = sum(weight.size for weight in model.trainable_weights)
@@ -152,11 +171,17 @@ class _Drawing:
             ends = [self.layer(body, model, [])]
         elif not (ends := self.subclassed(body, model)):
             subtitle += ". A trial on zeros did not show its wiring: draw(model(x), fold='layer')."
+        heading, back = short(model.name) if title is None else title, not self.options.forward
+        if back:
+            subtitle += ". The arrows show the way that gradients go back."
+        if self.options.slide:
+            links = [(a, b) for a, b, look in self.edges if look.get("style") != "invis"]
+            return Picture(model_slide(heading, subtitle, self.rows, links, back))
         for end in dict.fromkeys(ends):
             body.node(f"{end}_out", f"<{inked(' output ', GREY)}>")
             self.edges.append((end, f"{end}_out", {}))
         for source, target, look in self.edges:
-            body.edge(source, target, **look)
+            body.edge(source, target, **look | ({"dir": "back", "color": AMBER} if back else {}))
 
         entries = [swatch(KINDS[k][0], text) for k, text in _MEANINGS.items() if k in self.kinds]
         if self.shapes:
@@ -168,14 +193,21 @@ class _Drawing:
             entries.append(key("↻", BLUE, "state carried to the next time step"))
         legend = ["".join(entries[:half]), "".join(entries[half:])] if rankdir == "LR" else entries
         layout = {"rankdir": rankdir, "ranksep": "0.35", "nodesep": "0.3"}
-        heading = short(model.name) if title is None else title
         return Picture(framed(heading, subtitle, legend, body, **layout))
 
 
-def draw_model(model: Any, *, expand_nested: bool = True, title: str | None = None) -> Picture:
-    """The layers from left to right or, if they are too many for a slide, from the top down."""
+def draw_model(
+    model: Any,
+    *,
+    expand_nested: bool = True,
+    slide: bool = False,
+    show: str = "both",
+    notation: str = "keras",
+    title: str | None = None,
+) -> Picture:
+    """The layers from left to right or, if they are many or on a slide, from the top down."""
     count = len(getattr(model, "nodes", None) or getattr(model, "layers", ()))
-    return _Drawing(expand_nested=expand_nested).picture(
+    return _Drawing(expand_nested=expand_nested, options=Options(slide, show, notation)).picture(
         model, "LR" if count <= 12 else "TB", title
     )
 

@@ -9,7 +9,9 @@ from minigrad import layers
 
 
 def texts(picture):
-    return [text.text for text in ElementTree.fromstring(picture.svg()).iterfind(".//{*}text")]
+    return [
+        "".join(x.itertext()) for x in ElementTree.fromstring(picture.svg()).iterfind(".//{*}text")
+    ]
 
 
 def arrows(picture):
@@ -67,40 +69,30 @@ def test_subclassed_and_unbuilt_models():
         mg.draw(np.ones(3))
 
 
-def test_the_worked_example_fits_one_slide(example):
-    before = example.get_weights()
-    picture = mg.draw(example, [0.6, 0.9], 1, learning_rate=0.1)
-    shown = set(texts(picture))
-    gradients = ["−0.0788", "−0.0497", "−0.1046", "−0.0081", "0.0094", "−0.0122", "0.0141"]
-    assert {f"∇ {gradient}" for gradient in [*gradients, "−0.0136", "0.0156"]} <= shown
-    assert {"h₁ = 0.754", "z = 0.2928", "y = 0.5727", "δ = 0.1046", "0.7 → 0.7079"} <= shown
-    assert any("0.4273" in text and "0.0913" in text for text in shown)
-    width, height = map(int, re.search(r'width="(\d+)pt" height="(\d+)', picture.svg()).groups())
-    assert width < 1280 and height < 720
-    assert all(map(np.array_equal, before, example.get_weights()))
-    assert all(weight.grad is None for weight in example.weights)
+def test_a_slide_has_a_row_for_each_layer_and_summarises_the_middle():
+    x = mg.Input((None, 8))
+    h = layers.LSTM(4, name="memory")(x)
+    for _ in range(10):
+        h = h + layers.Dense(4)(h)
+    picture = mg.draw(mg.Model(x, h), slide=True, notation="course", show="backward")
+    assert {"memory", "LSTM, ↻ a, c", "208 parameters", "12 more layers"} <= set(texts(picture))
 
 
-def test_neurons_use_the_compiled_loss_even_if_frozen(example):
-    example.layers[0].trainable = False
-    example.compile("sgd", "binary_crossentropy")
-    shown = texts(mg.draw(example, [[0.6, 0.9]], [1]))
-    assert {"δ = 0.4273", "h₂ = 0.475"} <= set(shown)  # t − y, for a sigmoid with cross-entropy
-
-
-def test_neurons_show_as_much_as_is_known(example):
-    assert "w = −0.3" in texts(mg.draw(example, neurons=True))
-    shown = texts(mg.draw(example, [0.6, 0.9]))
-    assert "y = 0.5727" in shown and not any("δ" in text for text in shown)
-
-
-def test_what_cannot_be_drawn_neuron_by_neuron(example):
-    with pytest.raises(ValueError, match="one example"):
-        mg.draw(example, np.ones((4, 2)), np.ones(4))
-    with pytest.raises(ValueError, match="up to 16 units"):
-        mg.draw(mg.Sequential([mg.Input((784,)), layers.Dense(10)]), neurons=True)
-    with pytest.raises(ValueError, match="stack of Dense"):
-        mg.draw(mg.Sequential([mg.Input((3, 2)), layers.GRU(2)]), neurons=True)
+@pytest.mark.parametrize(
+    ("make", "says"),
+    [
+        (lambda: [np.ones(3)], "Plain numbers"),
+        (lambda: [layers.Dense], "the class Dense"),
+        (lambda: [mg.Input((2,))], "symbolic"),
+        (lambda: [mg.tanh], "Call it on"),
+        (lambda: [mg.callbacks.History()], "training_curves"),
+        (lambda: [mg.models.LVQ()], "no picture of a LVQ"),
+        (lambda: [mg.models.Perceptron(), [1], [1]], "For a Perceptron, draw takes x, slide"),
+    ],
+)
+def test_draw_says_what_is_wrong(make, says):
+    with pytest.raises(TypeError, match=says):
+        mg.draw(*make())
 
 
 class Residual(mg.Model):

@@ -1,0 +1,306 @@
+"""The windows, kernels and maps of convolution and pooling, for one example.
+
+A layer is recognised by what it computes: `ops.windows`, and then a product with a kernel, a
+maximum or a mean. So a user's own layer is found too. Every map here is (rows, columns, channels).
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad import ops
+from minigrad.engine import Array, Tensor
+from minigrad.engine.backward import backpropagate, chain_rule, topological
+from minigrad.ops.sliding import Sliding, overlap_add
+
+from .links import op_name, sources
+from .text import unique
+from .walk import Walk, require_loss
+
+Pair = tuple[int, int]  # a row and a column
+ACTIVATIONS = {*ops.activations.__all__, "tanh"}
+
+
+class Map(NamedTuple):
+    """Some numbers, and the loss's gradient at them."""
+
+    value: Array
+    gradient: Array
+
+
+@dataclass(eq=False)
+class Windowed:
+    """One use of a convolution or pooling layer. `kind` is "convolution", "max" or "average".
+
+    A sequence is a map of one row. But a kernel reads all the channels of a sequence at once, so
+    for a convolution they are the rows of a single channel.
+    """
+
+    name: str
+    kind: str
+    how: dict[str, tuple[int, ...]]  # the layer's own size, strides and dilation
+    padded: Map  # the input, with its padding
+    inside: tuple[slice, slice]  # where the real input lies in that
+    size: Pair
+    strides: Pair
+    dilation: Pair
+    output: Map
+    # ∂output/∂input in each of a pool's windows, (*places, *size, channels)
+    shares: Array = field(default_factory=lambda: np.zeros(0))
+    kernel: Map | None = None  # (*size, channels, filters)
+    bias: Map | None = None  # (filters,)
+    elsewhere: str = ""  # what else adds to the weights' gradients
+    activation: str = ""
+    activated: Map | None = None
+    pool: Windowed | None = None  # the pooling that comes next
+
+    @property
+    def input(self) -> Map:
+        return Map(*(array[self.inside] for array in self.padded))
+
+    @property
+    def places(self) -> list[Pair]:
+        """Every position of the window, in reading order."""
+        return [(i, j) for i, j in np.ndindex(self.output.value.shape[:2])]
+
+    def cell(self, place: Pair, offset: Pair) -> Pair:
+        """The cell of the padded input that lies at `offset` within the window at `place`."""
+        row, column = np.multiply(place, self.strides) + np.multiply(offset, self.dilation)
+        return int(row), int(column)
+
+    def cells(self, place: Pair) -> list[Pair]:
+        return [self.cell(place, (i, j)) for i, j in np.ndindex(self.size)]
+
+    def is_real(self, cell: Pair) -> bool:
+        """Whether a cell of the padded input is not padding."""
+        return all(side.start <= i < side.stop for i, side in zip(cell, self.inside, strict=True))
+
+    def met_by(self, offset: Pair) -> Array:
+        """What one place of the kernel meets in each window, (*places, channels)."""
+        (top, left), (down, across) = self.cell((0, 0), offset), self.strides
+        rows, columns = self.output.value.shape[:2]
+        return self.padded.value[top::down, left::across][:rows, :columns]
+
+    def covering(self, cell: Pair) -> list[tuple[Pair, Pair]]:
+        """The place of each window that reads a cell, and the cell's offset within it."""
+        found = []
+        for i, j in np.ndindex(self.size):
+            (row, column), rest = np.divmod(
+                np.subtract(cell, self.cell((0, 0), (i, j))), self.strides
+            )
+            rows, columns = self.output.value.shape[:2]
+            if not rest.any() and 0 <= row < rows and 0 <= column < columns:
+                found.append(((int(row), int(column)), (i, j)))
+        return sorted(found)
+
+    def winners(self, place: Pair, channel: int) -> list[Pair]:
+        """The cells of a pool's window that its gradient goes back to."""
+        offsets = np.argwhere(self.shares[place][..., channel]).tolist()
+        return [self.cell(place, (i, j)) for i, j in offsets]
+
+
+class Found(NamedTuple):
+    """Where a layer is in the graph."""
+
+    kind: str
+    windows: Tensor
+    reader: Tensor  # the node that takes the windows in
+    result: Tensor
+
+
+class Convolutions:
+    """One backward pass from `loss`, and the convolutions and poolings in it, by name."""
+
+    def __init__(self, loss: Tensor, example: int = 0) -> None:
+        require_loss(loss)
+        self.order, self.grads, _ = Walk.of(loss, np.ones(loss.shape))
+        self.example = example
+        self.users: dict[Tensor, list[Tensor]] = defaultdict(list)
+        for node in self.order:
+            for x in dict.fromkeys(sources(node)):
+                self.users[x].append(node)
+        self.found: dict[str, Found] = {}
+        for node in self.order:
+            if found := self._recognised(node):
+                name = node.scope[-1].name if node.scope else found.kind
+                self.found[unique(name, self.found)] = found
+
+    def _recognised(self, node: Tensor) -> Found | None:
+        windows = next((x for x in map(_unreshaped, node.inputs) if _is_windows(x)), None)
+        if windows is None or windows.ndim not in (4, 6):
+            return None
+        rank, op = windows.ndim // 2 - 1, op_name(node)
+        within, after = tuple(range(rank + 1, 2 * rank + 1)), self._only_user(node)
+        if op in ("max", "mean", "sum") and node.inputs[0] is windows:
+            if tuple(sorted(node.params["axis"])) != within:
+                return None
+            if op != "sum":
+                return Found("max" if op == "max" else "average", windows, node, node)
+            is_mean = after is not None and op_name(after) == "divide" and sources(after) == [node]
+            return Found("average", windows, node, after) if after is not None and is_mean else None
+        if op == "multiply" and node.shape == windows.shape and after is not None:
+            summed = sorted(after.params["axis"]) if op_name(after) == "sum" else []
+            fits = summed == [*within, 2 * rank + 1]
+            fits = fits and np.size(_kernel_of(node)[1]) == math.prod(windows.shape[rank + 1 :])
+            return Found("convolution", windows, node, after) if fits else None
+        if op in ("contract", "matmul") and _kernel_axes(node, windows) is not None:
+            return Found("convolution", windows, node, node)
+        return None
+
+    def _only_user(self, node: Tensor) -> Tensor | None:
+        return self.users[node][0] if len(self.users[node]) == 1 else None
+
+    def gradient(self, node: Tensor) -> Array:
+        return np.asarray(self.grads[node]) if node in self.grads else np.zeros(node.shape)
+
+    def layer(self, name: str) -> Windowed:
+        """The numbers of one layer, and of the activation and pooling that follow it."""
+        kind, windows, reader, result = self.found[name]
+        source, border, how = windows.layout
+        rank, batch = len(how["size"]), len(source)
+        if not isinstance(self.example, (int, np.integer)) or not -batch <= self.example < batch:
+            raise ValueError(f"example is from 0 to {batch - 1}, but got {self.example!r}.")
+
+        def maps(value: Array, gradient: Array) -> Map:
+            shape = (batch, *(1,) * (2 - rank), *windows.shape[1 : rank + 1], -1)
+            return Map(*(x.reshape(shape)[self.example] for x in (value, gradient)))
+
+        # Data gets no gradient in the backward pass, so send this one by the ops' own rules.
+        i = next(i for i, x in enumerate(reader.inputs) if _unreshaped(x) is windows)
+        back = self._sent(reader, i).reshape(windows.shape)
+        gradient = np.asarray(overlap_add(back, shape=source.shape, **how))
+        padded = [source[self.example], gradient[self.example]]
+        widths = (border or [[0, 0]] * source.ndim)[1:-1]
+        inside = [slice(a, n - b) for (a, b), n in zip(widths, source.shape[1:], strict=False)]
+        geometry = [how["size"], how["strides"], how["dilation"]]
+        if rank == 1:
+            padded = [x.T[..., None] if kind == "convolution" else x[None] for x in padded]
+            rows = len(padded[0])
+            inside = [slice(0, rows), *inside]
+            geometry = [(n, *x) for n, x in zip((rows, 1, 1), geometry, strict=True)]
+        size, strides, dilation = geometry
+        output = maps(result._value, self.gradient(result))
+        layer = Windowed(
+            name, kind, how, Map(*padded), (inside[0], inside[1]), size, strides, dilation, output
+        )
+        if kind != "convolution":
+            between = topological(result, since=windows.serial)
+            shares = backpropagate(between, np.ones(result.shape, result.dtype))[windows]
+            layer.shares = shares[self.example].reshape(*output.value.shape[:2], *layer.size, -1)
+            return layer
+
+        end = self._add_weights(layer, self.found[name])
+        layer.output = maps(end._value, self.gradient(end))
+        end, layer.activation = self._activation(end)
+        if layer.activation:
+            layer.activated = maps(end._value, self.gradient(end))
+        for other, found in self.found.items():
+            if found.kind != "convolution" and _unpadded(found.windows) is end:
+                layer.pool = self.layer(other)
+        return layer
+
+    def _sent(self, node: Tensor, i: int) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(chain_rule(node, i, self.gradient(node), node._value, node.saved))
+
+    def _add_weights(self, layer: Windowed, found: Found) -> Tensor:
+        """Give a convolution its kernel and bias, and return the node of their sum."""
+        _, windows, reader, result = found
+
+        def weight(node: Tensor, i: int) -> Map:
+            x = node.inputs[i]
+            if len(self.users[x]) > 1:
+                layer.elsewhere = "other uses"
+            return Map(node.saved[i], self.grads[x] if x in self.grads else self._sent(node, i))
+
+        layer.elsewhere = "other examples" if len(windows) > 1 else ""
+        axes, filters = _kernel_axes(reader, windows), layer.output.value.shape[2]
+        shape = (*layer.how["size"], windows.shape[-1], filters)
+        kernel = [x.transpose(axes).reshape(shape) for x in weight(reader, _kernel_of(reader)[0])]
+        if len(shape) == 3:
+            kernel = [x.swapaxes(0, 1)[:, :, None] for x in kernel]
+        layer.kernel = Map(*kernel)
+
+        while (after := self._only_user(result)) is not None and op_name(after) == "reshape":
+            if after.shape[:-1] != windows.shape[: len(shape) - 1]:
+                break
+            result = after
+        if after is not None and op_name(after) == "add" and after.scope == result.scope:
+            i = int(after.inputs[0] is result)
+            bias = after.inputs[i]
+            if (
+                isinstance(bias, Tensor)
+                and bias.size == filters
+                and bias.shape[-1:] in ((), (filters,))
+            ):
+                layer.bias, result = Map(*(x.ravel() for x in weight(after, i))), after
+        return result
+
+    def _activation(self, start: Tensor) -> tuple[Tensor, str]:
+        """The end of the activations that follow `start`, and their name; "" if there is none.
+
+        A loss also works cell by cell, so an op counts only in a layer, or if it is an activation.
+        """
+        chain = {start: None}
+        for node in self.order:
+            maps = [x for x in sources(node) if x.shape == start.shape]
+            if maps and node.op and node.op.elementwise and all(x in chain for x in maps):
+                in_layer = bool(node.scope and node.scope[-1].kind)
+                if node.shape == start.shape and (in_layer or op_name(node) in ACTIVATIONS):
+                    chain[node] = None
+        _, *nodes = chain
+        if len(nodes) != 1 or nodes[0].op is None:
+            return (nodes[-1], "activated") if nodes else (start, "")
+        return nodes[0], {"relu": "ReLU"}.get(nodes[0].op.name, nodes[0].op.name)
+
+
+def _is_windows(x: object) -> bool:
+    return isinstance(x, Tensor) and isinstance(x.layout, Sliding)
+
+
+def _unreshaped(x: Any) -> Any:
+    """What `x` was before any reshapes, by which windows become the rows of a matrix."""
+    while isinstance(x, Tensor) and op_name(x) == "reshape":
+        x = x.inputs[0]
+    return x
+
+
+def _unpadded(windows: Tensor) -> Tensor | None:
+    """The node that `windows` were cut from, before its padding. None for plain data."""
+    if not windows.inputs:
+        return None
+    x: Tensor = windows.inputs[0]
+    if windows.layout.border:
+        x = sources(x)[0] if op_name(x) == "where" else x
+        x = sources(x)[0]
+    return x
+
+
+def _kernel_of(product: Tensor) -> tuple[int, Array]:
+    """Which input of a product is not the windows, and its value."""
+    i = int(_is_windows(_unreshaped(product.inputs[0])))
+    return i, product.saved[i]
+
+
+def _kernel_axes(product: Tensor, windows: Tensor) -> list[int] | None:
+    """The order that makes the kernel's axes (*size, channels, filters).
+
+    None if the product does not sum over each whole window.
+    """
+    (i, kernel), outer = _kernel_of(product), windows.ndim // 2
+    mine, depth = product.saved[1 - i], math.prod(windows.shape[outer:])
+    if op_name(product) != "contract":
+        fits = op_name(product) == "multiply" or (i == 1 and mine.shape[-1] == depth)
+        return list(range(kernel.ndim)) if fits else None
+    *letters, out = product.params["spec"]
+    summed = [letter for letter in letters[1 - i] if letter not in out]
+    kept = letters[1 - i][: mine.ndim - len(summed)]
+    filters = [letter for letter in letters[i] if letter not in summed]
+    if out != kept + "".join(filters) or math.prod(mine.shape[len(kept) :]) != depth:
+        return None
+    return [letters[i].index(letter) for letter in summed + filters]

@@ -1,0 +1,62 @@
+"""Some slides as one picture, with the frames that its stepper goes through."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from ..pages.stepper import frames_page
+from ..render.marks import Mark, Words, as_graph, as_svg
+from ..render.picture import Frame, Picture
+from ..render.slide import HEIGHT, WIDTH, Rect, Slide
+from ..render.style import WHITE
+
+if TYPE_CHECKING:
+    import graphviz
+
+
+class Handout(Slide):
+    """Finished slides, one under another. Each may draw all over a part of this size."""
+
+    def __init__(self, slides: Sequence[Slide], size: tuple[int, int] = (WIDTH, HEIGHT)) -> None:
+        super().__init__(slides[0].title)
+        self.width, self.height = size[0], size[1] * len(slides)
+        self.box(Rect(0, 0, self.width, self.height), WHITE)
+        for i, slide in enumerate(slides):
+            self.marks += [_lowered(mark, i * size[1]) for mark in slide._finished()]
+
+    def svg(self) -> str:
+        return as_svg(self.marks, self.width, self.height)
+
+    def graph(self) -> graphviz.Digraph:
+        return as_graph(self.marks, self.width, self.height)
+
+
+def _lowered(mark: Mark, by: float) -> Mark:
+    what = mark.what
+    if isinstance(what, Words):
+        return mark._replace(what=what._replace(y=what.y + by))
+    outlines = [[(x, y + by) for x, y in outline] for outline in what.outlines]
+    return mark._replace(what=what._replace(outlines=outlines))
+
+
+def deck(slides: Sequence[Slide], frames: Callable[[], Sequence[Frame]]) -> Picture:
+    """The picture of these slides. Without frames, its page is the picture alone."""
+    drawing = slides[0] if len(slides) == 1 else Handout(slides)
+
+    def page() -> str:
+        moments = frames()
+        return frames_page(slides[0].title, moments) if moments else Picture(drawing).html()
+
+    return Picture(drawing, page, frames)
+
+
+def captioned(draw: Callable[[], Slide], caption: str, phase: str = "forward") -> Frame:
+    """A frame whose slide is drawn when it is needed, with `caption` in place of its own."""
+
+    def slide() -> Slide:
+        drawn = draw()
+        drawn.caption = caption
+        return drawn
+
+    return Frame(slide, caption, phase)
