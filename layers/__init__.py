@@ -9,15 +9,18 @@ files hold one family each.
   depthwise.py, transposed.py: other kinds of convolution.
 - images/: resizing images, and varying them at random.
 - cells.py: the equations of one recurrent step. rnn.py: the loop over time.
-  recurrent.py: LSTM and the other layers that make their own cell.
+  recurrent.py: LSTM and the other layers that make their own cell. conv_lstm.py: one for films.
   stacked_cells.py: several cells as one. wrappers.py: Bidirectional and TimeDistributed.
 - merging.py, attention.py: layers with several inputs.
 - som/: the self-organising map.
 - wiring/: the symbolic tensors from which a functional model is made.
 """
 
+from typing import TYPE_CHECKING
+
 from minigrad.common.masks import mask_of as mask_of
 from minigrad.common.masks import masked as masked
+from minigrad.common.out_of_scope import no_attribute
 from minigrad.saving import deserialize as deserialize
 from minigrad.saving import serialize as serialize
 
@@ -34,6 +37,7 @@ from .cells import GRUCell as GRUCell
 from .cells import LSTMCell as LSTMCell
 from .cells import SimpleRNNCell as SimpleRNNCell
 from .cells import SimplifiedGRUCell as SimplifiedGRUCell
+from .conv_lstm import ConvLSTM2D as ConvLSTM2D
 from .convolution import Conv1D as Conv1D
 from .convolution import Conv2D as Conv2D
 from .convolution import Conv3D as Conv3D
@@ -139,3 +143,8 @@ AvgPool1D, AvgPool2D, AvgPool3D = AveragePooling1D, AveragePooling2D, AveragePoo
 GlobalMaxPool1D, GlobalAvgPool1D = GlobalMaxPooling1D, GlobalAveragePooling1D
 GlobalMaxPool2D, GlobalAvgPool2D = GlobalMaxPooling2D, GlobalAveragePooling2D
 GlobalMaxPool3D, GlobalAvgPool3D = GlobalMaxPooling3D, GlobalAveragePooling3D
+
+if not TYPE_CHECKING:  # which would then take any name for a layer
+
+    def __getattr__(name):
+        raise no_attribute(__name__, name)

@@ -8,7 +8,7 @@ from minigrad import activations, ops
 from minigrad.common.checks import count, one_of
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
-from minigrad.ops.sliding import padded, padding_for
+from minigrad.ops.sliding import padded_windows
 
 from .base import options
 from .base.checks import Shape
@@ -29,16 +29,10 @@ class SlidingKernel(Affine):
         lambda layer, name, value: check_softmax(layer, value, vars(layer).get("filters"))
     )
 
-    @property
-    def spans(self) -> Shape:
-        """How far a window reaches along each axis, gaps included."""
-        pairs = zip(self.kernel_size, self.dilation_rate, strict=True)
-        return tuple(dilation * (size - 1) + 1 for size, dilation in pairs)
-
     def windows(self, inputs: Tensor) -> Tensor:
         """Every window of the padded input: `(batch, *places, *kernel_size, channels)`."""
-        x = padded(inputs, padding_for(self, inputs.shape, self.spans, self.strides, self.padding))
-        return ops.windows(x, self.kernel_size, self.strides, self.dilation_rate)
+        how = self.kernel_size, self.strides, self.dilation_rate
+        return padded_windows(self, inputs, *how, self.padding)
 
 
 class Conv(SlidingKernel):

@@ -8,7 +8,7 @@ from minigrad import ops
 from minigrad.common.checks import optional
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
-from minigrad.ops.sliding import overlap_add
+from minigrad.ops.sliding import overlap_add, spans_of
 
 from .base import checks
 from .base.checks import Shape
@@ -53,7 +53,8 @@ class ConvTranspose(SlidingKernel):
 
     def call(self, inputs: Tensor) -> Tensor:
         extras = self.output_padding or [None] * len(self.strides)
-        extents = map(self._extent, inputs.shape[1:-1], self.spans, self.strides, extras)
+        spans = spans_of(self.kernel_size, self.dilation_rate)
+        extents = map(self._extent, inputs.shape[1:-1], spans, self.strides, extras)
         painted, kept = zip(*extents, strict=True)
         whole = overlap_add(
             ops.tensordot(inputs, self.kernel, (-1, -1)),

@@ -5,7 +5,7 @@ more of the same.
 
 - activations.py: sigmoid, relu, softmax and their kin.
 - reductions.py: sums, means and maxima along axes.
-- products.py, contraction.py: matrix products, and einsum.
+- products.py, contraction.py: matrix products, and einsum. fourier.py: the Fourier transform.
 - shapes.py, indexing.py, sliding.py: moving elements about, picking them, and windows of them.
 - creation.py, keras.py: new Tensors, and the ops that Keras spells differently.
 - loops.py: scan, a loop that stays a loop when it is compiled.
@@ -25,6 +25,7 @@ from .activations import *
 from .contraction import *
 from .creation import *
 from .elementwise import *
+from .fourier import *
 from .indexing import *
 from .keras import *
 from .loops import *

@@ -16,7 +16,7 @@ from .deferral import deferrable
 from .elementwise import clip, rint
 from .indexing import take
 from .keras import convert_to_tensor
-from .sliding import padded, padding_for, windows
+from .sliding import padded, padded_windows
 
 __all__ = ["extract_patches", "resize"]
 
@@ -175,9 +175,7 @@ def extract_patches(
     if padding.lower() not in ("valid", "same"):
         raise ValueError(f"{name} has the paddings 'valid' and 'same', but no {padding!r}.")
     batch = x if x.ndim == 4 else x[None]
-    spans = tuple(d * (n - 1) + 1 for n, d in zip(size, dilation, strict=True))
-    batch = padded(batch, padding_for(name, batch.shape, spans, strides, padding.lower()))
-    patches = windows(batch, size, strides, dilation)
+    patches = padded_windows(name, batch, size, strides, dilation, padding.lower())
     return patches.reshape(*x.shape[:-3], *patches.shape[1:3], math.prod(patches.shape[3:]))
 
 

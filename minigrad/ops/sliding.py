@@ -27,7 +27,7 @@ class Sliding(NamedTuple):
 
 
 def _windows(x: Array, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
-    spans = tuple(d * (n - 1) + 1 for n, d in zip(size, dilation, strict=True))
+    spans = spans_of(size, dilation)
     view = np.lib.stride_tricks.sliding_window_view(x, spans, tuple(range(1, len(size) + 1)))
     steps = [slice(None, None, n) for n in (1, *strides, 1, *dilation)]
     return np.moveaxis(view[tuple(steps)], len(size) + 1, -1)
@@ -105,3 +105,16 @@ def padding_for(
 def padded(x: Any, widths: list[tuple[int, int]], value: float = 0) -> Tensor:
     """`x` with `value` added before and after each axis, as often as `widths` says."""
     return pad(x, widths, constant_values=value) if any(map(any, widths)) else x
+
+
+def spans_of(size: Sizes, dilation: Sizes) -> Sizes:
+    """How far a window reaches along each axis, gaps included."""
+    return tuple(d * (n - 1) + 1 for n, d in zip(size, dilation, strict=True))
+
+
+def padded_windows(
+    owner: object, x: Tensor, size: Sizes, strides: Sizes, dilation: Sizes, padding: str
+) -> Tensor:
+    """The `windows` of `x`, once it has been padded with zeros. `owner` is named in errors."""
+    widths = padding_for(owner, x.shape, spans_of(size, dilation), strides, padding)
+    return windows(padded(x, widths), size, strides, dilation)

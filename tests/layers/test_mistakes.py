@@ -67,6 +67,10 @@ MISTAKES = [
     (lambda: layers.Conv2D(2, 1, groups=2)(ones(1, 2, 2, 3)), "equal groups"),
     (lambda: layers.UpSampling2D(interpolation="area"), "'bilinear'"),
     (lambda: layers.GroupNormalization()(ones(1, 6)), "6 channels into 32"),
+    (lambda: mg.config.set_dtype_policy("mixed_float16"), "Mixed precision"),
+    (lambda: mg.Variable(initializer="ones"), "known sizes"),
+    (lambda: mg.Variable("ones", (2,)), "shape by name"),
+    (lambda: mg.Variable([1.0], shape=(2,)), r"value of shape \(1,\)"),
     (lambda: layers.Cropping1D(2)(ones(1, 4, 1)), "Crop less"),
     (lambda: layers.Conv1DTranspose(1, 3, output_padding=1)(ones(1, 4, 1)), "below its strides"),
     (lambda: layers.PReLU()(mg.Input((None, 3))), "size of axis 1"),
@@ -103,3 +107,8 @@ MISTAKES = [
 def test_the_error_gives_advice(mistake, advice):
     with pytest.raises((TypeError, ValueError), match=advice):
         mistake()
+
+
+def test_a_layer_that_wraps_another_library_is_said_to_be_left_out():
+    with pytest.raises(AttributeError, match="out of minigrad's scope"):
+        layers.TFSMLayer("folder")

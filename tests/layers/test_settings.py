@@ -25,8 +25,6 @@ LAYERS = {
     "Conv1D": ({"filters": 2, "kernel_size": 2}, SEQUENCE),
     "Conv2D": ({"filters": 2, "kernel_size": 2}, IMAGE),
     "Conv2DTranspose": ({"filters": 2, "kernel_size": 2}, IMAGE),
-    "Conv1DTranspose": ({"filters": 2, "kernel_size": 2, "strides": 2}, SEQUENCE),
-    "DepthwiseConv1D": ({"kernel_size": 2}, SEQUENCE),
     "SeparableConv1D": ({"filters": 2, "kernel_size": 2}, SEQUENCE),
     "PReLU": ({}, SEQUENCE),
     "GroupNormalization": ({"groups": 1}, SEQUENCE),

@@ -42,7 +42,8 @@ def signals(L):
 
 def volumes(L):
     pools = [L.MaxPooling3D(2, 1), L.AveragePooling3D(2, 1), L.GlobalMaxPooling3D()]
-    return (4, 4, 5, 1), [L.Conv3D(2, 2), *pools]
+    film = L.ConvLSTM2D(2, 2, padding="same", return_sequences=True, recurrent_dropout=0.2)
+    return (4, 4, 5, 1), [film, L.Conv3D(2, 2), *pools]
 
 
 every_model = pytest.mark.parametrize("stack", [augmented, cropped, separable, signals, volumes])

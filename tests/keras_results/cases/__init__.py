@@ -10,6 +10,7 @@ from . import (
     random_numbers,
     sequences,
     small_ops,
+    tensorboard,
     weights,
 )
 
@@ -17,6 +18,6 @@ FAMILIES = {
     module.__name__.rpartition(".")[2]: list(module.cases())
     for module in (
         *(layers, images, sequences, small_ops, losses, metrics, optimizers),
-        *(weights, random_numbers, fits),
+        *(weights, random_numbers, fits, tensorboard),
     )
 }

@@ -138,6 +138,10 @@ def convolution():
     yield Case(call, layers.Conv2DTranspose(1, 2, dilation_rate=2), IMAGES)
     yield Case(call, layers.Conv1D(4, 2, padding="causal", groups=2), data.floats(1, 5, 6))
     yield Case(call, layers.Conv2D(3, 2, 2, "same", groups=3), data.floats(1, 3, 4, 6))
+    film = data.floats(1, 3, 3, 4, 1)
+    yield Case(call, layers.ConvLSTM2D(2, 2, padding="same", return_sequences=True), film)
+    yield Case(call, layers.ConvLSTM2D(1, 2, 2, return_state=True, go_backwards=True), film)
+    yield Case(call, layers.ConvLSTM2D(1, (1, 2), dilation_rate=2, activation="relu"), film)
     yield Case(call, layers.Conv3D(2, (2, 1, 2), (1, 2, 1), "same"), VOLUMES)
     for size, padding, extra in product((1, 3, 4), ("valid", "same"), (None, 0, 1)):
         yield Case(call, layers.Conv1DTranspose(2, size, 2, padding, extra), data.floats(1, 3, 2))

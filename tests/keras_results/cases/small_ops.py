@@ -46,6 +46,8 @@ def cases():
     yield Case(function, ops.scatter_update, BLOCK, places, data.floats(2, 2))
     twice = data.array([[1], [3], [1]], "int32")
     yield Case(function, ops.scatter_update, ROWS, twice, data.floats(3, 3), "add")
+    yield Case(function, ops.fft, [ROWS, ROWS])
+    yield Case(function, ops.fft2, [BLOCK, BLOCK])
     yield Case(function, ops.linalg.norm, ROWS, axis=1)
     for name in ("relu", "sigmoid", "softmax", "selu", "relu6", "softsign", "hard_sigmoid"):
         yield Case(function, getattr(ops.nn, name), ROWS)
