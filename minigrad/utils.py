@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad import _lazy, config, random
+from minigrad.common.checks import count, flag, whole_from
 from minigrad.common.names import forget_names
 from minigrad.common.settings import setting
 from minigrad.engine import Array, Operand, numbers
@@ -148,21 +149,15 @@ def normalize(x: Operand, axis: int = -1, order: float = 2) -> Array:
     return np.asarray(values / np.where(norms == 0, 1, norms))
 
 
-def _no_workers(dataset: PyDataset, name: str, value: Any) -> Any:
-    if value not in ((0, 1) if name == "workers" else (False,)):
-        raise ValueError(
-            f"minigrad loads each batch when it needs it, so leave out {name}={value}."
-        )
-    return value
-
-
 class PyDataset:
     """Data that is loaded a batch at a time. A subclass writes `__len__` and `__getitem__`.
 
     Args:
-        workers: Only 1: minigrad does not load batches in the background.
-        use_multiprocessing: Only False.
-        max_queue_size: The most batches that may be loaded ahead. None ever are.
+        workers: How many batches to load at once, in the background. With 1, each batch is loaded
+            when it is needed. The order is the same either way.
+        use_multiprocessing: Whether the workers are processes, and not threads. Each pass starts
+            them anew, with a copy of this object.
+        max_queue_size: The most batches that the workers may load ahead.
 
     >>> class Doubles(mg.utils.PyDataset):
     ...     def __len__(self):
@@ -174,8 +169,9 @@ class PyDataset:
     (4, 1)
     """
 
-    workers = setting(_no_workers)
-    use_multiprocessing = setting(_no_workers)
+    workers: int = setting(whole_from(0))
+    use_multiprocessing: bool = setting(flag)
+    max_queue_size: int = setting(count)
 
     def __init__(
         self, workers: int = 1, use_multiprocessing: bool = False, max_queue_size: int = 10

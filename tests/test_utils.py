@@ -50,8 +50,8 @@ def test_rows_of_any_size_are_normalized(scale):
 
 
 def test_a_dataset_takes_the_arguments_of_keras():
-    PyDataset(workers=1, use_multiprocessing=False, max_queue_size=5)
-    for options in ({"workers": 4}, {"use_multiprocessing": True}):
+    assert PyDataset(workers=4, use_multiprocessing=True, max_queue_size=5).workers == 4
+    for options in ({"workers": -1}, {"use_multiprocessing": "yes"}, {"max_queue_size": 0}):
         with pytest.raises(ValueError, match=next(iter(options))):
             PyDataset(**options)
 

@@ -31,6 +31,6 @@ def load_data() -> tuple[tuple[Array, Array], tuple[Array, Array]]:
 def _read(part: str) -> Array:
     """An IDX file: its fourth byte is the rank, and the shape and the values follow."""
     name = f"{part}-ubyte.gz"
-    content = gzip.decompress(fetch(name, SHA256[part], f"fashion-mnist/{name}"))
+    content = gzip.decompress(fetch(name, SHA256[part], f"fashion-mnist/{name}").read_bytes())
     shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
     return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape.tolist()).copy()

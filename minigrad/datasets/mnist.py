@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 
 import numpy as np
@@ -24,5 +23,5 @@ def load_data(
     Args:
         path: Where the file is kept, within the cache `~/.minigrad/datasets`.
     """
-    with np.load(io.BytesIO(fetch("mnist.npz", SHA256, path))) as arrays:
+    with np.load(fetch("mnist.npz", SHA256, path)) as arrays:
         return (arrays["x_train"], arrays["y_train"]), (arrays["x_test"], arrays["y_test"])
