@@ -79,8 +79,9 @@ class Maxnet(FixedWeights):
         else:
             units = getattr(self, "n_features_in_", min(4, 1 + int(1 / (self.epsilon or 0.25))))
         self._require(units <= 2000, f"is drawn with up to 2,000 units, but has {units:,}.")
-        weights = np.where(np.eye(units), 1.0, -self._epsilon(units))
-        rule = "Each unit keeps its activity and inhibits the others: a ← relu(a − ε · Σ others)."
+        epsilon = self._epsilon(units)
+        weights = np.where(np.eye(units), 1.0, -epsilon)
+        rule = f"Each unit inhibits all the others: a ← relu(a − {epsilon:.4g} · Σ others)."
         return Lateral(weights, np.zeros(units), "a", rule, steps, left_out)
 
 

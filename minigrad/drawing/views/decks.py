@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 
 
 class Handout(Slide):
-    """Finished slides, one under another. Each may draw all over a part of this size."""
+    """Finished slides, one under another. The `first` may have been drawn on a larger sheet."""
 
-    def __init__(self, slides: Sequence[Slide], size: tuple[int, int] = (WIDTH, HEIGHT)) -> None:
+    def __init__(self, slides: Sequence[Slide], first: tuple[int, int] = (WIDTH, HEIGHT)) -> None:
         super().__init__(slides[0].title)
-        self.width, self.height = size[0], size[1] * len(slides)
+        tops = [0, *(first[1] + i * HEIGHT for i in range(len(slides)))]
+        self.width, self.height = first[0], tops[-1]
         self.box(Rect(0, 0, self.width, self.height), WHITE)
-        for i, slide in enumerate(slides):
-            self.marks += [_lowered(mark, i * size[1]) for mark in slide._finished()]
+        for slide, top in zip(slides, tops, strict=False):
+            self.marks += [_lowered(mark, top) for mark in slide._finished()]
 
     def svg(self) -> str:
         return as_svg(self.marks, self.width, self.height)

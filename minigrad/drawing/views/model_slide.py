@@ -27,9 +27,10 @@ def model_slide(
     """`rows` and `links` go by the ids of the boxes. With `back`, the arrows are the gradients'."""
     slide, ids = Slide(title, caption), list(rows)
     hidden = ids[MOST_ROWS - 4 : -3] if len(ids) > MOST_ROWS else []
+    stands_for = {name: name for name in ids}
     if hidden:
+        stands_for |= dict.fromkeys(hidden, hidden[0])
         rows = rows | {hidden[0]: Row("outside", counted(len(hidden), "more layer"), "", "", "")}
-    stands_for = {name: name for name in ids} | dict.fromkeys(hidden, hidden[0])
     shown = list(dict.fromkeys(stands_for.values()))
     pitch = min((BOTTOM - slide.top - 30) / len(shown), 100)
     places = {}

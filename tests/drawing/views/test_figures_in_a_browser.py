@@ -42,6 +42,7 @@ def residual():
         lambda **how: mg.draw(dense(*[3] * 13), noise(3), noise(3), **how),
         lambda **how: mg.draw(residual(), noise(2), noise(2), **how),
         lambda **how: mg.draw(dense(*[3] * 20), **how),
+        lambda **how: mg.draw(residual(), **how),
     ],
 )
 def test_networks(make, show, slide_faults):

@@ -206,7 +206,7 @@ def _pool_working(slide: Slide, pool: Subject, place: Pair) -> Rect:
         line = f"({added(texts)}) / {count}"
         if text_width(line, 20) > room:
             texts, equals, answer = working(lambda x: x[0] / count, [values.sum()], result)
-        short = f"the sum of {len(values)} values, {texts[0]}, over {count}"
+        short = f"(sum of {len(values)} values: {texts[0]}) / {count}"
     line = line if text_width(line, 20) <= room else short
     written = slide.text(grid.place.right + 40, WORKING.y, line, 28, align="left", room=room)
     return draw_result(slide, written.right, WORKING.y, equals, answer, BLUE, result)

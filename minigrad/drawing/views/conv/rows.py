@@ -123,8 +123,9 @@ def widths(items: list[Item], height: float, as_heat: Iterable[Item] = ()) -> li
         found = []
         for item, need in zip(items, needs, strict=True):
             rows, columns, _ = item.array.shape
+            widest = side * (8 if columns > 4 * rows else 5)  # of a heat map
             cell = max(min(side, height / rows), need)
-            found.append(columns * cell if need else min(5 * side, columns * cell))
+            found.append(columns * cell if need else min(widest, columns * cell))
         if sum(map(_slot, items, found)) + GAP * (len(items) - 1) <= RIGHT - LEFT:
             return found if side >= 20 or not roles else None
     return None
@@ -182,7 +183,9 @@ def draw_map(
 def thinned(array: Array, room: Rect) -> Array:
     """The map itself or, if its cells would be specks, the largest of each block of them."""
     rows, columns = array.shape
-    every = math.ceil(SPECK * rows / room.height), math.ceil(SPECK * columns / room.width)
+    most = 64 if min(rows, columns) > 16 else 400  # along a side, which keeps files small
+    down, across = (min(side / SPECK, most) for side in (room.height, room.width))
+    every = math.ceil(rows / down), math.ceil(columns / across)
     if min(rows, columns) > 16:  # an image keeps its proportions
         every = max(every), max(every)
     for axis, step in enumerate(every):

@@ -48,6 +48,7 @@ class Sum:
         for a, b in zip(texts[: 2 * kept : 2], texts[1 : 2 * kept : 2], strict=True):
             counts = "0" not in (a, b)
             first, second = self.inks if counts else (GREY, GREY)
+            a = factor(a) if terms else a  # it follows a plus sign
             terms.append([Run(a, first, counts), Run(sign, GREY), Run(factor(b), second, counts)])
         named = zip(extras, texts[2 * kept :], strict=True)
         rest = [[Run(f"{name}: ", GREY), Run(text, INK, True)] for name, text in named]

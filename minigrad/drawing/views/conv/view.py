@@ -26,7 +26,6 @@ from .volumes import chosen, network
 
 VIEWS = ("auto", "window", "maps", "volumes")
 LARGEST_BY_HAND = 144  # cells in one channel of the input, beyond which "auto" shows maps
-MOST_MOMENTS = 49  # of one kind; more are sampled evenly
 T = TypeVar("T")
 
 
@@ -80,9 +79,8 @@ def draw_conv(
         raise ValueError(f"{numbers.name} makes maps 0 to {count - 1}, but filter is {filter!r}.")
     one_window = at is not None or not answers
     if view == "auto":
-        is_small = numbers.input.value[..., 0].size <= LARGEST_BY_HAND
         whole = layer is None and not filter and len(graph.found) > 1
-        view = "window" if is_small or one_window else "volumes" if whole else "maps"
+        view = "window" if _is_small(numbers) or one_window else "volumes" if whole else "maps"
     if one_window and view != "window":
         raise ValueError(f"`at` and `answers` belong to view='window', but the view is {view!r}.")
     if view == "volumes":
@@ -103,6 +101,10 @@ def draw_conv(
         sheets = list(_sheets(subject, place, options))
     stills = [draw() for draw in (sheets[:1] if slide else sheets)]
     return deck(stills, lambda: list(_frames(subject, options, view == "maps")))
+
+
+def _is_small(layer: Windowed) -> bool:
+    return layer.input.value[..., 0].size <= LARGEST_BY_HAND
 
 
 def _name_of(layer: object, graph: Convolutions) -> str:
@@ -165,17 +167,23 @@ def _frames(subject: Subject, options: Options, with_maps: bool) -> Iterator[Fra
         if with_maps:
             caption = "Each value of each map has a gradient."
             yield captioned(partial(feature_maps, subject, True), caption, "backward")
+        if subject.pool and not with_maps:
+            yield from _going_back(subject.pool)
         if subject.tail(True):
-            caption = "The gradient first comes back through what follows the convolution."
+            caption = "The gradient comes back through what follows the convolution."
             yield captioned(partial(backward.tail, subject), caption, "backward")
-        for entry, caption in _entries(subject):
-            yield captioned(partial(backward.gradient, subject, entry), caption, "backward")
+        yield from _going_back(subject)
+
+
+def _going_back(subject: Subject) -> Iterator[Frame]:
+    for entry, caption in _entries(subject):
+        yield captioned(partial(backward.gradient, subject, entry), caption, "backward")
 
 
 def _sliding(subject: Subject) -> Iterator[Frame]:
     layer = subject.layer
     places = layer.places
-    for n, place in _sampled(list(enumerate(places, 1))):
+    for n, place in _sampled(list(enumerate(places, 1)), layer):
         result = rounded(layer.output.value[place][subject.channel])
         caption = f"Window {n:,} of {len(places):,}, at {position(layer, place)}, gives {result}."
         yield captioned(partial(forward.window, subject, place, sliding=True), caption)
@@ -187,7 +195,7 @@ def _entries(subject: Subject) -> Iterator[tuple[Entry, str]]:
     channels = subject.read[:MOST_CHANNELS]
     arrays = {"kernel": layer.kernel.gradient[..., f]} if layer.kernel else {}
     for role, array in (arrays | {"input": layer.input.gradient}).items():
-        for k, i, j in _sampled(list(np.ndindex(len(channels), *array.shape[:2]))):
+        for k, i, j in _sampled(list(np.ndindex(len(channels), *array.shape[:2])), layer):
             where = position(layer, (i, j)) + _channel(layer, i, channels[k])
             result = rounded(array[i, j, channels[k]])
             what = "weight" if role == "kernel" else role
@@ -205,8 +213,10 @@ def _channel(layer: Windowed, row: int, channel: int) -> str:
     return f" of channel {channel + 1}" if channels > 1 else ""
 
 
-def _sampled(moments: list[T]) -> list[T]:
-    picks = np.linspace(0, len(moments) - 1, min(len(moments), MOST_MOMENTS))
+def _sampled(moments: list[T], layer: Windowed) -> list[T]:
+    """All the moments of a small layer; of a real image, a few that are evenly spread."""
+    most = 64 if _is_small(layer) else 12
+    picks = np.linspace(0, len(moments) - 1, min(len(moments), most))
     return [moments[round(i)] for i in picks]
 
 

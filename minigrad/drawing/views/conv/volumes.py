@@ -69,7 +69,15 @@ def network(volumes: list[Volume], back: bool, title: str | None) -> Slide:
 
 def _short(volume: Volume) -> str:
     """What a layer does, for when its name is too long."""
-    return volume.kind.replace("Pooling", "Pool").replace("Average", "Avg").replace("Global", "Gl.")
+    kind = volume.kind
+    for word, short in {
+        "Pooling": "Pool",
+        "Average": "Avg",
+        "Global": "G",
+        "Transpose": "T",
+    }.items():
+        kind = kind.replace(word, short)
+    return kind
 
 
 def _block(slide: Slide, volume: Volume, x: float, room: float, longest: int) -> tuple[Rect, Rect]:
@@ -77,6 +85,7 @@ def _block(slide: Slide, volume: Volume, x: float, room: float, longest: int) ->
     *space, depth = volume.shape or (1,)
     if not space:
         face = Rect.around(x, MIDDLE, 16, min(24 + 16 * math.log2(depth), 170))
+        slide.box(face, WHITE, GREY, width=1)
         return face, face
     sheets = min(depth, round(2 * math.log2(depth)), MOST_SHEETS) or 1
     sides = [0.76 * min(room, 180) * math.sqrt(n / longest) for n in space]

@@ -20,7 +20,7 @@ from minigrad.engine import Array
 
 from ..decks import deck
 from .diagram import MAIN, NAME, Diagram, Note, Unit, Wire, kept, room_on, weight_name, written
-from .feedback import MOST_FRAMES, MOST_IN_A_RING, draw_lateral
+from .feedback import MOST_FRAMES, draw_lateral
 from .rules import weighted_sum
 
 
@@ -166,7 +166,7 @@ def _draw_logic(logic: Logic, title: str) -> Picture:
             known = {name: on[name] for name in logic.inputs if name in on}
             for layer in logic.layers:
                 known = known | {name: on[name] for name in layer}
-                firing = ", ".join(_label(name) for name in layer if on[name]) or "none"
+                firing = ", ".join(_label(logic, name) for name in layer if on[name]) or "none"
                 when = f"After {counted(t, 'tick')}" if logic.recurrent else "In this layer"
                 caption = f"{when}, the cells that fire are: {firing}."
                 yield Frame(partial(_cells, logic, title, caption, known), caption)
@@ -175,8 +175,10 @@ def _draw_logic(logic: Logic, title: str) -> Picture:
     return deck([still], lambda: list(frames()))
 
 
-def _label(name: Any) -> str:
-    """A line's name. The cells of an automaton are named by tuples."""
+def _label(logic: Logic, name: Any) -> str:
+    """A line's name. An automaton's cells are named by tuples, or if they are many, numbered."""
+    if isinstance(name, tuple) and name in logic.layers[0] and len(logic.layers[0]) > 5:
+        return "c" + subscript(list(logic.layers[0]).index(name) + 1)
     if isinstance(name, tuple):
         return f"({', '.join(str(part) for part in name if part is not None)})"
     return name if isinstance(name, str) else f"“{name}”"
@@ -190,10 +192,10 @@ def _cells(logic: Logic, title: str, caption: str, on: Mapping[Any, Any]) -> Sli
     units: dict[Any, Unit] = {}
     columns = []
     for names in filter(None, layers):
-        rows = kept(len(names), MOST_IN_A_RING if logic.recurrent else 7)
+        rows = kept(len(names), 16 if logic.recurrent else 7)
         for name in (names[i] for i in rows if i is not None):
             value, fill = (str(int(on[name])) if name in on else ""), WHITE
-            units[name] = Unit(_label(name), value, fill=PALE_BLUE if on.get(name) else fill)
+            units[name] = Unit(_label(logic, name), value, fill=PALE_BLUE if on.get(name) else fill)
             if name in cells:
                 units[name].notes.append(Note(f"θ = {cells[name].threshold}", PURPLE, NAME))
         columns.append([Unit() if i is None else units[names[i]] for i in rows])

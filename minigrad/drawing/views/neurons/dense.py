@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from minigrad.drawing.analysis.neurons import Group
-from minigrad.drawing.analysis.text import dimensions
 from minigrad.drawing.render.grids import Grid
 from minigrad.drawing.render.lettering import Run
 from minigrad.drawing.render.options import Options
@@ -20,10 +21,10 @@ from minigrad.drawing.render.style import AMBER, GREY, INK, ORANGE, PURPLE
 from ..conv.rows import draw_map, largest
 from ..decks import Handout, deck
 from . import rules
-from .diagram import MAIN, MOST_ROWS, Diagram, Note, Unit, Wire, kept, room_on, written
+from .diagram import ALL, MAIN, MOST_ROWS, Diagram, Note, Unit, Wire, kept, room_on, written
 
 MOST_COLUMNS = 9
-SHEETS = ((WIDTH, HEIGHT), (1600, 1000), (2200, 1400))  # a handout takes the first that holds all
+SHEETS = ((WIDTH, HEIGHT), (1600, 1000), (2100, 1400))
 Neuron = tuple[Group, int]
 
 
@@ -58,19 +59,25 @@ class DenseView:
             self.layers[4:-3] = [[]]
 
     def picture(self) -> Picture:
-        for size in SHEETS[: 1 if self.options.slide else None]:
-            slide, whole = self.slide(Moment(), self.summary, size)
-            if whole:
-                drawing = slide if size == SHEETS[0] else Handout([slide], size)
-                return deck([drawing], lambda: list(self.frames()))
-        slides = [self.slide(Moment(), self.summary)[0]]
-        slides += [] if self.options.slide else map(self.matrices, self._pages())
-        return deck(slides, lambda: list(self.frames()))
+        still = self.slide(Moment(), self.summary)[0] if self.options.slide else self._handout()
+        return deck([still], lambda: list(self.frames()))
+
+    def _handout(self) -> Slide:
+        """The smallest sheet that holds everything. Failing that, the weights go in matrices."""
+        tried = []
+        for size in SHEETS:
+            slide, diagram = self.slide(Moment(), self.summary, size)
+            has_all = all(unit.name for unit in diagram.depth)
+            if has_all and diagram.whole:
+                return slide if size == SHEETS[0] else Handout([slide], size)
+            tried.append((has_all and diagram.detail == ALL, slide, size))
+        _, slide, size = max(tried, key=lambda attempt: attempt[0])  # the first of the best
+        return Handout([slide, *map(self.matrices, self._pages())], size)
 
     def slide(
         self, moment: Moment, caption: str, size: tuple[int, int] = SHEETS[0]
-    ) -> tuple[Slide, bool]:
-        """The network at one moment, and whether all its numbers had room."""
+    ) -> tuple[Slide, Diagram]:
+        """The network at one moment, and the places that were found for it."""
         slide = Slide(self.title, caption, lines=1 if moment.done is None else 2)
         room = room_on(slide, self._legend(), size)
         units: dict[Neuron, Unit] = {}
@@ -90,7 +97,7 @@ class DenseView:
             columns, wires, room, None if moment.done is None and size == SHEETS[0] else 1
         )
         diagram.draw(slide, list(map(_heading, self.layers)))
-        return slide, diagram.whole and len(units) == sum(group.size for group in self.groups)
+        return slide, diagram
 
     def _legend(self) -> str:
         parts = ["w₁₂ goes from neuron 1 to neuron 2, dashed if negative"]
@@ -150,21 +157,25 @@ class DenseView:
 
     def matrices(self, shown: list[Group]) -> Slide:
         """Some kernels as grids, for when their wires have no room for numbers."""
-        caption = "Row i and column j hold the weight from neuron i to neuron j. Grey is negative."
+        caption = "Row i, column j is the weight from neuron i to neuron j. Grey is negative."
         slide = Slide("The weights as matrices", caption)
         room = Rect(LEFT, slide.top, RIGHT - LEFT, BOTTOM - slide.top)
-        layout = Grid("numbers", room, 1 + self.goes_back, len(shown))
+        layout = Grid("numbers", room, len(shown), 1 + self.goes_back + (self.rate is not None))
         for k, group in enumerate(shown):
             letter = self.names.weights[group]
-            parts = [(letter, group.kernel, PURPLE, PURPLE)]
-            parts.append((f"∇{letter}", group.kernel_gradient, AMBER, ORANGE))
-            for i, (name, array, colour, ink) in enumerate(parts[: layout.rows]):
-                if array is not None:
-                    cell = layout.cell(i, k).grown(-8)
-                    place = cell._replace(top=cell.top + 34, height=cell.height - 34)
-                    top = draw_map(slide, array, place, colour, largest(array)).place.top
-                    heading = f"{name}: {dimensions(array.shape)}"
-                    slide.text(cell.x, top - 20, heading, 22, ink, bold=True, room=cell.width)
+            weights = np.vstack([x for x in (group.kernel, group.bias) if x is not None])
+            last_row = "" if group.bias is None else ", last row b"
+            parts = [(letter + last_row, weights, PURPLE)]
+            found = [x for x in (group.kernel_gradient, group.bias_gradient) if x is not None]
+            if self.goes_back and found and (gradients := np.vstack(found)).shape == weights.shape:
+                parts.append((f"∇{letter}", gradients, AMBER))
+                if self.rate is not None:
+                    parts.append((f"{letter} afterwards", weights - self.rate * gradients, PURPLE))
+            for j, (heading, array, colour) in enumerate(parts):
+                cell, ink = layout.cell(k, j).grown(-8), ORANGE if colour == AMBER else colour
+                place = cell._replace(top=cell.top + 34, height=cell.height - 34)
+                top = draw_map(slide, array, place, colour, largest(array)).place.top
+                slide.text(cell.x, top - 20, heading, 22, ink, bold=True, room=cell.width)
         return slide
 
     def frames(self) -> Iterator[Frame]:

@@ -256,7 +256,7 @@ class Diagram:
                 before, end = (complex(*point) for point in path[-2:])
                 middle = end - 8 * (end - before) / abs(end - before)
                 slide.circle(middle.real, middle.imag, 7, WHITE, ink)
-        if wire.source is wire.target and wire.labels:
+        if wire.source is wire.target and wire.labels and len(self.depth) <= 6:
             slide.text(path[2][0] + 8, path[2][1], wire.labels[-1], SMALLEST, align="left")
 
     def _unit(self, slide: Slide, unit: Unit) -> None:

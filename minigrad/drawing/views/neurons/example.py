@@ -53,7 +53,10 @@ def draw_neurons(
     wants_gradients = (loss or learning_rate) is not None or show == "backward"
     if (y is not None and x is None) or (y is None and wants_gradients):
         raise ValueError("Gradients need an example and its target: draw(model, x, y).")
-    if learning_rate is not None and show == "forward":
+    if learning_rate is not None and not 0 <= float(learning_rate) < math.inf:
+        raise ValueError(f"learning_rate is a number of at least 0, but got {learning_rate!r}.")
+    rate = None if learning_rate is None else float(learning_rate)
+    if rate is not None and show == "forward":
         raise ValueError("An update needs the gradients, which show='forward' leaves out.")
     with keeping_graph(), Undo([random.stream().state]):
         example = _example(model, x)
@@ -61,7 +64,9 @@ def draw_neurons(
         if not isinstance(output, Tensor):
             raise ValueError("Neurons are drawn for a model with one output. Use draw(model).")
         root, summary = (None, "") if y is None else _loss(model, example, output, y, loss)
-        if x is not None and learning_rate is None and Convolutions(output).found:
+        if x is not None and Convolutions(output).found:
+            if rate is not None:
+                raise ValueError("A convolutional network's volumes have no weights to update.")
             root, show = (output, "forward") if root is None or show == "forward" else (root, show)
             how: Any = {"slide": slide, "show": show, "notation": notation, "title": title}
             return draw_conv(root, view="volumes", **how)
@@ -73,7 +78,7 @@ def draw_neurons(
         title = f"A {'-'.join(sizes)} network"
         title += " with skip connections" if skips else ", neuron by neuron"
     with np.errstate(all="ignore"):
-        return DenseView(groups, x is not None, summary, learning_rate, options, title).picture()
+        return DenseView(groups, x is not None, summary, rate, options, title).picture()
 
 
 def _example(model: Any, x: Operand) -> Tensor:
