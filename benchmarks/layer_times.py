@@ -72,7 +72,8 @@ def keras_steps(keras, layer, x, weights):
 
     variables = layer.trainable_variables, layer.non_trainable_variables
     arguments = [[v.value for v in group] for group in variables] + jax.device_put([x, weights])
-    compiled = jax.jit(step)
+    is_crop = isinstance(layer, keras.layers.RandomCrop)  # which JAX cannot compile
+    compiled = step if is_crop else jax.jit(step)
     return (
         lambda: jax.block_until_ready(layer(x, training=True)),
         lambda: jax.block_until_ready(compiled(*arguments)),

@@ -52,7 +52,9 @@ class RandomContrast(RandomColour):
     def vary(self, images: Tensor) -> Tensor:
         less, more = self.factor if isinstance(self.factor, tuple) else (0, self.factor)
         contrast = self.draw(images, (1 - less, 1 + more))[..., None]
-        mean = images.mean(1, keepdims=True).mean(2, keepdims=True)  # whole rows add up quickest
+        # NumPy is quickest along whole rows, so the mean is found, and then laid out, as a row.
+        row = images.mean(1, keepdims=True)
+        mean = ops.broadcast_to(row.mean(2, keepdims=True), row.shape)
         return ops.clip(images * contrast + mean * (1 - contrast), *self.value_range)
 
 
