@@ -51,7 +51,7 @@ def of_value(node: Tensor) -> Culprit:
     """Where the NaN or infinity in `node` began, in the forward pass.
 
     >>> of_value(mg.exp(mg.Variable(np.nan, name="w")) * 2).account
-    "It began with 'w', which holds nan."
+    "It began with 'w', which already held nan."
     """
     made = mode.tape.made if isinstance(mode.tape, Witness) else {}
     user, value = node, node._value
@@ -59,8 +59,8 @@ def of_value(node: Tensor) -> Culprit:
         making = _Making(node.op, node.inputs, node.saved)
         op, inputs, values = made[id(value)][1] if id(value) in made else making
         if op is None or not inputs:
-            name = f"{node.name!r}" if node.name else "a value"
-            account = f"It began with {name}, which holds {_first_bad(value)}{_place(user)}."
+            name, bad_value = repr(node.name) if node.name else "an input", _first_bad(value)
+            account = f"It began with {name}, which already held {bad_value}{_place(user)}."
             return Culprit(_layer(user), account, is_traced=False)
         bad = [(x, v) for x, v in zip(inputs, values, strict=True) if _is_bad(v)]
         bad = [(x, v) for x, v in bad if isinstance(x, Tensor)]
@@ -94,9 +94,12 @@ def of_gradient(loss: Tensor, weight: Tensor) -> Culprit | None:
         return walk(order, seed, noting)
 
     with untraced():
-        backpropagate(topological(loss), np.ones(loss.shape, loss.dtype), watched)
-    if weight not in senders:
-        return None
+        backpropagate(order := topological(loss), np.ones(loss.shape, loss.dtype), watched)
+    if weight not in senders:  # no one op is at fault: the gradient is large, or its sum is
+        users = [node for node in order if node.scope and any(x is weight for x in node.inputs)]
+        return (
+            Culprit(_layer(users[0]), f"That weight is used{_place(users[0])}.") if users else None
+        )
     node, sent = senders[weight]
     while node in senders:
         node, sent = senders[node]

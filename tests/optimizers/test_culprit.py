@@ -78,7 +78,7 @@ def test_a_time_step_and_a_bad_weight_are_named():
         False, [growing], np.ones((12, 6, 1))
     )
     spoilt = layers.Dense(1, name="last", bias_initializer=mg.initializers.Constant(np.nan))
-    assert "'bias', which holds nan in layer 'last'" in failure(False, [spoilt])
+    assert "'bias', which already held nan in layer 'last'" in failure(False, [spoilt])
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, mg.jit])
@@ -86,5 +86,5 @@ def test_a_loop_of_ones_own_is_told_too(wrap):
     w, sgd = mg.Variable(1.0), mg.optimizers.SGD(0.75)
     step = wrap(lambda: sgd.minimize(ops.log(w), [w]))
     step(), step()
-    with pytest.raises(NotFiniteError, match="in log, which gave nan for the input -2.75"):
+    with pytest.raises(NotFiniteError, match=r"in log, which gave nan for the input -2\.75"):
         step()
