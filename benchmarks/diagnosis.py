@@ -54,7 +54,7 @@ def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class Plan:
-    """A model: a `front`, then hidden layers of one `kind` and these `widths`, a `neck` and a head."""
+    """A model: a `front`, hidden layers of one `kind` and these `widths`, a `neck` and a head."""
 
     data: str
     kind: Callable[..., Any]

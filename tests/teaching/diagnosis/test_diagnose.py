@@ -1,4 +1,4 @@
-"""Each planted fault is found in its layer, a healthy model raises no alarm, and nothing changes."""
+"""Each planted fault is found in its layer, a healthy model passes, and nothing changes."""
 
 import html
 import random
@@ -58,7 +58,12 @@ FAULTS = [
     ("dead", "h", lambda: net(hidden("gelu", **OFF)), X),
     ("dead", "h", lambda: net(hidden("elu", **OFF)), X),
     ("dead", "r", lambda: net(hidden(None, **OFF), layers.ReLU(name="r")), X),
-    ("dead", "c", lambda: net(layers.Conv1D(4, 3, activation="relu", name="c", **OFF), layers.Flatten()), SEQUENCES),
+    (
+        "dead",
+        "c",
+        lambda: net(layers.Conv1D(4, 3, activation="relu", name="c", **OFF), layers.Flatten()),
+        SEQUENCES,
+    ),
     ("saturated", "h", lambda: net(hidden("sigmoid", **HUGE)), X),
     ("saturated", "r", lambda: net(layers.GRU(4, name="r", **HUGE)), SEQUENCES),
     ("vanishing", "h0", lambda: net(*deep("sigmoid")), X),
@@ -69,7 +74,12 @@ FAULTS = [
     ("input_scale", "h", lambda: net(hidden()), 100 * X),
     ("input_scale", "h", lambda: net(hidden()), X / 1000),
     ("symmetric", "h", lambda: net(hidden("tanh", kernel_initializer="ones")), X),
-    ("no_gradient", "h", lambda: net(hidden(kernel_regularizer="l2"), layers.Lambda(ops.stop_gradient)), X),
+    (
+        "no_gradient",
+        "h",
+        lambda: net(hidden(kernel_regularizer="l2"), layers.Lambda(ops.stop_gradient)),
+        X,
+    ),
     ("no_gradient", "h", lambda: net(hidden("tanh"), layers.Lambda(ops.sign)), X),
     ("rate_too_high", None, lambda: net(hidden(), optimizer=optimizers.SGD(100)), X),
     ("rate_too_low", None, lambda: net(hidden(), optimizer=optimizers.Adam(1e-7)), X),
@@ -77,7 +87,7 @@ FAULTS = [
     ("wrong_loss", "out", lambda: net(hidden(), head="sigmoid"), X),
     ("wrong_loss", None, lambda: net(hidden(), head=None), X),
     ("not_finite", "log", lambda: net(layers.Lambda(ops.log, name="log"), hidden()), X),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("kind", "layer", "make", "x"), FAULTS)
