@@ -15,6 +15,8 @@ For backpropagation through time:
 3. through_time.py adds up the gradients at each step, into the `Flow` of flow.py.
 4. step_losses.py finds each step's own loss.
 
+inside/ opens one step into its gates.
+
 For the other views:
 
 - convolution.py finds the windows, kernels and maps of convolution and pooling. volumes.py has

@@ -68,6 +68,7 @@ class Flow:
     above: Array  # (T,): the norm of the gradient that came back from there
     states: dict[str, Array] = field(default_factory=dict)  # (T, batch, units): all of ∂L/∂hₜ
     carried: dict[str, Array] = field(default_factory=dict)  # the part from the next step
+    from_above: dict[str, Array] = field(default_factory=dict)  # that from a layer or the loss
     parts: dict[str, list[Array]] = field(default_factory=dict)  # by weight: each step's part
     values: dict[str, Array] = field(default_factory=dict)  # (T, batch, units): the states
     gates: dict[str, Array] = field(default_factory=dict)  # likewise, all other named values

@@ -11,16 +11,16 @@ COURSE_GATES = {"update": "Γu", "input": "Γu", "reset": "Γr", "forget": "Γf"
 COURSE_VALUES = {"h": "a", "candidate": "c̃"}
 
 
-def symbol(name: str, step: int | None = None, course: bool = False) -> str:
+def symbol(name: str, step: int | str | None = None, course: bool = False) -> str:
     """A value's name, with the number of its step if one is given.
 
-    >>> symbol("h", 3), symbol("h", 3, course=True)
-    ('h₃', 'a⟨3⟩')
+    >>> symbol("h", 3), symbol("h", 3, course=True), symbol("h", "t-1")
+    ('h₃', 'a⟨3⟩', 'hₜ₋₁')
     """
     name = COURSE_VALUES.get(name, name) if course else name
     if step is None:
         return name
-    return f"{name}⟨{step}⟩" if course else name + subscript(step)
+    return f"{name}⟨{str(step).replace('-', '−')}⟩" if course else name + subscript(step)
 
 
 def is_turned(name: str | None, keeps: bool) -> bool:

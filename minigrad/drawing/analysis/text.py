@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Container, Iterable
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_SUBSCRIPTS = str.maketrans("-0123456789", "₋₀₁₂₃₄₅₆₇₈₉")
+_SUBSCRIPTS = str.maketrans("t+-0123456789", "ₜ₊₋₀₁₂₃₄₅₆₇₈₉")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _SPELLINGS = dict(zip("∂−─·×≠≤≥∞→⊗ḡ", "d - - * x != <= >= inf -> (x) g_".split(), strict=True))  # noqa: SIM905
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+( +[\u0590-\u08ff]+)*")
@@ -50,7 +50,7 @@ def superscript(n: int) -> str:
     return str(n).translate(_SUPERSCRIPTS)
 
 
-def subscript(n: int) -> str:
+def subscript(n: int | str) -> str:
     return str(n).translate(_SUBSCRIPTS)
 
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.engine import Array, Tensor, Variable
+from minigrad.engine import Array, Tensor
 from minigrad.engine.backward import backpropagate, topological
 from minigrad.engine.sparse import Piece
 from minigrad.ops.indexing import slice_
 
 from .flow import Flow
-from .links import is_weight, op_name
+from .inside.operands import Operands
+from .links import op_name
 from .loops import Unrolled
 from .runs import Recurrence
 from .step_losses import StepLosses
@@ -67,19 +68,14 @@ class _Meter:
         cuts, above = np.array(loop.cuts), np.zeros(len(loop.steps))
         fed, read = np.zeros((2, len(cuts)), bool)
         self.flow = Flow(loop.name, loop.kind, loop.times, loop.stride < 0, cuts, fed, read, above)
-        self.step = {node: t for t, nodes in enumerate(loop.steps) for node in nodes}
+        operands = Operands(graph, loop)
+        self.step, self.outside, self.initial = operands.step, operands.outside, operands.initial
         self.state = graph.state
-        self.initial: dict[Tensor, str] = {}
         self.arrived: dict[Tensor, Array] = {}
-        self.outside: dict[Tensor, list[Tensor]] = defaultdict(list)  # and its users in the loop
-        for node in self.step:
-            for x in node.inputs:
-                if isinstance(x, Tensor) and x not in self.step:
-                    self.outside[x].append(node)
         self._read_values()
         self._read_start()
         self._read_exits()
-        self.shared = {x: _Parts(x, len(cuts)) for x in self.outside if self._is_shared(x)}
+        self.shared = {x: _Parts(x, len(cuts)) for x in operands.shared}
         self.inputs = self._find_inputs()
         self._read_gates()
         for node, t in self.step.items():
@@ -116,6 +112,7 @@ class _Meter:
             like = next(node for node in nodes if node is not None)
             flow.states[name], flow.carried[name] = self._zeros(like), self._zeros(like)
             blank = np.full(like.shape, np.nan, like.dtype)
+            flow.from_above[name] = self._zeros(like)
             flow.values[name] = np.stack([blank if n is None else n._value for n in nodes])
         masks = {self.step[users[0]]: x for x, users in self.outside.items() if x.role == "mask"}
         if len(masks) == len(flow):
@@ -149,13 +146,11 @@ class _Meter:
         return any(self.step.get(x) != self.step[gate] and x not in self.shared for x in factors)
 
     def _read_start(self) -> None:
-        for name in self.loop.states:
-            if (start := self.graph.initial(self.loop, name)) is not None:
-                self.initial[start] = name
-                if start.requires_grad:
-                    self.flow.initial[name] = np.zeros_like(start._value)
-                elif not start._value.any():
-                    self.flow.starts_at_zero.add(name)
+        for start, name in self.initial.items():
+            if start.requires_grad:
+                self.flow.initial[name] = np.zeros_like(start._value)
+            elif not start._value.any():
+                self.flow.starts_at_zero.add(name)
 
     def _read_exits(self) -> None:
         """Tell the layers stacked on this one from those that start where it ends."""
@@ -184,20 +179,6 @@ class _Meter:
         handed = all(p.loop and p.loop.name in self.flow.hands_to for p in graph.reach[user])
         return "next layer" if handed else "up"
 
-    def _is_shared(self, x: Tensor) -> bool:
-        """Whether `x` is a weight: the same to every step, as a sequence or an h₀ is not."""
-        users = self.outside[x]
-        if not x.requires_grad or x in self.initial or not is_weight(x):
-            return False
-        if all(user.op is slice_ for user in users):
-            slices: dict[int, set[str]] = defaultdict(set)
-            for user in users:
-                slices[self.step[user]].add(repr(user.params))
-            first, *rest = slices.values()
-            return all(s == first for s in rest) if rest else isinstance(x, Variable)
-        steps = {self.step[user] for user in users}
-        return len(steps) >= min(2, len(self.flow)) or isinstance(x, Variable)
-
     def sent(self, user: Tensor, source: Tensor, gradient: Any) -> None:
         """A node of this loop sent `gradient` back to `source`."""
         flow, t = self.flow, self.step[user]
@@ -223,6 +204,8 @@ class _Meter:
                 )
             case "up":
                 add_into(self.arrived.setdefault(source, np.zeros_like(source._value)), gradient)
+                if name:
+                    add_into(flow.from_above[name][t, ...], gradient)
 
     def finish(self) -> Flow:
         flow = self.flow
