@@ -6,7 +6,7 @@ For the op graph and `explain`:
 
 1. snapshot.py copies the graph and that pass, keeping summaries.py's few numbers of each array.
 2. formula.py writes each op and its rule as mathematics.
-3. folding.py chooses which nodes share a box.
+3. folding.py chooses which nodes share a box. data.py tells the inputs from the targets.
 
 For backpropagation through time:
 

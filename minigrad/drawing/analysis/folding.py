@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from minigrad.engine import Frame
@@ -80,6 +80,22 @@ def fold(snapshot: Snapshot, level: str) -> tuple[list[Group], str]:
     return _with_leaves(snapshot, _runs(inner), crowded=RUNS), "run"
 
 
+def coarser(snapshot: Snapshot, level: str) -> Iterator[tuple[list[Group], str]]:
+    """The folds from `level` on, each coarser than the last, down to one box for all the ops."""
+    ops, levels = [node for node in snapshot.nodes if node.op], list(READABLE)
+    for choice in levels[levels.index(level) :]:
+        if choice in ("step", "layer"):
+            inner = _by_scope(ops[:-1], choice)
+        elif len(snapshot.nodes) <= READABLE[choice][0]:
+            inner = equations(ops, snapshot.links if choice == "equation" else [])
+        else:
+            continue
+        if len(inner) <= READABLE["step"][0]:
+            yield _with_leaves(snapshot, inner), choice
+    for count in (4, 3, 2, 1):
+        yield _with_leaves(snapshot, _runs(inner, count), crowded=max(count - 1, 1)), "run"
+
+
 def _width(column: dict[Group, int]) -> int:
     """Roughly how many points wide the picture will be, from the longest text in each column."""
     letters: dict[int, int] = defaultdict(int)
@@ -122,8 +138,8 @@ def _by_scope(ops: list[NodeCopy], level: str) -> list[Group]:
     return list(groups.values())
 
 
-def _runs(groups: list[Group]) -> list[Group]:
-    length = max(-(-len(groups) // RUNS), 1)
+def _runs(groups: list[Group], count: int = RUNS) -> list[Group]:
+    length = max(-(-len(groups) // count), 1)
     runs, done = [], 0
     for start in range(0, len(groups), length):
         run = groups[start : start + length]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -14,11 +14,14 @@ import numpy as np
 from minigrad.engine import Frame, Tensor
 from minigrad.engine.sparse import Piece
 
+from . import notation
+from .data import data_letters
 from .formula import Formulas, Phrase, filled, formulas, literal
 from .links import op_name
 from .summaries import Numbers, RunningSum
-from .text import bracketed, printable, subscript
+from .text import bracketed, decimal, printable
 from .walk import Edge, Walk
+from .working import working
 
 
 @dataclass(eq=False, slots=True)
@@ -33,6 +36,7 @@ class NodeCopy:
     gradient: Numbers | None
     trainable: bool  # a leaf that gets a gradient
     mean: float | None = None  # if it is a gate
+    letter: str | None = None  # "x" for a nameless input, and "y" for a target
     symbol: str = ""
     formulas: Formulas | None = None
     inputs: dict[str, NodeCopy] = field(default_factory=dict)  # by their field in the formulas
@@ -68,6 +72,7 @@ class Link:
     contribution: Numbers | None = None
     before: Numbers | None = None
     total: Numbers | None = None
+    apply: Callable[[dict[str, Any]], Any] | None = None  # the rule itself, on its fields' numbers
 
     @property
     def is_cut(self) -> bool:
@@ -75,7 +80,10 @@ class Link:
         return self.rule is None and (self.source.op is not None or self.source.trainable)
 
     def worked(self, digits: int = 4) -> str:
-        """The rule with its numbers filled in, or "" if they are arrays or it has no arithmetic."""
+        """The rule with its numbers filled in, or "" if they are arrays or it has no arithmetic.
+
+        They get more than `digits` decimals where a reader would otherwise get another result.
+        """
         node = self.node
         if node.gradient is None or node.value.size != 1 or self.rule in (None, "{g}"):
             return ""
@@ -83,17 +91,43 @@ class Link:
         numbers |= {key: x.value for key, x in node.inputs.items()}
         if any(x.shape for x in numbers.values()):
             return ""
-        return filled(str(self.rule), lambda key: bracketed(numbers[key].text(digits)))
+        apply, result = self.apply, self.contribution
+        texts = [x.text(digits) for x in numbers.values()]
+        if apply and result:
+            texts = working(
+                lambda given: apply(dict(zip(numbers, given, strict=True))),
+                [x.first[0] for x in numbers.values()],
+                result.first[0],
+                digits,
+                spare=17,
+                write=decimal,
+            ).operands
+        return filled(str(self.rule), lambda key: bracketed(texts[list(numbers).index(key)]))
+
+
+def _rule_on_numbers(node: Tensor, i: int) -> Callable[[dict[str, Any]], Any] | None:
+    op, saved, params = node.op, node.saved, node.params
+    if op is None or op.variadic or not op.is_builtin or node.shape or not (rule := op.rules[i]):
+        return None
+
+    def apply(fields: dict[str, Any]) -> Any:
+        inputs = (
+            np.asarray(fields[str(k)]) if str(k) in fields else x for k, x in enumerate(saved)
+        )
+        part = rule(np.asarray(fields["g"]), np.asarray(fields["y"]), *inputs, **params)
+        return float(part.value if type(part) is Piece else part)
+
+    return apply
 
 
 class Snapshot:
     """The `nodes` behind a tensor in the order they were made, and the `links` in the order that
     the backward pass follows them. `parts` has each contribution in full, for adding them up.
 
-    `only` limits it to those ops and their inputs.
+    `only` limits it to those ops and their inputs. `course` gives states and gates its names.
     """
 
-    def __init__(self, walk: Walk, only: set[Tensor] | None = None) -> None:
+    def __init__(self, walk: Walk, only: set[Tensor] | None = None, course: bool = False) -> None:
         order, grads, edges = walk
         root = order[-1]
         self.links: list[Link] = []
@@ -105,10 +139,16 @@ class Snapshot:
         self.nodes = [nodes[x] for x in sorted(nodes, key=attrgetter("serial"))]
         self.root = nodes[root]
         _count_steps_from_zero(self.nodes)
-        give_symbols(self.nodes, self.root)
+        for x, letter in data_letters(order).items():
+            if x in nodes:
+                nodes[x].letter = letter
+        self.course = course
+        if course:
+            self._name_gates()
+        self.give_symbols(self.nodes)
         self._find_faults()
         # Rules call the upstream gradient g and the result y, unless those names are taken.
-        names = {node.name for node in self.nodes}
+        names = {name for node in self.nodes for name in (node.name, node.symbol)}
         self.g = next(letter for letter in ("g", "ḡ", "upstream") if letter not in names)
         self.y = None if "y" in names else "y"
 
@@ -124,6 +164,7 @@ class Snapshot:
                 if isinstance(x, Tensor):
                     node.inputs[str(i)] = nodes[x]
                     links[tensor, i] = Link(nodes[x], node, node.formulas.rules[i])
+                    links[tensor, i].apply = _rule_on_numbers(tensor, i)
         self.links = list(links.values())
 
         paths = Counter(edge.node.inputs[edge.position] for edge in edges)
@@ -141,6 +182,28 @@ class Snapshot:
                 if link:
                     link.contribution = Numbers.of(part.value if type(part) is Piece else part)
                     link.before, link.total = before, running.numbers()
+
+    def _name_gates(self) -> None:
+        keepers = {
+            link.source
+            for link in self.links
+            if link.node.op == "multiply"
+            and any(
+                x.step != link.node.step or x.op in (None, "stop_gradient") and not x.trainable
+                for x in link.node.inputs.values()
+            )
+        }
+        for node in self.nodes:
+            if node.step and node.mean is not None and node.name in notation.COURSE_GATES:
+                turned, gate = (
+                    notation.is_turned(node.name, node in keepers),
+                    notation.COURSE_GATES[node.name],
+                )
+                node.name = f"(1 − {gate})" if turned else gate
+
+    def give_symbols(self, nodes: list[NodeCopy]) -> None:
+        """Give these nodes symbols that differ, numbering the nameless ones from 1."""
+        give_symbols(nodes, self.root, self.course)
 
     def _find_faults(self) -> None:
         def word(numbers: Numbers) -> str:
@@ -222,12 +285,16 @@ def _count_steps_from_zero(nodes: list[NodeCopy]) -> None:
         )
 
 
-def give_symbols(nodes: list[NodeCopy], root: NodeCopy) -> None:
+def give_symbols(nodes: list[NodeCopy], root: NodeCopy, course: bool = False) -> None:
     """Names get their time step and then, while they clash, their layer and a count."""
+    letters = Counter(node.name or node.letter for node in nodes if not node.step)
     for node in nodes:
         node.symbol = node.name or ("L" if node is root else "")
-        if node.name and node.step and node.step.t is not None:
-            node.symbol += subscript(node.step.t + 1)
+        name = node.name or node.letter
+        if name and node.step and node.step.t is not None:
+            node.symbol = notation.symbol(name, node.step.t + 1, course)
+        elif name and letters[name] == 1:
+            node.symbol = name
     named = [node for node in nodes if node.name]
     counts = Counter(node.symbol for node in named)
     for node in named:
@@ -237,7 +304,8 @@ def give_symbols(nodes: list[NodeCopy], root: NodeCopy) -> None:
     taken: set[str] = set()
     tally: Counter[str] = Counter()
     for node in sorted(nodes, key=lambda node: not node.name):
-        kind = "v" if node.op else "w" if node.trainable else "data" if node.value.norm else "zeros"
+        constant = node.letter or ("constant" if node.value.norm else "zeros")
+        kind = "v" if node.op else "w" if node.trainable else constant
         stem = f"{node.symbol}#" if node.symbol else kind
         while not node.symbol or node.symbol in taken:
             tally[stem] += 1

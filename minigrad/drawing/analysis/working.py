@@ -92,9 +92,13 @@ def working(
     with np.errstate(all="ignore"):
         exact = compute([np.float64(x) for x in operands]) if result is None else result
         answer = write(exact, digits)
+        tries: dict[
+            str, list[str]
+        ] = {}  # the first way of printing the operands that leads to each result
         for more in range(spare + 1):
             texts = [write(x, digits + more) for x in operands]
             by_hand = write(compute([np.float64(read(x)) for x in texts]), digits)
             if by_hand == answer or read(by_hand) == read(answer):
                 return Working(texts, "=", answer)
-    return Working([write(x, digits) for x in operands], "≈", answer)
+            tries.setdefault(by_hand, texts)
+    return Working(tries[by_hand], "≈", answer)  # as near as the graph's own rounding allows

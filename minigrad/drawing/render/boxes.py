@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from ..analysis.summaries import Numbers
-from ..analysis.text import number
+import numpy as np
+
+from minigrad.engine import Array
+
+from ..analysis.summaries import Numbers, as_matrix
+from ..analysis.text import dimensions, number
+from ..analysis.working import rounded
 from . import style
-from .style import ALARM, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, WHITE, escape
+from .options import Options
+from .style import ALARM, AMBER, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, WHITE, escape
 
 if TYPE_CHECKING:
     import graphviz
@@ -21,6 +28,7 @@ Text = tuple[str, int, str | None]
 
 PALE_BLUE, PALE_ORANGE, PALE_ALARM = "#c4e1f3", "#fdf0df", "#fde3f0"
 WIDEST = 3.4  # points, for the largest gradient
+CELLS = 4000  # in all the grids and heat maps of a picture together
 
 # The kinds of box: the fill and ink of the heading, and what the legend says.
 KINDS = {
@@ -52,7 +60,9 @@ class Box:
     lines: list[tuple[str, str]]  # the role and text of each
     tip: str = ""
     cluster: tuple[int, str] | None = None  # its panel's number and title
-    arrays: list[tuple[str, Numbers]] = field(default_factory=list)  # its value, then its gradient
+    arrays: list[tuple[str, Numbers]] = field(default_factory=list)  # to look up, with their names
+    value: Numbers | None = None
+    gradient: Numbers | None = None
 
 
 @dataclass
@@ -66,6 +76,7 @@ class Arrow:
     cut: bool = False
     tip: str = ""
     clears: bool = False  # it is long enough for the target's panel to begin after the source
+    contribution: Numbers | None = None  # that gradient
 
 
 @dataclass
@@ -89,6 +100,25 @@ class Scene:
     arrows: list[Arrow] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
 
+    def showing(self, options: Options) -> Scene:
+        """The scene with its values alone, or its gradients alone, if `options` say so."""
+        if options.show == "both":
+            return self
+        hidden = ("value",) if options.backward else ("gradient", "weight")
+        boxes = [replace(x, lines=[y for y in x.lines if y[0] not in hidden]) for x in self.boxes]
+        arrows = [x if options.backward else replace(x, norm=None) for x in self.arrows]
+        moments = [replace(x) for x in self.moments if options.has(x.phase)]
+        for moment in moments:  # the lines that change are all below the value, which has gone
+            changes = moment.texts if options.backward else []
+            moment.texts = [(mark, self._line_left(mark, n), text) for mark, n, text in changes]
+        if options.forward:
+            return Scene(self.title, self.subtitle.split(" ∇ is")[0], boxes, arrows, moments[:-1])
+        first = replace(moments[0], marks=[f".n{i}" for i in range(len(boxes))])
+        return Scene(self.title, self.subtitle, boxes, arrows, [first, *moments[1:]])
+
+    def _line_left(self, mark: str, line: int) -> int:
+        return line - any(role == "value" for role, _ in self.boxes[int(mark[2:])].lines)
+
 
 def inked(text: str, ink: str = INK, bold: bool = False, size: int | None = None) -> str:
     """A run of text in an HTML-like label."""
@@ -103,12 +133,62 @@ def table(cells: Iterable[tuple[str, str]], how: str = 'border="0"') -> str:
     return f'<<table {how} cellborder="0" cellspacing="0" cellpadding="4">{rows}</table>>'
 
 
-def card(kind: str, heading: str, lines: Iterable[tuple[str, str]]) -> str:
-    """The label of a box: a heading, and a row for each line."""
+def card(
+    kind: str, heading: str, lines: Iterable[tuple[str, str]], grids: dict[str, str] | None = None
+) -> str:
+    """The label of a box: a heading, and a row for each line, with the `grids` for some roles."""
     fill, ink, _ = KINDS[kind]
     cells = [(f'bgcolor="{fill}" width="56"', inked(heading, ink, bold=True))]
-    cells += [(f'bgcolor="{ROLES[role][0]}"', inked(x, ROLES[role][1])) for role, x in lines]
+    for role, text in lines:
+        cells.append((f'bgcolor="{ROLES[role][0]}"', inked(text, ROLES[role][1])))
+        if grids and role in grids:
+            cells.append((f'bgcolor="{ROLES[role][0]}"', grids[role]))
     return table(cells, f'border="1" color="{ALARM if kind == "fault" else GREY}"')
+
+
+def grid(array: Array, colour: str) -> str:
+    """An array as a table: of signed numbers if it is small, or else a heat map."""
+    matrix = as_matrix(array)
+    largest = np.abs(matrix[np.isfinite(matrix)]).max(initial=0) or 1
+    side = int(np.clip(160 / max(matrix.shape), 3, 12))
+
+    def cell(x: float) -> str:
+        if _is_small(array):
+            return f'<td bgcolor="{style.shade(0.55 * x / largest, colour)}">{rounded(x)}</td>'
+        size = f'width="{side}" height="{side}" fixedsize="true" cellpadding="0"'
+        return f'<td bgcolor="{style.shade(x / largest, colour)}" {size}></td>'
+
+    rows = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in matrix)
+    frame = f'border="1" color="{FAINT}" cellborder="0" cellspacing="0" cellpadding="3"'
+    inner = f"<table {frame}>{rows}</table>"
+    return f'<table border="0" cellpadding="0"><tr><td></td><td>{inner}</td><td></td></tr></table>'
+
+
+def _is_small(array: Array) -> bool:
+    rows, columns = as_matrix(array).shape
+    return rows <= 8 and columns <= 6
+
+
+def _gridded(boxes: list[Box]) -> list[str]:
+    """The boxes' labels, with as many of the smallest arrays drawn as leave Graphviz quick."""
+    sizes = sorted(x.size for box in boxes for x in (box.value, box.gradient) if x)
+    spent = itertools.accumulate(sizes)
+    most = min([n - 1 for n, total in zip(sizes, spent, strict=True) if total > CELLS] or [CELLS])
+    labels = []
+    for box in boxes:
+        grids, lines = {}, box.lines
+        for role, numbers, colour in (
+            ("value", box.value, BLUE),
+            ("gradient", box.gradient, AMBER),
+        ):
+            array = None if numbers is None else numbers.array
+            if array is not None and 1 < array.size <= most and max(as_matrix(array).shape) <= 64:
+                grids[role] = grid(array, colour)
+                if _is_small(array):  # the grid says it all
+                    text = "∇" if role == "gradient" else f"({dimensions(array.shape)})"
+                    lines = [(r, text if r == role else x) for r, x in lines]
+        labels.append(card(box.kind, box.heading, lines, grids))
+    return labels
 
 
 def key(mark: str, colour: str, meaning: str) -> str:
@@ -159,8 +239,10 @@ def _legend(scene: Scene, scale: style.Scale) -> list[str]:
     boxes = [
         swatch(fill, text) for kind, (fill, _, text) in KINDS.items() if kind in kinds and text
     ]
-    lines = [key("blue:", BLUE, "(shape) and value"), key("∇", ORANGE, "its gradient")]
-    if any(role == "weight" for box in scene.boxes for role, _ in box.lines):
+    roles = {role for box in scene.boxes for role, _ in box.lines}
+    lines = [key("blue:", BLUE, "(shape) and value")] if "value" in roles else []
+    lines += [key("∇", ORANGE, "its gradient")] if "gradient" in roles else []
+    if "weight" in roles:
         lines.append(swatch(LILAC, "what this box adds to a weight's gradient"))
     lines.append(key("⟶", GREY, "a value goes forward"))
     if any(arrow.cut for arrow in scene.arrows):
@@ -172,7 +254,7 @@ def _legend(scene: Scene, scale: style.Scale) -> list[str]:
             arrows += [inked(mark, scale.colour(norm)), inked(f" {number(norm, 1)}   ")]
     if not all(map(math.isfinite, norms)):
         arrows.append(key("──", ALARM, "NaN or ∞"))
-    return ["".join(row) for row in (boxes, lines, arrows)]
+    return ["".join(row) for row in (boxes, lines, arrows if "gradient" in roles else [])]
 
 
 def stroke(arrow: Arrow, scale: style.Scale) -> tuple[str, float]:
@@ -184,15 +266,22 @@ def stroke(arrow: Arrow, scale: style.Scale) -> tuple[str, float]:
     return scale.colour(arrow.norm), round(0.6 + scale.width(arrow.norm, WIDEST), 2)
 
 
-def graph_of(scene: Scene, scale: style.Scale | None = None) -> graphviz.Digraph:
-    """The scene from left to right. Box i has the class `n<i>`, and arrow j `e<j>`."""
+def graph_of(
+    scene: Scene, scale: style.Scale | None = None, grids: bool = False
+) -> graphviz.Digraph:
+    """The scene from left to right. Box i has the class `n<i>`, and arrow j `e<j>`.
+
+    With `grids`, the boxes draw their arrays. The stepper, which rewrites their lines, has none.
+    """
     import graphviz
 
     body = graphviz.Digraph()
     panels = {box.cluster: panel(*box.cluster) for box in scene.boxes if box.cluster}
-    for i, box in enumerate(scene.boxes):
+    labels = (
+        _gridded(scene.boxes) if grids else [card(x.kind, x.heading, x.lines) for x in scene.boxes]
+    )
+    for i, (box, label) in enumerate(zip(scene.boxes, labels, strict=True)):
         parent = panels[box.cluster] if box.cluster else body
-        label = card(box.kind, box.heading, box.lines)
         parent.node(f"n{i}", label, _attributes={"class": f"n{i} box {box.kind}"})
     scale = scale or style.Scale.of(arrow.norm or 0 for arrow in scene.arrows)
     entering = Counter(arrow.target for arrow in scene.arrows)

@@ -12,7 +12,7 @@ from .style import ALARM, AMBER, BLUE, GREY, LILAC, ORANGE, PURPLE, RAMP, blend
 
 
 class Arrows:
-    """Draws gradients wider and darker in proportion to their size, up to the largest of `sizes`."""
+    """Draws gradients wider and darker in step with their size, up to the largest of `sizes`."""
 
     def __init__(self, sizes: Iterable[float], widest: float = 20) -> None:
         self.largest = max((size for size in sizes if 0 < size < math.inf), default=1)

@@ -40,6 +40,10 @@ class Options:
         """Whether the gradients are drawn."""
         return self.show != "forward"
 
+    def has(self, phase: str) -> bool:
+        """Whether a moment of this phase is shown."""
+        return {"forward": self.forward, "backward": self.backward}.get(phase, True)
+
     @property
     def course(self) -> bool:
         return self.notation == "course"

@@ -9,7 +9,7 @@ from collections.abc import Container, Hashable
 from typing import NamedTuple
 
 from ..analysis.folding import LONGEST, Group, columns, drawn, pairs, place, title_of
-from ..analysis.snapshot import Link, NodeCopy, Snapshot, give_symbols
+from ..analysis.snapshot import Link, NodeCopy, Snapshot
 from ..analysis.summaries import Numbers, brief
 from ..analysis.text import counted, dimensions, number, shorten
 from ..render.boxes import Arrow, Box, Moment, Scene, Text
@@ -70,8 +70,12 @@ def _box(group: Group, snapshot: Snapshot) -> Box:
         lines.append(("gradient", f"∇ {brief(node.gradient)}"))
     if node.gradient:
         arrays.append((snapshot.derivative(node), node.gradient))
-    tip = [f"{heading}: {about}", *(f"{name} = {x.in_full()}" for name, x in arrays)]
-    return Box(kind, short(heading), lines, "\n".join(tip), arrays=arrays)
+    for weight in group.weights[:LISTED]:
+        arrays.append((weight.symbol, weight.value))
+        arrays += [(snapshot.derivative(weight), weight.gradient)] if weight.gradient else []
+    box = Box(kind, short(heading), lines, f"{heading}: {about}", arrays=arrays)
+    box.value, box.gradient = node.value, node.gradient
+    return box
 
 
 def _equation(*parts: str, result: Numbers | None) -> str:
@@ -91,7 +95,7 @@ def _chain_rule(bundle: Bundle, snapshot: Snapshot) -> tuple[str, str]:
     if not bundle.target.nodes:
         rule = [f"what comes back from {bundle.target.title.removeprefix('to ')}"]
     remark = ""
-    if not bundle.target.title:
+    if not bundle.target.title or (bundle.target.nodes and link is last):
         rule = [snapshot.rule(link), link.worked()] if link is last else ["the sum over its uses"]
         upstream = _equation(snapshot.g, snapshot.derivative(node), result=node.gradient)
         result = f"y = {node.symbol} and " if "{y}" in (link.rule or "") and snapshot.y else ""
@@ -141,6 +145,7 @@ def scene_of(
             tip = f"{moment.line}\n{moment.remark}" if moment else "No gradient comes back."
             marks = [f".e{len(scene.arrows)}"]
             scene.arrows.append(Arrow(index[source], index[target], label, norm, cut, tip))
+            scene.arrows[-1].contribution = contribution
             arriving[target] += marks
         elif origin in rows[target]:
             clear = [x.name for x in rows[target]].count(origin.name) == 1
@@ -211,8 +216,8 @@ def bundles_of(snapshot: Snapshot, links: list[Link], home: dict[NodeCopy, Group
 
 def op_scene(snapshot: Snapshot, groups: list[Group], level: str, title: str | None) -> Scene:
     """The whole graph, in the boxes that `fold` gave for `level`."""
-    if level == "equation":
-        give_symbols(sorted((g.nodes[-1] for g in groups), key=lambda x: x.serial), snapshot.root)
+    results = sorted((group.nodes[-1] for group in groups), key=lambda x: x.serial)
+    snapshot.give_symbols(results if level == "equation" else snapshot.nodes)
     home = {node: group for group in groups for node in group.nodes}
     joined = pairs(groups)
     hidden = set(joined) - drawn(joined, columns(groups))

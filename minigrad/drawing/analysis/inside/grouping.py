@@ -18,24 +18,24 @@ _PRODUCTS = {"multiply", "matmul", "contract", "divide"}
 
 
 class Grouping:
-    """The `nodes` that compute the states of step `t`, and those of them that are `shown`.
+    """The `nodes` that compute the `results` of step `t`, and those of them that are `shown`.
 
     A mask changes nothing in a row that is not padding, so it is left out unless `is_padding`.
     """
 
     def __init__(
-        self, operands: Operands, t: int, states: dict[Tensor, str], is_padding: bool
+        self, operands: Operands, t: int, results: dict[Tensor, str], is_padding: bool
     ) -> None:
         self.operands, self.t = operands, t
-        self.results = {x: x if is_padding else unmasked(x) for x in states}
+        self.results = {x: x if is_padding else unmasked(x) for x in results}
         needed = set(self.results.values())
         for node in reversed(operands.loop.steps[t]):
             if node in needed:
                 needed.update(filter(self.is_inside, node.inputs))
         self.nodes = [node for node in operands.loop.steps[t] if node in needed]
-        self.within = needed | set(states)
+        self.within = needed | set(results)
         self.names = {x: str(x.name) for x in self.nodes if x.name}
-        self.names |= {self.results[x]: name for x, name in states.items()}
+        self.names |= {self.results[x]: name for x, name in results.items()}
 
         self.meanings: dict[tuple[Tensor, int], Meaning] = {}  # of all that is not computed here
         self.signals: dict[Tensor, list[int]] = {}  # the operands that are no weight or constant
@@ -51,6 +51,7 @@ class Grouping:
         return [meaning.kind if meaning else "inside" for meaning in found]
 
     def _find_meanings(self) -> None:
+        results = set(self.results.values())
         standing: dict[Tensor, Meaning] = {}  # nodes like `U[:, :n]` and `x[t]`
         for node in self.nodes:
             for i, x in enumerate(node.inputs):
@@ -60,7 +61,7 @@ class Grouping:
                     self.meanings[node, i] = standing[x]
             kinds, name = self.kinds(node), op_name(node)
             signals = [i for i, kind in enumerate(kinds) if kind not in ("weight", "constant")]
-            is_result = node in self.results.values()
+            is_result = node in results
             if not signals and node not in self.names:
                 standing[node] = Meaning("weight")
             elif not is_result and kinds[0] == "input" and name in ("slice", "gather"):

@@ -56,7 +56,7 @@ class _Reader:
         found = {name: nodes[t] for name, nodes in self.loop.states.items()}
         self.states = {node: name for name, node in found.items() if node is not None}
         self._choose_example(example)
-        self.groups = Grouping(cells.operands, t, self.states, self.is_padding)
+        self.groups = Grouping(cells.operands, t, self.states | self._outputs(), self.is_padding)
         self.turned = dict(self.groups.turned_gates()) if cells.course else {}
         self.parts: dict[Hashable, Part] = {}
         self.phrases: dict[Tensor, Phrase] = {}  # how later formulas refer to each node
@@ -72,6 +72,20 @@ class _Reader:
         if example not in range(self.examples):
             raise ValueError(f"example is a row from 0 to {self.examples - 1}, not {example!r}.")
         self.example, self.is_padding = example, not real[example]
+
+    def _outputs(self) -> dict[Tensor, str]:
+        """What an RNN's cell gives out besides its states. A hand-written step may hold a loss."""
+        operands = self.cells.operands
+        if not any(state.role == "state" for state in self.states):
+            return {}
+        return {
+            node: unmasked(node).name or "y"
+            for node in self.loop.steps[self.t]
+            if node.ndim > 1
+            and node not in operands.graph.state
+            and unmasked(node) not in operands.graph.state
+            and any(operands.step.get(user) != self.t for user in operands.graph.users[node])
+        }
 
     def _row(self, array: Any) -> Array:
         array = np.asarray(array)
@@ -127,9 +141,10 @@ class _Reader:
         region, entries = groups.region(node)
         wires = self._send_back(node, region, entries)
         kind, label = self._describe(region, terms)
+        taken = ", ".join(literal(source.symbol) for source in wires)
+        in_brief = Phrase(f"{literal(label)}{'-layer' if kind == 'layer' else ''}({taken})")
         if any(op_name(x) == "slice" for x in region):  # only where it came from can be read
-            taken = ", ".join(literal(source.symbol) for source in wires)
-            self.phrases[node] = Phrase(f"{literal(label)}-{kind}({taken})")
+            self.phrases[node] = in_brief
         formula, value = filled(self.phrases[node].text, str), self._row(node._value)
         part = self.parts[node] = Part(kind, label, None, formula, value, formula=formula)
         part.wires = [Wire(source, part, gradient) for source, gradient in wires.items()]
@@ -141,11 +156,16 @@ class _Reader:
         if name := groups.names.get(node):
             if self.cells.course and (part.is_gate or node in self.turned):
                 name = notation.COURSE_GATES.get(name, name)
-            part.name, part.symbol = notation.symbol(name, None, self.cells.course), self._symbol(name)
+            part.name, part.symbol = (
+                notation.symbol(name, None, self.cells.course),
+                self._symbol(name),
+            )
             self.phrases[node] = Phrase(literal(part.symbol))
+        elif kind == "layer":
+            part.symbol, self.phrases[node] = filled(in_brief.text, str), in_brief
         if node in self.turned:
             self.phrases[node] = Phrase(f"1 − {part.symbol}", SUM)
-        elif node in self.turned.values():
+        elif node in set(self.turned.values()):
             self.phrases[node] = Phrase(part.wires[0].source.symbol)
 
     def _describe(self, region: list[Tensor], terms: list[Phrase]) -> tuple[str, str]:
@@ -156,7 +176,11 @@ class _Reader:
         if weighted and working != [node]:
             bends = [x for x in working if not groups.is_linear(x)]
             return "layer", _sign(bends[-1]) if bends else "linear"
-        kind, sign, signals = "weight" if weighted else "op", _sign(working[-1]), groups.signals[node]
+        kind, sign, signals = (
+            "weight" if weighted else "op",
+            _sign(working[-1]),
+            groups.signals[node],
+        )
         if unmasked(node) is not node:
             return kind, "mask"
         if len(terms) != 2 or len(signals) != 1 or op_name(node) not in SIGNS:
@@ -205,15 +229,15 @@ class _Reader:
     def _exits(self) -> list[Exit]:
         graph, groups, exits = self.cells.operands.graph, self.groups, []
         then = "the next step" if self.number is None else f"step {self.number + self.loop.stride}"
-        others = [x for x in groups.nodes if x in groups.shown and x not in groups.results.values()]
-        for node in (*self.states, *others):
+        inner = groups.shown - set(groups.results.values())
+        for node in (*groups.results, *(x for x in groups.nodes if x in inner)):
             gradients: dict[str, Array] = {}
             for user, _, _, sent in self.cells.arrivals.get(node, []):
                 if user not in groups.within:
                     onward = user in graph.reach and graph.continues(user, self.loop, self.t)
                     where = then if onward else "above"
                     add_into(gradients.setdefault(where, np.zeros(node.shape)), sent)
-            if gradients or node in self.states:
+            if gradients or node in groups.results:
                 rows = {where: self._row(gradient) for where, gradient in gradients.items()}
                 part = self.parts[groups.results.get(node, node)]
                 exits.append(Exit(part, part.name if node in self.states else None, rows))
@@ -229,6 +253,8 @@ def _written(node: Tensor, terms: list[Phrase]) -> Phrase:
     assert node.op is not None
     if op_name(node) in ("reshape", "astype", "identity", "stop_gradient"):
         return terms[0]
+    if op_name(node) == "concatenate":
+        return Phrase(f"[{', '.join(term.text for term in terms)}]")
     phrase = written(node.op, terms, node.params, np.shape(node.saved[0]))
     if len(phrase.text) > 300:
         return Phrase(literal(shorten(filled(phrase.text, str), 200)))

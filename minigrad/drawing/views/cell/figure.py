@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import NamedTuple
 
 from minigrad.drawing.analysis.inside.cell import Cell, Exit, Part, Wire, total
 from minigrad.drawing.analysis.summaries import norm
-from minigrad.drawing.analysis.working import rounded
+from minigrad.drawing.analysis.working import signed
 from minigrad.drawing.render import style
 from minigrad.drawing.render.gradients import Arrows, draw_key
 from minigrad.drawing.render.grids import draw_array
@@ -78,7 +80,7 @@ class Figure:
             self._value_label(stretch)
         self._footer()
 
-    def _since(self, what: str, thing: Hashable):  # type: ignore[no-untyped-def]
+    def _since(self, what: str, thing: Hashable) -> AbstractContextManager[None]:
         return self.slide.since(self.story.when.get((what, thing), 0))
 
     def _aside(self) -> float:
@@ -136,7 +138,7 @@ class Figure:
         frame = self.layout.frame
         for place in places_beside(path, label.width, label.height, GAP, side):
             inside = frame.left < place.left and place.right < frame.right and frame.top < place.top
-            if inside and place.bottom < BASE - 16 and not any(map(place.meets, self.taken)):
+            if inside and place.bottom < frame.bottom and not any(map(place.meets, self.taken)):
                 self.taken.append(place.grown(3))
                 label.draw(self.slide, place)
                 return True
@@ -149,8 +151,8 @@ class Figure:
             return
         if len(ways) == 1 and isinstance(ways[0], Exit):
             return
-        labels = [Label.of(stretch.gradient, self.story, True)]
-        if len(ways) > 1 and stretch.gradient.size != LISTED:
+        labels = Label.choices(stretch.gradient, self.story, True)
+        if len(ways) > 1 and stretch.gradient.size != LISTED and path[0][1] == path[-1][1]:
             numbers = self.story.sum_of([way.gradient for way in ways], stretch.gradient)
             labels[:0] = [Label([x], True) for x in (f"{derivative(source)} = {numbers}", numbers)]
         with self._since("gradient", self._moment(stretch)):
@@ -159,11 +161,16 @@ class Figure:
     def _value_label(self, stretch: Stretch) -> None:
         part = stretch.source
         leaves = any(exit.part is part for exit in self.cell.exits)
-        if self.options.forward and part.kind in ("op", "weight") and not (stretch.before or leaves):
-            label = Label.of(part.value, self.story, False)
-            named = Label([part.symbol, *label.lines], False, label.strip, label.unit)
+        if (
+            self.options.forward
+            and part.kind in ("op", "weight")
+            and not (stretch.before or leaves)
+        ):
+            labels = Label.choices(part.value, self.story, False)
+            if part.name:
+                labels.insert(0, replace(labels[0], lines=[part.symbol, *labels[0].lines]))
             with self._since("value", part):
-                any(self._put(x, stretch.path, 1) for x in ([named, label] if part.name else [label]))
+                any(self._put(label, stretch.path, 1) for label in labels)
 
     # Parts
 
@@ -208,7 +215,7 @@ class Figure:
                 slide.box(bar._replace(width=bar.width * part.value[0]), BLUE)
                 slide.text(body.right - 2, body.y, f"{part.value[0]:.2f}", 22, BLUE, "right", True)
             elif part.value.size == LISTED:
-                slide.text(body.x, body.y, " ".join(map(rounded, part.value)), 20, BLUE, room=room + 6)
+                draw_array(slide, part.value, Rect.around(body.x, body.y, room, 30))
             else:
                 label.draw(slide, Rect.around(body.x, body.y, room, label.height))
         inputs = [wire.source.symbol for wire in part.wires if wire not in self.layout.paths]
@@ -231,13 +238,26 @@ class Figure:
         name = slide.text(x - wide / 2 - 3, y + 34, part.symbol, 22, room=MARGIN + 4 - wide)
         if self.options.forward:
             with self._since("value", part):
-                label.draw(slide, Rect(name.right + 6, y + 21, max(wide, 96 if wide < label.width else 0), label.height))
+                label.draw(
+                    slide,
+                    Rect(
+                        name.right + 6,
+                        y + 21,
+                        max(wide, 96 if wide < label.width else 0),
+                        label.height,
+                    ),
+                )
 
     def _footer(self) -> None:
         """The inputs' values, which numbers are shown, and the key."""
         slide, story, cell, x = self.slide, self.story, self.cell, float(LEFT)
-        for part in [part for part in cell.parts if part.kind == "input"][:1] * self.options.forward:
+        for part in [part for part in cell.parts if part.kind == "input"][
+            :1
+        ] * self.options.forward:
             x = slide.text(x, BASE, f"{part.symbol} =", 22, align="left", room=120).right + 8
+            if part.value.size == 1:
+                x = slide.text(x, BASE, signed(part.value[0]), 22, BLUE, "left").right + 24
+                continue
             room = Rect(x, BASE - 14, min(88 * part.value.size, 260), 28)
             with slide.marking(tip=self._tip(part)):
                 x = draw_array(slide, part.value, room).place.right + 24
@@ -245,4 +265,6 @@ class Figure:
         notes += [f"unit {story.unit + 1} of {story.units}"] if story.units > LISTED else []
         left = draw_key(slide, RIGHT, BASE, self.options)
         if notes:
-            slide.text(x, BASE, f"Numbers: {', '.join(notes)}", 20, GREY, "left", room=left - x - 12)
+            slide.text(
+                x, BASE, f"Numbers: {', '.join(notes)}", 20, GREY, "left", room=left - x - 12
+            )

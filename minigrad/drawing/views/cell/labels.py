@@ -33,13 +33,23 @@ class Label:
     size: float = 20
 
     @classmethod
-    def of(cls, array: Array, story: Story, is_gradient: bool, size: float = 20) -> Label:
+    def of(
+        cls, array: Array, story: Story, is_gradient: bool, size: float = 20, digits: int = 2
+    ) -> Label:
         if array.size <= LISTED:
-            return cls([signed(x) for x in array], is_gradient, size=size if array.size == 1 else 20)
+            lines = [signed(x, digits) for x in array]
+            return cls(lines, is_gradient, size=size if array.size == 1 else 20)
         strip = array if array.size <= MOST_CELLS else None
         if (x := story.entry(array)) is None:
-            return cls([f"norm {rounded(norm(array))}"], is_gradient, strip)
-        return cls([signed(x)], is_gradient, strip, story.unit, size)
+            return cls([f"norm {rounded(norm(array), digits)}"], is_gradient, strip)
+        return cls([signed(x, digits)], is_gradient, strip, story.unit, size)
+
+    @classmethod
+    def choices(cls, array: Array, story: Story, is_gradient: bool) -> list[Label]:
+        """The label, and then smaller ones for a crowded place."""
+        full, brief = (cls.of(array, story, is_gradient, digits=n) for n in (2, 1))
+        found = [full, cls(full.lines, is_gradient), cls(brief.lines, is_gradient)]
+        return found + ([cls([", ".join(full.lines)], is_gradient)] if array.size == LISTED else [])
 
     @property
     def width(self) -> float:

@@ -18,7 +18,7 @@ from minigrad.drawing.render.wires import Router
 
 FIRST, LAST = 215, 1085  # the columns lie between these
 LAYERS, BUS = 3, 4  # the rows under those of the rails and the ops
-ROWS, ROWS_WITHOUT_LAYERS = (204, 292, 376, 484, 612), (270, 360, 450, 520, 550)
+ROWS, ROWS_WITHOUT_LAYERS = (208, 294, 378, 484, 610), (270, 360, 450, 520, 550)
 ROUND, LAYER_HEIGHT = 52, 98
 FLOOR = 655  # where an input comes in
 MOST_PARTS = 24
@@ -49,7 +49,8 @@ def heading(part: Part) -> str:
 def _size(part: Part) -> tuple[float, float]:
     if part.kind == "layer":
         texts = text_width(heading(part), 20, bold=True), text_width(f"{part.label} layer", 20)
-        return 2 * round(min(max(*texts, 122) + 16, 190) / 2), LAYER_HEIGHT
+        least = 146 if part.value.size == 2 else 122  # room for the numbers
+        return 2 * round(min(max(*texts, least) + 16, 190) / 2), LAYER_HEIGHT
     width = text_width(part.label, 22) + 26
     return (ROUND, ROUND) if width <= ROUND + 12 else (2 * round(min(width, 250) / 2), 44)
 
@@ -109,8 +110,16 @@ class _Planner:
         falls = part in self.after_rail and part not in self.low
         if column and (row > max(taken) if falls else row < min(taken)):
             column.append(part)
+        elif self._fits_under(part):
+            self.columns[-1].append(part)
         else:
             self.columns.append([part])
+
+    def _fits_under(self, part: Part) -> bool:
+        """A layer that only feeds others in its row can stand under ops that are not its own."""
+        stays_low = part in self.low and all(x.target in self.low for x in self.cell.leaving(part))
+        last = self.columns[-1] if self.columns else []
+        return stays_low and len(last) == 1 and last[0] not in self.low | self.on_rail
 
     def plan(self) -> tuple[float, Layout] | None:
         cell, ys = self.cell, self.ys
@@ -132,14 +141,16 @@ class _Planner:
             if wire.source in places and not _is_stub(wire)
         }
         ends |= {exit: (places[exit.part], places[exit], False) for exit in cell.exits}
-        order = sorted(ends, key=lambda x: (ends[x][2], _distance(*ends[x][:2])))
+        rails = list(ys[: len(self.rails)])
+        level = {x for x, (start, end, _) in ends.items() if start.y == end.y and end.y in rails}
+        order = sorted(ends, key=lambda x: (x not in level, ends[x][2], _distance(*ends[x][:2])))
         lines = FIRST - 12, *edges[1:-1], LAST
         routed = _route(tuple(places.values()), tuple(ends[x] for x in order), lines, ys)
         if routed is None:
             return None
         frame = Rect(FIRST - 40, ys[0] - 76, LAST - FIRST + 68, ys[BUS] - ys[0] + 104)
         paths = dict(zip(order, routed[1], strict=True))
-        return routed[0], Layout(places, paths, list(ys[: len(self.rails)]), frame)
+        return routed[0], Layout(places, paths, rails, frame)
 
     def _add_ports(self, places: dict[Part | Exit, Rect]) -> bool:
         """Old states come in at the left, inputs from below, and results leave at the right."""
@@ -181,8 +192,6 @@ def _route(
     xs: tuple[float, ...],
     ys: tuple[float, ...],
 ) -> tuple[float, list[list[Point]]] | None:
-    # The labels of the ports need the margins, so only their own wires may go there.
-    boxes = tuple(box if box.width or box.y == FLOOR else box for box in boxes)
     router = Router([*xs, *(box.x for box in boxes)], [*ys, *(box.y for box in boxes)], boxes)
     paths = []
     for start, end, from_below in ends:

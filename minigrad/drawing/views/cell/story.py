@@ -74,7 +74,9 @@ class Story:
             return self._of_unit(f"{start} = {self._number(part.value)}")
         texts, equals, answer = working(part.arithmetic, operands, result)
         is_call = part.pattern.endswith("({0})")
-        numbers = filled(part.pattern, lambda k: texts[int(k)] if is_call else factor(texts[int(k)]))
+        numbers = filled(
+            part.pattern, lambda k: texts[int(k)] if is_call else factor(texts[int(k)])
+        )
         return self._of_unit(f"{start} = {numbers} {equals} {answer}")
 
     def _go_back(self) -> None:
@@ -93,11 +95,17 @@ class Story:
                 caption = self._of_unit(f"Paths meet, so {derivative(part)} = {numbers}")
                 self._tell("backward", caption, "gradient", part)
             else:
-                self.when["gradient", part] = max((self.when["gradient", x] for x in ways), default=0)
+                self.when["gradient", part] = max(
+                    (self.when["gradient", x] for x in ways), default=0
+                )
             if wires := [wire for wire in part.wires if wire.gradient is not None]:
-                through = f"the {part.name or part.label} layer" if part.kind == "layer" else part.label
+                through = (
+                    f"the {part.name or part.label} layer" if part.kind == "layer" else part.label
+                )
                 sent = " and ".join(map(self._sent, wires))
-                self._tell("backward", self._of_unit(f"Back through {through}: {sent}"), "gradient", *wires)
+                self._tell(
+                    "backward", self._of_unit(f"Back through {through}: {sent}"), "gradient", *wires
+                )
 
     def ways_out(self, part: Part) -> list[Wire | Exit]:
         """The wires and exits along which a gradient comes back to the part."""
