@@ -21,8 +21,7 @@ For the other views:
 
 - convolution.py finds the windows, kernels and maps of convolution and pooling. volumes.py has
   what each layer of a CNN makes of one image.
-- neurons.py finds a dense network's units and weights, and circuits.py says what a classical
-  network tells of its own.
+- neurons.py finds a dense network's units and weights.
 
 working.py rounds numbers so that they pass a hand check, and notation.py has the course's names.
 wiring.py finds how a subclassed model joins its layers. links.py and text.py hold small helpers.

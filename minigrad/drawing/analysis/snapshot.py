@@ -189,7 +189,7 @@ class Snapshot:
             for link in self.links
             if link.node.op == "multiply"
             and any(
-                x.step != link.node.step or x.op in (None, "stop_gradient") and not x.trainable
+                x.step != link.node.step or (x.op in (None, "stop_gradient") and not x.trainable)
                 for x in link.node.inputs.values()
             )
         }

@@ -61,8 +61,9 @@ class Box:
     tip: str = ""
     cluster: tuple[int, str] | None = None  # its panel's number and title
     arrays: list[tuple[str, Numbers]] = field(default_factory=list)  # to look up, with their names
-    value: Numbers | None = None
-    gradient: Numbers | None = None
+    numbers: dict[str, Numbers] = field(
+        default_factory=dict
+    )  # the array behind a line, by its text
 
 
 @dataclass
@@ -133,17 +134,23 @@ def table(cells: Iterable[tuple[str, str]], how: str = 'border="0"') -> str:
     return f'<<table {how} cellborder="0" cellspacing="0" cellpadding="4">{rows}</table>>'
 
 
-def card(
-    kind: str, heading: str, lines: Iterable[tuple[str, str]], grids: dict[str, str] | None = None
-) -> str:
-    """The label of a box: a heading, and a row for each line, with the `grids` for some roles."""
-    fill, ink, _ = KINDS[kind]
-    cells = [(f'bgcolor="{fill}" width="56"', inked(heading, ink, bold=True))]
-    for role, text in lines:
-        cells.append((f'bgcolor="{ROLES[role][0]}"', inked(text, ROLES[role][1])))
-        if grids and role in grids:
-            cells.append((f'bgcolor="{ROLES[role][0]}"', grids[role]))
-    return table(cells, f'border="1" color="{ALARM if kind == "fault" else GREY}"')
+def card(box: Box, most: int = 0) -> str:
+    """The label of a box: a heading, and a row for each line. Arrays up to `most` are drawn."""
+    fill, ink, _ = KINDS[box.kind]
+    cells = [(f'bgcolor="{fill}" width="56"', inked(box.heading, ink, bold=True))]
+    for role, text in box.lines:
+        array, drawn = box.numbers[text].array if text in box.numbers else None, []
+        if array is not None and 1 < array.size <= most and max(as_matrix(array).shape) <= 64:
+            drawn = [grid(array, BLUE if role == "value" else AMBER)]
+            if _is_small(array):  # the grid says it all
+                text = f"({dimensions(array.shape)})" if role == "value" else before_number(text)
+        cells += [(f'bgcolor="{ROLES[role][0]}"', x) for x in (inked(text, ROLES[role][1]), *drawn)]
+    return table(cells, f'border="1" color="{ALARM if box.kind == "fault" else GREY}"')
+
+
+def before_number(line: str) -> str:
+    """The start of a gradient's line, such as "kernel  ∇"."""
+    return "".join(line.rpartition("∇")[:2])
 
 
 def grid(array: Array, colour: str) -> str:
@@ -166,29 +173,14 @@ def grid(array: Array, colour: str) -> str:
 
 def _is_small(array: Array) -> bool:
     rows, columns = as_matrix(array).shape
-    return rows <= 8 and columns <= 6
+    return bool(rows <= 8 and columns <= 6)
 
 
-def _gridded(boxes: list[Box]) -> list[str]:
-    """The boxes' labels, with as many of the smallest arrays drawn as leave Graphviz quick."""
-    sizes = sorted(x.size for box in boxes for x in (box.value, box.gradient) if x)
-    spent = itertools.accumulate(sizes)
-    most = min([n - 1 for n, total in zip(sizes, spent, strict=True) if total > CELLS] or [CELLS])
-    labels = []
-    for box in boxes:
-        grids, lines = {}, box.lines
-        for role, numbers, colour in (
-            ("value", box.value, BLUE),
-            ("gradient", box.gradient, AMBER),
-        ):
-            array = None if numbers is None else numbers.array
-            if array is not None and 1 < array.size <= most and max(as_matrix(array).shape) <= 64:
-                grids[role] = grid(array, colour)
-                if _is_small(array):  # the grid says it all
-                    text = "∇" if role == "gradient" else f"({dimensions(array.shape)})"
-                    lines = [(r, text if r == role else x) for r, x in lines]
-        labels.append(card(box.kind, box.heading, lines, grids))
-    return labels
+def _largest_drawn(boxes: list[Box]) -> int:
+    """The size up to which arrays are drawn: as many of the smallest as leave Graphviz quick."""
+    sizes = sorted(x.size for box in boxes for x in box.numbers.values())
+    spent = zip(sizes, itertools.accumulate(sizes), strict=True)
+    return min((size - 1 for size, total in spent if total > CELLS), default=CELLS)
 
 
 def key(mark: str, colour: str, meaning: str) -> str:
@@ -209,7 +201,7 @@ def framed(
     def left(*rows: str) -> str:
         return table(('align="left"', row) for row in rows if row)
 
-    font = {"fontname": style.font_name(), "fontsize": "13", "fontcolor": INK}
+    font = {"fontname": style.font_name(), "fontsize": "13.5", "fontcolor": INK}
     heading = left(inked(title, bold=True, size=22), inked(subtitle, GREY))
     graph = graphviz.Digraph(
         "minigrad",
@@ -277,12 +269,10 @@ def graph_of(
 
     body = graphviz.Digraph()
     panels = {box.cluster: panel(*box.cluster) for box in scene.boxes if box.cluster}
-    labels = (
-        _gridded(scene.boxes) if grids else [card(x.kind, x.heading, x.lines) for x in scene.boxes]
-    )
-    for i, (box, label) in enumerate(zip(scene.boxes, labels, strict=True)):
+    most = _largest_drawn(scene.boxes) if grids else 0
+    for i, box in enumerate(scene.boxes):
         parent = panels[box.cluster] if box.cluster else body
-        parent.node(f"n{i}", label, _attributes={"class": f"n{i} box {box.kind}"})
+        parent.node(f"n{i}", card(box, most), _attributes={"class": f"n{i} box {box.kind}"})
     scale = scale or style.Scale.of(arrow.norm or 0 for arrow in scene.arrows)
     entering = Counter(arrow.target for arrow in scene.arrows)
     leaving = Counter(arrow.source for arrow in scene.arrows)

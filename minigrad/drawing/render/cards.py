@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..analysis.summaries import Numbers, as_matrix
+from ..analysis.summaries import Numbers
 from ..analysis.text import dimensions
 from ..analysis.working import rounded, signed
-from .boxes import KINDS, ROLES, Arrow, Box, Scene
+from .boxes import KINDS, ROLES, Arrow, Box, Scene, before_number
 from .files import render
 from .gradients import Arrows
 from .grids import draw_array, fit_array
@@ -21,7 +21,7 @@ from .slide import BOTTOM, LEFT, RIGHT, Rect, Slide
 from .style import AMBER, BLUE, GREY, INK, ORANGE, PANEL, WHITE
 
 PAD = 9
-MOST_BOXES = 30
+MOST_BOXES, FEW = 30, 6
 
 
 class Room(NamedTuple):
@@ -38,8 +38,8 @@ ROOMS = (
     Room(26, 330, 400, 190, True),
     Room(22, 270, 330, 110, True),
     Room(20, 220, 250, 84, False),
-    Room(20, 170, 170, 56, False),
-    Room(20, 130, 130, 28, False),
+    Room(20, 170, 200, 56, False),
+    Room(20, 150, 200, 28, False),
 )
 
 
@@ -68,9 +68,18 @@ def graph_slide(
         labels = {
             j: _number(x.contribution)
             for j, x in arrows.items()
-            if x.contribution and options.backward and (room.labels or leaving[x.source] > 1)
+            if x.contribution and options.backward
+            if leaving[x.source] > 1 or (room.labels and x.contribution.size == 1)
         }
         if plan := _lay_out(rows, arrows, labels, slide.top):
+            # Spread the boxes over what room is left.
+            gaps = len({round(place.x) for place in plan.places.values()})
+            spare = RIGHT - max(place.right for place in plan.places.values())
+            wider = min(2 * spare / gaps, 110)
+            for taller in (50, 20, 0):
+                if roomier := _lay_out(rows, arrows, labels, slide.top, wider, taller):
+                    plan = roomier
+                    break
             _draw(slide, scene, options, room, rows, labels, plan)
             return slide
     return None
@@ -80,6 +89,13 @@ def _number(numbers: Numbers) -> str:
     return signed(numbers.first[0]) if numbers.size == 1 else f"norm {rounded(numbers.norm)}"
 
 
+def _space(numbers: Numbers, room: Room) -> Rect:
+    """An array of a few elements has space for its numbers in a box of any size."""
+    if numbers.size <= FEW:
+        return Rect(0, 0, max(room.width, 330), max(room.height, 110))
+    return Rect(0, 0, room.width, room.height)
+
+
 def _rows(box: Box, room: Room, options: Options) -> Iterator[Row]:
     def lines(role: str, text: str, most: int) -> Iterator[Row]:
         for runs in wrapped(text, room.font, room.text / (1.12 if role == "heading" else 1), most):
@@ -87,26 +103,33 @@ def _rows(box: Box, room: Room, options: Options) -> Iterator[Row]:
             width = text_width(line, room.font, role in ("heading", "value", "gradient"))
             yield Row(role, line, min(width, 1.4 * room.text), 1.3 * room.font)
 
-    def array(role: str, numbers: Numbers, mark: str) -> Iterator[Row]:
+    def array(role: str, text: str, numbers: Numbers) -> Iterator[Row]:
+        mark = "" if role == "value" else "∇"
         if numbers.size > 1 and numbers.array is not None:
-            grid = fit_array(numbers.array, Rect(0, 0, room.width, room.height), cell=36)
+            grid = fit_array(numbers.array, _space(numbers, room), cell=30)
             if grid.kind != "norm":
-                width = grid.place.width + (26 if box.gradient and options.backward else 0)
+                if role == "weight":
+                    yield from lines(role, before_number(text).rstrip("∇ "), 1)
+                elif role == "value" and max(grid.rows, grid.columns) > FEW:
+                    yield from lines("note", dimensions(numbers.shape), 1)
+                width = grid.place.width + (44 if options.backward else 0)
                 yield Row(role, mark, width, grid.place.height + 10, numbers)
                 return
-        yield from lines(role, f"{mark} {_number(numbers)}".strip(), 1)
+        start = (
+            before_number(text) if mark else f"({dimensions(numbers.shape)})" * (numbers.size > 1)
+        )
+        yield from lines(role, f"{start} {_number(numbers)}".strip(), 2 if role == "weight" else 1)
 
     yield from lines("heading", box.heading, 2)
+    wanted = {"value": options.forward, "gradient": options.backward}
+    wanted["weight"] = options.backward and room is not ROOMS[-1]
     for role, text in box.lines:
-        if role in ("formula", "note", "alarm") or (role == "weight" and room.labels):
-            yield from lines(role, text, 3) if role != "weight" or options.backward else ()
-    if box.value and box.value.size > 1:
-        shown = box.value.array is not None and max(as_matrix(box.value.array).shape) <= 6
-        yield from () if shown else lines("note", dimensions(box.value.shape), 1)
-    if box.value and options.forward:
-        yield from array("value", box.value, "")
-    if box.gradient and options.backward:
-        yield from array("gradient", box.gradient, "∇")
+        if wanted.get(role, True):
+            yield from (
+                array(role, text, box.numbers[text])
+                if text in box.numbers
+                else lines(role, text, 3)
+            )
 
 
 class _Plan(NamedTuple):
@@ -116,13 +139,19 @@ class _Plan(NamedTuple):
 
 
 def _lay_out(
-    rows: dict[int, list[Row]], arrows: dict[int, Arrow], labels: dict[int, str], top: float
+    rows: dict[int, list[Row]],
+    arrows: dict[int, Arrow],
+    labels: dict[int, str],
+    top: float,
+    wider: float = 0,
+    taller: float = 0,
 ) -> _Plan | None:
     """Ask `dot`, and read its plain output, which is in inches with y running up."""
-    lines = [
-        'rankdir=LR; nodesep=0.25; node [shape=box, fixedsize=true, label=""]; edge [dir=none]'
-    ]
-    lines.append(f"ranksep={0.4 if labels else 0.62}")
+    lines = ['rankdir=LR; node [shape=box, fixedsize=true, label=""]; edge [dir=none]']
+    lines.append(
+        f"ranksep={(30 if labels else 44) / 72 + wider / 72}; nodesep={(16 + taller) / 72}"
+    )
+    computed = {arrow.target for arrow in arrows.values()}
     for i, own in rows.items():
         width, height = max(60, *(x.width for x in own)) + 2 * PAD, sum(x.height for x in own) + 4
         lines.append(f"{i} [width={width / 72}, height={height / 72}]")
@@ -130,7 +159,8 @@ def _lay_out(
         width = text_width(labels[j], 20, True) if j in labels else 0
         gap = f'<table border="0"><tr><td width="{width:.0f}" height="36"></td></tr></table>'
         label = f", label=<{gap}>" if j in labels else ""
-        lines.append(f'{arrow.source} -> {arrow.target} [color="#{j:06d}"{label}]')
+        weight = 9 if arrow.source in computed else 1  # keeps the chain of ops straight
+        lines.append(f'{arrow.source} -> {arrow.target} [color="#{j:06d}", weight={weight}{label}]')
     output = render("digraph {\n" + "\n".join(lines) + "\n}", "plain").decode()
     (_, _, *size), *items = (line.split() for line in output.replace("\\\n", "").splitlines())
     width, height = (72 * float(x) for x in size)
@@ -225,9 +255,8 @@ def _card(
                 bold = role in ("heading", "value", "gradient")
                 slide.text(band.x, band.y, text, room.font, ink, bold=bold, room=band.width - 6)
             else:
-                x = band.x + (13 if any(row.role == "gradient" for row in rows) else 0)
-                space = Rect.around(x, band.y, room.width, room.height)
-                grid = draw_array(slide, numbers.array, space, AMBER if text else BLUE, cell=36)
-                slide.text(grid.place.left - 6, band.y, text, 22, ORANGE, "right", True)
+                space = Rect.around(band.x, band.y, *_space(numbers, room)[2:])
+                grid = draw_array(slide, numbers.array, space, AMBER if text else BLUE, cell=30)
+                slide.text(grid.place.left - 5, band.y, text, 20, ORANGE, "right", True)
         top += band.height if role != "heading" else height + 2
     slide.box(place, None, GREY)

@@ -12,6 +12,7 @@ from .slide import Rect
 
 BEND, CROSSING, BACKWARDS, WRONG_SIDE = 70, 160, 2, 400  # what each costs, in pixels of wire
 CLEARANCE = 20  # from the middle of a wire to a box that it passes
+_ALONG = sorted((n / 20 for n in range(19, 0, -1)), key=lambda x: round(abs(x - 0.5), 2))
 
 
 class Router:
@@ -104,7 +105,7 @@ def places_beside(
     """Where a label could stand beside a wire, the best first. `side` is 1 for right, -1 left."""
     legs = list(itertools.pairwise(corners(path)))[::-1]  # the leg nearest the target first
     for turn in (side, -side):
-        for fraction in (0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.2, 0.9, 0.1):
+        for fraction in _ALONG:
             for a, b in legs:
                 out = turn * 1j * (b - a) / abs(b - a)
                 middle = a + fraction * (b - a) + out * (gap + (width if out.real else height) / 2)

@@ -65,17 +65,16 @@ def _box(group: Group, snapshot: Snapshot) -> Box:
         lines.append(("alarm", x.fault))
         if group.title:
             lines.append(("alarm", short(f"{x.symbol} = {x.computation() or brief(x.value)}")))
-    arrays = [(node.symbol, node.value)]
+    arrays, numbers = [(node.symbol, node.value)], {value: node.value}
     if node.op or node.trainable:
         lines.append(("gradient", f"∇ {brief(node.gradient)}"))
     if node.gradient:
         arrays.append((snapshot.derivative(node), node.gradient))
+        numbers[f"∇ {brief(node.gradient)}"] = node.gradient
     for weight in group.weights[:LISTED]:
         arrays.append((weight.symbol, weight.value))
         arrays += [(snapshot.derivative(weight), weight.gradient)] if weight.gradient else []
-    box = Box(kind, short(heading), lines, f"{heading}: {about}", arrays=arrays)
-    box.value, box.gradient = node.value, node.gradient
-    return box
+    return Box(kind, short(heading), lines, f"{heading}: {about}", None, arrays, numbers)
 
 
 def _equation(*parts: str, result: Numbers | None) -> str:
@@ -152,7 +151,8 @@ def scene_of(
             row = f"{short(origin.name if clear and origin.name else origin.symbol)}  ∇ "
             text = row + brief(contribution, 2)
             boxes[target].lines.append(("weight", text))
-            if moment:
+            if moment and contribution:
+                boxes[target].numbers[text] = contribution
                 start.texts.append((marks[0], len(boxes[target].lines), row + "…"))
                 moment.texts.append((marks[0], len(boxes[target].lines), text))
         if moment:

@@ -68,7 +68,7 @@ def draw_step(
         raise ValueError(f"fold={fold!r} draws whole arrays, so it takes no example or unit.")
     graph, walk = Unrolled(start_of(loss)), Walk.of(loss)
     step = find_step(steps_of(graph), layer, t)
-    title = f"{step.title()}, step {step.number}" if title is None else title
+    title = step.title() if title is None else title
     if fold != "cell":
         steps = OpenedSteps(graph, walk, lambda _: [step], options.course)
         if picture := _boxes(steps, step, fold, title, options):
@@ -100,7 +100,8 @@ class TimeStep(NamedTuple):
     kind: str | None
 
     def title(self) -> str:
-        return f"Inside {short(self.layer)}" + (f" ({self.kind})" if self.kind else "")
+        kind = f" ({self.kind})" if self.kind else ""
+        return f"Inside {short(self.layer)}{kind}, step {self.number}"
 
 
 StepsByLayer = dict[str, dict[int, TimeStep]]
@@ -199,7 +200,7 @@ class OpenedSteps:
             self.snapshot,
             [*groups, *outside.values()],
             bundles,
-            f"{step.title()}, step {step.number}" if title is None else title,
+            step.title() if title is None else title,
             "A weight's ∇ is summed over the steps. Its arrow carries this step's part.",
             given={node for node in nodes if self.step_of.get(node) != step},
         )

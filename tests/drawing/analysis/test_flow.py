@@ -229,7 +229,10 @@ def test_a_layer_on_a_reversed_sequence_keeps_the_order_of_the_input(again):
     assert flow.backwards != again
     by_step = y.numpy().swapaxes(0, 1)
     np.testing.assert_allclose(flow.values["h"], by_step if again else by_step[::-1])
-    assert f"from step {1 if again else 3}" in mg.draw_step(y.sum(), 1, "above").graph.source
+    assert (
+        f"from step {1 if again else 3}"
+        in mg.draw_step(y.sum(), 1, "above", fold="op").graph.source
+    )
 
 
 def test_a_layer_on_a_bidirectional_one_is_not_turned_round():

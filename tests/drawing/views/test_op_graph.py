@@ -129,7 +129,7 @@ def test_names_show_as_typed(name, tmp_path):
     picture = mg.draw(h)
     assert name in boxes(picture) and f"{name} · h₁" in sum(boxes(picture).values(), [])  # noqa: RUF017
     assert f"{name}, step 2" in boxes(picture, "cluster")
-    assert name in boxes(mg.draw(h, "layer")) and name in boxes(mg.draw_step(h))
+    assert name in boxes(mg.draw(h, "layer")) and name in boxes(mg.draw_step(h, fold="equation"))
     assert picture.save(tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert picture.save(tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
 
@@ -176,7 +176,7 @@ def test_a_running_sum_of_overlapping_pieces():
 def test_inside_an_lstm_step():
     x = np.random.default_rng(0).normal(size=(2, 4, 3))
     loss = (layers.LSTM(5, name="lstm", return_sequences=True)(x) ** 2).sum()
-    flow, picture = mg.time_gradients(loss)["lstm"], mg.draw_step(loss, 1)
+    flow, picture = mg.time_gradients(loss)["lstm"], mg.draw_step(loss, 1, fold="equation")
     inside = boxes(picture)
     assert set(boxes(picture, "gate")) == {"input₂", "forget₂", "candidate₂", "output₂"}
     assert inside["c₂"][0] == "forget₂ · c₁ + input₂ · candidate₂"
@@ -185,13 +185,13 @@ def test_inside_an_lstm_step():
     part = np.linalg.norm(flow.weights["recurrent_kernel"][1])
     assert f"◀ {number(part)}" in boxes(picture, "arrow")
     assert len(boxes(mg.draw_step(loss, 1, fold="op"))) > len(inside)
-    assert {"h₀", "c₀"} <= set(boxes(mg.draw_step(loss, 0)))
+    assert {"h₀", "c₀"} <= set(boxes(mg.draw_step(loss, 0, fold="equation")))
 
 
 def test_choosing_a_step():
     both = layers.Bidirectional(layers.GRU(2, name="gru"))
     loss = both(np.ones((1, 3, 2))).sum()
-    assert boxes(mg.draw_step(loss, 1, "backward_gru"))["h₃"][0] == "from step 3"
+    assert boxes(mg.draw_step(loss, 1, "backward_gru", fold="equation"))["h₃"][0] == "from step 3"
     assert "forward_gru (GRU), step 3" in mg.draw_step(loss).svg()
     with pytest.raises(ValueError, match="t = 0 to 2"):
         mg.draw_step(loss, 3)

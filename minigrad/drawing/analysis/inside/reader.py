@@ -26,6 +26,7 @@ from .cell import Cell, Exit, Part, Wire, total
 from .grouping import Grouping
 from .operands import Operands
 
+MOST_OPS = 500  # in a step
 SIGNS = {"add": "+", "subtract": "−", "multiply": "×", "matmul": "×", "contract": "×"}
 SIGNS |= {"divide": "÷", "negative": "−", "sigmoid": "σ", "identity": "="}
 
@@ -45,6 +46,8 @@ class Cells:
 
         If `general`, its symbols are hₜ and hₜ₋₁ and not those of its own number.
         """
+        if (count := len(self.operands.loop.steps[t])) > MOST_OPS:
+            raise ValueError(f"This step has {count:,} nodes, but {MOST_OPS} is the limit.")
         with np.errstate(all="ignore"):
             return _Reader(self, t, example, general).cell()
 
@@ -120,7 +123,7 @@ class _Reader:
         key = name if kind == "state" else x if isinstance(x, Tensor) else float(x)
         if key not in self.parts:
             if kind == "input":
-                name = unique(name or "x", [p.name for p in self.parts.values() if p.kind == kind])
+                name = unique(name or "x", {str(p.name) for p in self.parts.values()})
             symbol = self._symbol(str(name), is_old=kind == "state")
             short = notation.symbol(str(name), course=self.cells.course)
             self.parts[key] = Part(kind, "", short, symbol, self._row(node.saved[i]))

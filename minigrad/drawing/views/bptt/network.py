@@ -9,12 +9,18 @@ import numpy as np
 
 from minigrad.drawing.analysis import notation
 from minigrad.drawing.analysis.flow import Flow, Shares
+from minigrad.drawing.analysis.inside.cell import Cell
+from minigrad.drawing.analysis.inside.operands import Operands
+from minigrad.drawing.analysis.inside.reader import MOST_OPS, Cells
 from minigrad.drawing.analysis.loops import Unrolled
 from minigrad.drawing.analysis.step_losses import StepLosses
 from minigrad.drawing.analysis.text import number, printable
 from minigrad.drawing.analysis.through_time import measure
 from minigrad.drawing.analysis.walk import Walk, start_of
+from minigrad.drawing.render.options import Options
 from minigrad.engine import Array, Tensor
+
+from ..step import TimeStep
 
 Losses: TypeAlias = Tensor | Sequence[Tensor] | Mapping[str, Tensor]
 Labels: TypeAlias = Sequence[Any] | Mapping[str, Sequence[Any]] | Array
@@ -27,9 +33,11 @@ _BLANKS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 class Network:
     """What is drawn for one loss. `stages` follow one another in time: encoder, then decoder."""
 
-    def __init__(self, name: str | None, loss: Tensor, follow: int | None, course: bool) -> None:
+    def __init__(
+        self, name: str | None, loss: Tensor, follow: int | None, options: Options
+    ) -> None:
         graph = Unrolled(start_of(loss))
-        self.name, self.course = name, course
+        self.name, self.options, self.course = name, options, options.course
         self.losses = StepLosses(graph)
         self.root = graph.root if follow is None else self.losses.followed(follow)
         self.graph, self.walk = graph, Walk.of(self.root)
@@ -40,6 +48,17 @@ class Network:
         self.stages = _arrange(list(self.flows.values()))
         self.lengths = [max(len(f) for tier in stage for f in tier) for stage in self.stages]
         self.labels: list[list[str]] = [[] for _ in self.stages]
+        self._cells: dict[Flow, Cells] = {}
+
+    def cell(self, flow: Flow, t: int, general: bool = False) -> Cell | None:
+        """The inside of the step in position `t`, unless it has too many ops to read."""
+        loop = next(loop for loop in self.graph.loops if loop.name == flow.name)
+        if flow not in self._cells:
+            self._cells[flow] = Cells(Operands(self.graph, loop), self.walk, self.course)
+        return self._cells[flow].at(t, general=general) if len(loop.steps[t]) <= MOST_OPS else None
+
+    def step_title(self, flow: Flow, t: int) -> str:
+        return TimeStep(flow.name, flow.times[t], flow.step_number(t), flow.kind).title()
 
     def label(self, labels: Labels) -> bool:
         """Give each stage the labels that are meant for it. False if some found no place."""

@@ -9,6 +9,7 @@ import numpy as np
 from minigrad.drawing.analysis.notation import COURSE_GATES
 from minigrad.drawing.analysis.summaries import norm
 from minigrad.drawing.render.canvas import Canvas, text_width
+from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.picture import Picture
 from minigrad.drawing.render.style import Scale
 
@@ -32,6 +33,8 @@ def draw_bptt(
     notation: str = "keras",
     detail: str = "auto",
     title: str | None = None,
+    slide: bool = False,
+    show: str = "both",
 ) -> Picture:
     """Draw backpropagation through time. No weight, gradient or random stream is changed.
 
@@ -49,14 +52,11 @@ def draw_bptt(
     >>> mg.draw_bptt(loss, labels="help").save("bptt.svg").name
     'bptt.svg'
     """
-    if notation not in ("keras", "course"):
-        raise ValueError(f"notation must be 'keras' or 'course', not {notation!r}.")
+    options = Options(slide, show, notation)
     if detail != "auto" and detail not in DETAILS:
         raise ValueError(f"detail must be 'auto', 'full', 'compact' or 'strip', not {detail!r}.")
     with np.errstate(all="ignore"):
-        networks = [
-            Network(name, x, follow, notation == "course") for name, x in named_losses(loss)
-        ]
+        networks = [Network(name, x, follow, options) for name, x in named_losses(loss)]
         if labels is not None and not any([network.label(labels) for network in networks]):  # noqa: C419
             steps = {
                 name: len(flow) for network in networks for name, flow in network.flows.items()

@@ -141,7 +141,7 @@ class _Planner:
             if wire.source in places and not _is_stub(wire)
         }
         ends |= {exit: (places[exit.part], places[exit], False) for exit in cell.exits}
-        rails = list(ys[: len(self.rails)])
+        rails = [float(y) for y in ys[: len(self.rails)]]
         level = {x for x, (start, end, _) in ends.items() if start.y == end.y and end.y in rails}
         order = sorted(ends, key=lambda x: (x not in level, ends[x][2], _distance(*ends[x][:2])))
         lines = FIRST - 12, *edges[1:-1], LAST
