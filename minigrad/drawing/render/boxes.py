@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -134,18 +134,23 @@ def table(cells: Iterable[tuple[str, str]], how: str = 'border="0"') -> str:
     return f'<<table {how} cellborder="0" cellspacing="0" cellpadding="4">{rows}</table>>'
 
 
-def card(box: Box, most: int = 0) -> str:
-    """The label of a box: a heading, and a row for each line. Arrays up to `most` are drawn."""
-    fill, ink, _ = KINDS[box.kind]
-    cells = [(f'bgcolor="{fill}" width="56"', inked(box.heading, ink, bold=True))]
-    for role, text in box.lines:
-        array, drawn = box.numbers[text].array if text in box.numbers else None, []
-        if array is not None and 1 < array.size <= most and max(as_matrix(array).shape) <= 64:
+def card(
+    kind: str,
+    heading: str,
+    lines: Iterable[tuple[str, str]],
+    arrays: Mapping[str, Array] | None = None,
+) -> str:
+    """The label of a box: a heading, and a row for each line. `arrays` are drawn under theirs."""
+    fill, ink, _ = KINDS[kind]
+    cells = [(f'bgcolor="{fill}" width="56"', inked(heading, ink, bold=True))]
+    for role, text in lines:
+        drawn = []
+        if arrays and (array := arrays.get(text)) is not None:
             drawn = [grid(array, BLUE if role == "value" else AMBER)]
             if _is_small(array):  # the grid says it all
                 text = f"({dimensions(array.shape)})" if role == "value" else before_number(text)
         cells += [(f'bgcolor="{ROLES[role][0]}"', x) for x in (inked(text, ROLES[role][1]), *drawn)]
-    return table(cells, f'border="1" color="{ALARM if box.kind == "fault" else GREY}"')
+    return table(cells, f'border="1" color="{ALARM if kind == "fault" else GREY}"')
 
 
 def before_number(line: str) -> str:
@@ -272,7 +277,14 @@ def graph_of(
     most = _largest_drawn(scene.boxes) if grids else 0
     for i, box in enumerate(scene.boxes):
         parent = panels[box.cluster] if box.cluster else body
-        parent.node(f"n{i}", card(box, most), _attributes={"class": f"n{i} box {box.kind}"})
+        kept = {text: x.array for text, x in box.numbers.items() if x.array is not None}
+        arrays = {
+            text: x
+            for text, x in kept.items()
+            if 1 < x.size <= most and max(as_matrix(x).shape) <= 64
+        }
+        label = card(box.kind, box.heading, box.lines, arrays)
+        parent.node(f"n{i}", label, _attributes={"class": f"n{i} box {box.kind}"})
     scale = scale or style.Scale.of(arrow.norm or 0 for arrow in scene.arrows)
     entering = Counter(arrow.target for arrow in scene.arrows)
     leaving = Counter(arrow.source for arrow in scene.arrows)
