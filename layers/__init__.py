@@ -5,6 +5,7 @@ files hold one family each.
 
 - elementwise.py: activations. regularization.py: dropout and noise.
 - normalization.py, group_normalization.py: batch and layer normalisation, and their kin.
+  standardization.py: the layer that adapts to a model's inputs.
 - convolution.py, pooling.py, global_pooling.py, reshaping.py: layers for images and sequences.
   depthwise.py, transposed.py: other kinds of convolution.
 - images/: resizing images, and varying them at random.
@@ -92,7 +93,6 @@ from .merging import multiply as multiply
 from .merging import subtract as subtract
 from .normalization import BatchNormalization as BatchNormalization
 from .normalization import LayerNormalization as LayerNormalization
-from .normalization import Normalization as Normalization
 from .pooling import AveragePooling1D as AveragePooling1D
 from .pooling import AveragePooling2D as AveragePooling2D
 from .pooling import AveragePooling3D as AveragePooling3D
@@ -123,6 +123,7 @@ from .rnn import RNN as RNN
 from .som import SOM as SOM
 from .som import competition as competition
 from .stacked_cells import StackedRNNCells as StackedRNNCells
+from .standardization import Normalization as Normalization
 from .transposed import Conv1DTranspose as Conv1DTranspose
 from .transposed import Conv2DTranspose as Conv2DTranspose
 from .wiring.inputs import Input as Input

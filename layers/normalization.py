@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from minigrad import config, ops
 from minigrad.common.checks import fraction, not_negative
 from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
-from minigrad.common.tables import column_names, in_order, with_missing
-from minigrad.engine import Tensor, no_grad, numbers, tree
+from minigrad.engine import Tensor, no_grad, tree
 
 from .base import checks, options
 from .base.checks import Shape
@@ -215,87 +212,3 @@ class BatchNormalization(LearntNormalization):
         real = ops.broadcast_to(aligned(mask, x), x.shape)
         count = real.astype(x.dtype).sum(over, keepdims=True)
         return ops.where(real, x, 0).sum(over, keepdims=True) / (count + config.epsilon())
-
-
-class Normalization(AlongAxes):
-    """Standardise features by a fixed mean and variance: given, or measured by `adapt(data)`.
-
-    The result is `(x − mean) / √variance`, in the input's shape.
-
-    Args:
-        axis: The axis, or list of axes, of the features. With None, all values share one mean.
-        mean: The mean of each feature, if it is not to be measured.
-        variance: The variance of each feature, which goes with `mean`.
-        invert: Whether to do the opposite, and turn standard values back into the original ones.
-        **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
-
-    >>> layer = layers.Normalization()
-    >>> layer.adapt([[10.0], [30.0]])
-    >>> layer([[40.0]]).item()
-    2.0
-    """
-
-    weight_names = ("mean", "variance", "count")
-    feature_names: list[str] | None = None  # the columns of the data frame that it adapted to
-
-    def __init__(
-        self,
-        axis: Any = -1,
-        mean: Any = None,
-        variance: Any = None,
-        invert: bool = False,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        if (mean is None) != (variance is None):
-            raise ValueError(f"{self} needs both a mean and a variance, or neither.")
-        self.axis, self.invert = axis, invert
-        self.mean: Any = None if mean is None else numbers(mean).tolist()
-        self.variance: Any = None if variance is None else numbers(variance).tolist()
-        self._given: tuple[Any, Any] | None = None  # what those two were before `build`
-
-    def build(self, input_shape: Shape) -> None:
-        shape = self.weight_shape(input_shape)
-        self._given = self.mean, self.variance
-        if self.mean is not None:
-            self.mean, self.variance = (ops.full(shape, x, self.dtype) for x in self._given)
-        else:
-            self.mean = self.add_weight(shape, "zeros", trainable=False, name="mean")
-            self.variance = self.add_weight(shape, "ones", trainable=False, name="variance")
-            self.count = self.add_weight((), "zeros", "int32", name="count")
-
-    def adapt(self, data: Any) -> None:
-        """Measure the mean and variance of some samples. Missing values (NaN) are left out."""
-        x = with_missing(data)
-        if self.argument("mean") is not None or not x.size:
-            raise ValueError(f"{self} can only adapt to some data, and if given no mean itself.")
-        if x.ndim == 1 and self.axis is not None:
-            raise ValueError(
-                f"{self} needs samples in rows and features in columns, but got shape {x.shape}. "
-                "For a single feature, pass x[:, None], or make the layer with axis=None."
-            )
-        self.build((None, *x.shape[1:]))
-        checks.input_shape(self, x.shape)
-        over = self.other_axes(x.shape)
-        if (unusable := np.isinf(x).any(over) | np.isnan(x).all(over)).any():
-            raise ValueError(
-                f"{self} cannot adapt to the features {np.flatnonzero(unusable)[:10].tolist()}: "
-                "each has an infinite value, or only missing ones (NaN)."
-            )
-        self.mean.assign(np.nanmean(x, over, np.float64))
-        self.variance.assign(np.nanvar(x.astype(np.float64), over))
-        self.count.assign(len(x))
-        self.feature_names = None if self.axis is None else column_names(data)
-
-    def convert_input(self, x: Any) -> Any:
-        """Read a data frame by column name, if the layer adapted to one."""
-        return super().convert_input(in_order(x, self.feature_names, self))
-
-    def call(self, inputs: Tensor) -> Tensor:
-        mean = self.lined_up(self.mean, inputs)
-        deviation = ops.maximum(ops.sqrt(self.lined_up(self.variance, inputs)), config.epsilon())
-        return inputs * deviation + mean if self.invert else (inputs - mean) / deviation
-
-    def argument(self, name: str) -> Any:
-        given = dict(zip(("mean", "variance"), self._given or (), strict=False))
-        return given[name] if name in given else super().argument(name)

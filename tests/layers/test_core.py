@@ -157,3 +157,12 @@ def test_gradients_match_finite_differences(make, shape):
     assert mg.gradcheck(
         lambda x: (layer(x) ** 2).sum(), np.random.default_rng(0).normal(size=shape)
     )
+
+
+def test_normalization_adapts_to_batches_as_to_all_their_rows():
+    x = np.random.default_rng(0).normal(1000, [1, 5], (10, 2))
+    x[:4, 0] = np.nan
+    layer = layers.Normalization(dtype="float64")
+    layer.adapt((x[i : i + 4], None) for i in range(0, 10, 4))
+    np.testing.assert_allclose(layer.mean, np.nanmean(x, 0))
+    np.testing.assert_allclose(layer.variance, np.nanvar(x, 0))
