@@ -1,9 +1,8 @@
 """The `minigrad` command. Read in this order.
 
 1. `main`, below: runs a command, and turns an error into one line.
-2. commands.py: the arguments of `demo`, `explain` and `draw`.
-3. expression.py: the arithmetic that `explain` reads.
-4. demo.py: the demo.
+2. commands.py: the arguments of `demo`, `explain`, `exercise` and `draw`.
+3. demo.py: the demo.
 """
 
 from __future__ import annotations
@@ -30,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a text or a path may be in any script
         sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:] if argv is None else argv
-    if words and words[0] == "explain":  # a space keeps "-log(p)" from looking like an option
+    if words and words[0] in ("explain", "exercise"):  # with a space, "-log(p)" is no option
         words = [f" {w}" if w[:1] == "-" and w[:2] != "--" and w != "-h" else w for w in words]
     arguments = parser().parse_args(words)
     try:

@@ -7,11 +7,13 @@ import webbrowser
 from pathlib import Path
 
 import minigrad as mg
+from minigrad.teaching.exercises import KINDS, write_papers
+from minigrad.teaching.exercises.expression import evaluate
 
 from . import demo
-from .expression import evaluate
 
 PICTURE = "a .svg, .png, .pdf, .dot or .html file"
+TEXTS = ".txt, .md or .tex for the tables"
 
 
 def parser() -> argparse.ArgumentParser:
@@ -35,7 +37,21 @@ def parser() -> argparse.ArgumentParser:
     add = command("explain", _explain, "show the chain rule at work on an expression")
     add.add_argument("expression", help='such as "tanh(w*x + b)"')
     add.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="such as w=0.5 x=2 b=1")
-    add.add_argument("--out", type=Path, metavar="FILE", help=f"{PICTURE} for the graph, or .txt")
+    add.add_argument(
+        "--out", type=Path, metavar="FILE", help=f"{PICTURE} for the graph; or {TEXTS}"
+    )
+
+    add = command("exercise", _exercise, "write papers for a hand calculation, and their key")
+    source = add.add_mutually_exclusive_group(required=True)
+    source.add_argument("kind", nargs="?", help=f'{", ".join(KINDS)}, or such as "tanh(w*x + b)"')
+    source.add_argument("--model", type=Path, metavar="FILE", help="a small saved model instead")
+    add.add_argument("values", nargs="*", metavar="NAME=NUMBER", help="variables to keep fixed")
+    add.add_argument("--copies", type=int, default=1, metavar="N", help="different papers")
+    add.add_argument("--seed", type=int, default=1, help="that of the first paper; by default 1")
+    add.add_argument(
+        "--format", choices=("tex", "md", "html"), default="tex", help="by default tex"
+    )
+    add.add_argument("--out", type=Path, default="exercises", metavar="DIR", help="%(default)s")
 
     add = command("draw", _draw, "draw the layers of a saved model")
     add.add_argument("model", type=Path, help="a .keras file")
@@ -49,9 +65,9 @@ def _demo(arguments: argparse.Namespace) -> None:
         webbrowser.open(page.resolve().as_uri())
 
 
-def _explain(arguments: argparse.Namespace) -> None:
+def _values(words: list[str]) -> dict[str, float]:
     values: dict[str, float] = {}
-    for word in arguments.values:
+    for word in words:
         name, _, number = word.partition("=")
         if name in values:
             raise ValueError(f"{name} was given two values.")
@@ -62,13 +78,29 @@ def _explain(arguments: argparse.Namespace) -> None:
                 f"Expected NAME=NUMBER, as in w=0.5, but got {word!r:.60}. "
                 "An expression with spaces goes in quotes."
             ) from None
-    result = evaluate(arguments.expression, values)
+    return values
+
+
+def _explain(arguments: argparse.Namespace) -> None:
+    result = evaluate(arguments.expression, _values(arguments.values))
     text = mg.explain(result)
-    if arguments.out and arguments.out.suffix.lower() == ".txt":
+    if arguments.out and arguments.out.suffix.lower() in (".txt", ".md", ".tex"):
         text.save(arguments.out)
     elif arguments.out:
         mg.draw(result).save(arguments.out)
     print(text)
+
+
+def _exercise(arguments: argparse.Namespace) -> None:
+    *papers, key = write_papers(
+        mg.models.load_model(arguments.model) if arguments.model else arguments.kind,
+        arguments.copies,
+        arguments.out,
+        f".{arguments.format}",
+        arguments.seed,
+        values=_values(arguments.values) or None,
+    )
+    print(*papers, key, sep="\n")
 
 
 def _draw(arguments: argparse.Namespace) -> None:

@@ -23,7 +23,7 @@ _COMMANDS = zip(
 # The characters that are set as mathematics wherever they stand.
 _SIGNS = {sign: rf"\{command} " for sign, command in _COMMANDS}
 _SIGNS |= {"−": "-", "½": r"\tfrac12 ", "′": r"{}^\prime ", "<": "<", ">": ">", "|": "|"}
-_SIGNS |= {"{": r"\{", "}": r"\}", "‖": r"\|"}
+_SIGNS |= {"{": r"\{", "}": r"\}", "‖": r"\|", "@": r"\mathbin{@}"}
 _TEXT = {sign: f"\\{sign}" for sign in "#$%&_"} | {sign: f"{{{sign}}}" for sign in "-[]*"}
 _TEXT |= {"^": r"\^{}", "`": r"\`{}", '"': r"\texttt{\char34}", "–": "--", "—": "---"}
 _TEXT |= {"‘": "`", "’": "'", "“": "``", "”": "''", "ß": r"\ss{}", "ı": r"\i{}"}
@@ -44,7 +44,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \setlength{\parskip}{6pt}
 \setlength{\lineskip}{5pt}
 \setlength{\lineskiplimit}{3pt}
-\newcommand{\step}[1]{{\leftskip=3em\parindent=-2em\indent$\displaystyle #1$\par}}
+\newcommand{\step}[1]{{\leftskip=3em\noindent\hspace*{-2em}$\displaystyle #1$\par}}
 \begin{document}
 \raggedright
 """
@@ -52,7 +52,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 
 def _character(c: str) -> str:
     """One character of text. One that pdflatex has no shape for is given by its code."""
-    if c in _SIGNS:
+    if c in _SIGNS and c != "@":
         return rf"\ensuremath{{{_SIGNS[c]}}}"
     if c in _TEXT or (c.isascii() and c.isprintable()):
         return _TEXT.get(c, c)
@@ -81,7 +81,7 @@ def _token(token: Token) -> str:
     elif kind == "number" and "e" in text:
         digits, power = text.replace("−", "-").split("e")
         body = rf"{{{digits}\times10^{{{int(power)}}}}}"
-    elif kind == "number" or (len(text) == 1 and text.isascii() and text not in "#$%&_^`\"'@"):
+    elif kind == "number" or (len(text) == 1 and text.isascii() and text not in "#$%&_^`\"'"):
         body = text if text.isprintable() else ""
     else:
         body = rf"\text{{{escape(text)}}}"
@@ -122,11 +122,12 @@ def _table(table: Table) -> str:
         for width in widths
     )
     heads = " & ".join(rf"\textbf{{{escape(head)}}}" for head in table.heads)
-    rows = [" & ".join(x and f"${formula(x)}$" for x in row) + r" \\" for row in table.lines()]
+    cells = [[x and f"${formula(x)}$" for x in row] for row in table.lines()]
+    rows = [" & ".join(row) + r" \\" for row in cells]
     return "\n".join(
         [
-            rf"\subsection*{{{escape(table.title)}}}",
-            r"{\small\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.35}",
+            table.title and rf"\subsection*{{{escape(table.title)}}}",
+            r"{\small\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.35}\def\frac#1#2{#1/#2}",
             rf"\begin{{longtable}}[l]{{{columns}}}",
             rf"{heads} \\ \hline\endhead",
             *rows,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 _RAISED, _LOWERED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾ᵀ", "₋₀₁₂₃₄₅₆₇₈₉"
 _LETTER = rf"[^\W\d_{_RAISED}{_LOWERED}]"
 _WORD = rf"{_LETTER}(?:{_LETTER}|[\d_\u0300-\u036f]|[.#](?=\w))*"
-_ABOVE = rf"[{_RAISED}]+|⟨\w+⟩"
+_ABOVE = rf"[{_RAISED}]+|(?<=\S)⟨\w+⟩"
 _BELOW = rf"[{_LOWERED}]+(?:,[{_LOWERED}]+)*"
 _SYMBOL = rf"∂{_WORD}(?:{_ABOVE}|{_BELOW})*"
 _TOKEN = re.compile(

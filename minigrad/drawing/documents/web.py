@@ -93,8 +93,9 @@ def _table(table: Table) -> str:
 
     heads = "".join(f"<th>{escape(head)}</th>" for head in table.heads)
     rows = "".join(f"<tr>{''.join(map(cell, row))}</tr>\n" for row in table.rows)
+    title = table.title and f"<h2>{escape(table.title)}</h2>"
     return (
-        f'<h2>{escape(table.title)}</h2><div class="table"><table>'
+        f'{title}<div class="table"><table>'
         f"<thead><tr>{heads}</tr></thead>\n<tbody>{rows}</tbody></table></div>"
     )
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import html
-import math
 import os
 import sys
 from collections import Counter, defaultdict
@@ -11,6 +10,8 @@ from collections.abc import Callable, Sequence
 from itertools import compress, groupby
 from pathlib import Path
 from typing import Self, TypeVar
+
+import numpy as np
 
 from minigrad.engine import Operand, Tensor
 
@@ -20,10 +21,11 @@ from ..analysis.text import bracketed, dimensions, spelled
 from ..analysis.walk import Walk
 from ..documents import document, web
 from ..documents.blocks import Block, Equations, Heading, Row, Table
+from ..documents.markdown import plain
 from ..render import style
 from ..render.boxes import inked
 from ..render.picture import SUFFIXES, Picture
-from ..worked.solution import Solution, lines
+from ..worked.solution import Solution, lines, stated
 from ..worked.terms import Operation, TooLargeError
 from ..worked.writing import in_numbers
 
@@ -120,19 +122,19 @@ def _by_entry(
     loss: Tensor, seed: Operand, snapshot: Snapshot, digits: int, most: int | None
 ) -> tuple[dict[str, list[str]], dict[Link, str]]:
     """For a small graph with arrays: its worked solution, and the arithmetic of each link."""
-    numbers = [x for node in snapshot.nodes for x in (node.value, node.gradient) if x]
-    has_arrays = loss.op and any(x.shape for x in numbers)
-    if not has_arrays or not all(x.size and math.isfinite(x.norm) for x in numbers):
+    values = [node.value for node in snapshot.nodes]
+    if not (loss.op and any(x.shape for x in values) and all(x.size for x in values)):
         return {}, {}
     try:
         sheet, sent = Solution(loss, seed).sheet, Solution(loss, seed, every_op=True).sent
     except TooLargeError:
         return {}, {}
-    parts = [("Given", sheet.givens)]
-    parts += [(part, list(steps)) for part, steps in groupby(sheet.steps, lambda x: x.part)]
-    worked = {
-        f"{part}, entry by entry": _shortened(lines(steps, digits), most) for part, steps in parts
-    }
+    if not all(np.isfinite(step.values).all() for step in sheet.steps):  # the tables say where
+        return {}, {}
+    worked = {"Given": [plain(piece) for x in sheet.givens for piece in stated(x, digits)]}
+    for part, steps in groupby(sheet.steps, lambda step: step.part):
+        worked[f"{part}, entry by entry"] = lines(list(steps), digits)
+    worked = {head: _shortened(found, most) for head, found in worked.items()}
 
     arithmetic = {}
     for node, links in groupby(snapshot.links, lambda link: link.node):

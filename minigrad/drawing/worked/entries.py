@@ -15,6 +15,7 @@ from minigrad import ops
 from minigrad.engine import Array, Op
 from minigrad.ops.logits import Rearrangement
 
+from ..analysis.text import subscript
 from .terms import TESTS, Constant, Operation, Term, apply, is_constant, term
 
 MOVES = {"windows", "scatter"}
@@ -95,8 +96,10 @@ def unopened(
         parts = zip(np.split(np.array(numbers), edges), inputs, strict=True)
         return np.ravel(function(*[part.reshape(x.shape) for part, x in parts]))[position]
 
+    def formula(position: int) -> Term:
+        label = name + (subscript(position + 1) if positions.size > 1 else "")
+        return Operation(_Unopened(label, functools.partial(entry, position)), arguments)
+
     arguments = [x for array in inputs for x in array.flat]
     positions = np.arange(np.prod(shape, dtype=int)).reshape(shape)
-    return each(
-        lambda i: Operation(_Unopened(name, functools.partial(entry, i)), arguments), positions
-    )
+    return each(formula, positions)

@@ -23,7 +23,7 @@ _LETTERS = {"kernel": "W", "recurrent_kernel": "U", "bias": "b"}
 
 def is_function(x: Tensor) -> bool:
     """Whether `x` was made by a function such as tanh or max, and not by plain arithmetic."""
-    plain = x.op in ARITHMETIC or builtin_name(x.op) in (*PRODUCTS, "sum", "mean")
+    plain = x.op in ARITHMETIC or builtin_name(x.op) in (*PRODUCTS, "sum", "mean", "where")
     return x.op is not None and not plain and not only_moves(x.op)
 
 
@@ -102,8 +102,8 @@ class Outline:
         if x.role == "losses":  # a loss's mean over the outputs, for each example
             return x.size > 1
         users = self.users[x]
-        is_activation = is_function(x) and x.op is not ops.where
-        if x.name or len(users) > 1 or is_activation or any(map(is_function, users)):
+        feeds_function = any(map(is_function, users)) and x.op is not ops.where  # not mere padding
+        if x.name or len(users) > 1 or is_function(x) or feeds_function:
             return True
         ends_a_sum = x in self.sums and any(user.op is not ops.add for user in users)
         return ends_a_sum or self._is_error(x) or self._is_output(x)
@@ -127,7 +127,7 @@ class Outline:
             return "e"
         if builtin_name(x.op) in ("max", "mean") and self._is_output(x):
             return "p"
-        if x in self.sums and any(map(is_function, self.users[x])):
+        if x in self.sums and any(is_function(u) or u.op is ops.where for u in self.users[x]):
             return "z"
         activation = is_function(x) and all(
             source in self.sums and source.scope == x.scope for source in self.sources[x]
@@ -146,7 +146,7 @@ class Outline:
         return "x" if user in self.sums else "k" if user in self.feeds_sum else "t"
 
     def _label(self, x: Tensor) -> str:
-        return "ℓ" if x.role == "losses" else _LETTERS.get(str(x.name), printable(x.name))
+        return "l" if x.role == "losses" else _LETTERS.get(str(x.name), printable(x.name))
 
 
 def _time(x: Tensor) -> int | None:

@@ -18,7 +18,7 @@ from ..documents.blocks import Block, Equations, Heading, Math, Matrix, Paragrap
 from ..documents.blocks import Piece as Part
 from .entries import each, unopened
 from .outline import Outline, is_function
-from .terms import Constant, Entry, Operation, Term, TooLargeError
+from .terms import TESTS, Constant, Entry, Operation, Term, TooLargeError, operations_in
 from .worksheet import Name, Step, UnheardError, Worksheet
 from .writing import line, numeral
 
@@ -61,19 +61,19 @@ class Solution:
             self._forward()
             self._backward(start)
 
+    def _is_weight(self, leaf: Tensor) -> bool:
+        return leaf.requires_grad if self.weights is None else leaf in self.weights
+
     def _inputs(self, node: Tensor) -> list[Any]:
-        """The stand-ins for a node's inputs, with the values that the forward pass saw."""
-        for x, value in zip(node.inputs, node.saved, strict=True):
-            if isinstance(x, Tensor) and x not in self.values:
-                plain = Tensor(value)
-                self.values[x] = (
-                    self.sheet.given(self.names[x], value) if x in self.names else plain
-                )
         return [self.values[x] if isinstance(x, Tensor) else x for x in node.inputs]
 
     def _forward(self) -> None:
         sheet = self.sheet
         sheet.part = FORWARD
+        saved = {x: v for n in self.order for x, v in zip(n.inputs, n.saved, strict=True)}
+        for leaf in sorted(self.outline.leaves, key=lambda x: (self._is_weight(x), x.serial)):
+            name, value = self.names.get(leaf), saved[leaf]  # as the forward pass saw it
+            self.values[leaf] = sheet.given(name, value) if name else Tensor(value)
         for node in self.order:
             if node.op is not None:
                 x = sheet.note(node.op, self._inputs(node), node.saved, node.params, node._value)
@@ -82,8 +82,8 @@ class Solution:
     def _backward(self, seed: Tensor) -> None:
         self.sheet.part, self.sheet.shows_tests = BACKWARD, True
         grads = walk(self.order, seed, self._send)
-        for leaf in self.outline.leaves:
-            if leaf in grads and (self.weights is None or leaf in self.weights):
+        for leaf in self.values:
+            if leaf.op is None and leaf in grads and self._is_weight(leaf):
                 self.gradients[leaf] = self.sheet.step(self._gradient_name(leaf), grads[leaf])
 
     def _gradient_name(self, node: Tensor) -> Name:
@@ -95,7 +95,7 @@ class Solution:
             return self.sheet.step(Name("g"), g)
         if node in self.outline.signals:
             name = Name("δ", self.outline.layer_of(node))
-            return -self.sheet.step(name, -g)  # type: ignore[no-any-return]
+            return -self.sheet.step(name, -g)
         if node in self.outline.gradients:
             return self.sheet.step(self._gradient_name(node), g)
         return g
@@ -159,7 +159,9 @@ def listed(steps: list[Step], digits: int = 4) -> Paragraph:
 
 def lines(steps: list[Step], digits: int = 4) -> list[str]:
     entries: list[Entry] = [entry for step in steps for entry in step.entries.flat]
-    return [line(entry, digits) for entry in entries]
+    has_tests = any(x.op in TESTS for entry in entries for x in operations_in(entry.formula))
+    key = ["[condition] = 1 if it holds, and otherwise 0"] if has_tests else []
+    return key + [line(entry, digits) for entry in entries]
 
 
 def working(steps: list[Step], digits: int = 4) -> list[Block]:

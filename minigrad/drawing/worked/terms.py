@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -83,6 +83,7 @@ def is_constant(x: Term, value: float) -> bool:
     return isinstance(x, Constant) and x.value == value
 
 
+@np.errstate(all="ignore")
 def compute(op: Op, values: Sequence[float]) -> float:
     """What the op itself makes of these numbers."""
     numbers = list(map(np.float64, values))
@@ -112,6 +113,22 @@ def apply(op: Op, *arguments: Term) -> Term:
 
 def _parts(x: Term, op: Op) -> Sequence[Term]:
     return x.arguments if isinstance(x, Operation) and x.op is op else [x]
+
+
+def evaluate(x: Term, value_of: Callable[[Entry], float] = lambda entry: entry.value) -> float:
+    """The number that a formula gives, with these values for its entries."""
+    if isinstance(x, Operation):
+        return compute(x.op, [evaluate(argument, value_of) for argument in x.arguments])
+    assert isinstance(x, (Entry, Constant))
+    return value_of(x) if isinstance(x, Entry) else x.value
+
+
+def operations_in(x: Term | None) -> Iterator[Operation]:
+    """Each operation in a formula."""
+    if isinstance(x, Operation):
+        yield x
+        for argument in x.arguments:
+            yield from operations_in(argument)
 
 
 def entries_in(x: Term) -> Iterator[Entry]:

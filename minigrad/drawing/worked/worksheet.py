@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
@@ -14,7 +15,7 @@ from minigrad.engine.tracing import Listener
 
 from ..analysis.text import subscript, superscript
 from .entries import each, formulas_of
-from .terms import TESTS, Entry, Operation, Term, entries_in, term
+from .terms import TESTS, Entry, Operation, Term, evaluate, term
 
 
 class Name(NamedTuple):
@@ -42,7 +43,7 @@ class Name(NamedTuple):
     def key(self) -> str:
         """As it is typed."""
         text = self.stem.replace("δ", "delta") + ("" if self.layer is None else str(self.layer))
-        text += "" if self.t is None else f"_{self.t}"
+        text = unicodedata.normalize("NFKC", text) + ("" if self.t is None else f"_{self.t}")
         return f"d{self.of}/d{text}" if self.of else f"{text}_new" if self.new else text
 
 
@@ -112,9 +113,10 @@ class Worksheet(Listener):
         numbers, formulas = value.squeeze(), formulas.squeeze()
         entries = np.empty(numbers.shape, object)
         for index in np.ndindex(numbers.shape):
+            formula = formulas.item(index)
             number = float(str(numbers[index]))  # the digits that a float32 really has
-            number = 0.0 if _cancels(formulas[index], number) else number
-            entries[index] = Entry(name.symbol(index, numbers.shape), number, formulas[index])
+            number = 0.0 if _cancels(formula, numbers[index]) else number
+            entries[index] = Entry(name.symbol(index, numbers.shape), number, formula)
         to.append(Step(name, entries, self.part))
         return self.tensor(value, entries.reshape(value.shape))
 
@@ -142,8 +144,8 @@ class Worksheet(Listener):
         raise UnheardError("This code works on plain arrays, where it cannot be followed.")
 
 
-def _cancels(formula: Term | None, value: float) -> bool:
+def _cancels(formula: Term | None, value: Any) -> bool:
     """Whether a sum is 0 by hand, as 0.1 + 0.2 − 0.3 is."""
     if not isinstance(formula, Operation) or formula.op not in (ops.add, ops.subtract):
         return False
-    return abs(value) < 1e-13 * min(abs(x.value) or 1 for x in entries_in(formula))
+    return bool(abs(value) < 4 * np.finfo(value.dtype).eps * abs(evaluate(formula.arguments[0])))

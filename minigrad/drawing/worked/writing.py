@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from fractions import Fraction
@@ -11,7 +12,7 @@ from minigrad import ops
 
 from ..analysis.formula import ATOM, POWER, PRODUCT, SIGN, SUM, Phrase, filled, literal, written
 from ..analysis.text import decimal
-from .terms import TESTS, Constant, Entry, Operation, Term
+from .terms import TESTS, Constant, Entry, Operation, Term, evaluate
 
 Spell = Callable[[Entry], Phrase]
 
@@ -26,14 +27,43 @@ def in_symbols(x: Term) -> str:
 
 
 def in_numbers(x: Term, digits: int = 4) -> str:
-    return filled(_phrase(x, lambda entry: _number(numeral(entry.value, digits))).text, str)
+    phrase = _phrase(_decided(x), lambda entry: _number(numeral(entry.value, digits)))
+    return filled(phrase.text, str)
+
+
+def _decided(x: Term) -> Term:
+    """The formula with each comparison replaced by its outcome, 1 or 0."""
+    if not isinstance(x, Operation):
+        return x
+    return (
+        Entry("", evaluate(x)) if x.op in TESTS else Operation(x.op, [*map(_decided, x.arguments)])
+    )
 
 
 def line(entry: Entry, digits: int = 4) -> str:
     """Such as `δ = e · y · (1 − y) = 0.4273 · 0.5727 · (1 − 0.5727) = 0.1046`."""
     formula = entry.formula
-    forms = [] if formula is None else [in_symbols(formula), in_numbers(formula, digits)]
+    forms = (
+        []
+        if formula is None
+        else [in_symbols(formula), in_numbers(formula, _enough(entry, digits))]
+    )
     return " = ".join([entry.symbol, *dict.fromkeys([*forms, numeral(entry.value, digits)])])
+
+
+def _enough(entry: Entry, digits: int) -> int:
+    """The decimals from which a reader gets this entry. For 1 − y², y = 0.99999 needs more."""
+    assert entry.formula is not None
+    close = min(2 * 10.0**-digits, 0.05 * abs(entry.value) or 1)  # about the last digit shown
+    for more in range(digits, digits + 6):
+        printed = functools.partial(_as_printed, digits=more)
+        if abs(evaluate(entry.formula, printed) - entry.value) <= close:
+            return more
+    return digits
+
+
+def _as_printed(entry: Entry, digits: int) -> float:
+    return float(numeral(entry.value, digits).replace("−", "-"))
 
 
 class _Signed(NamedTuple):

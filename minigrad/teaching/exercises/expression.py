@@ -1,4 +1,4 @@
-"""Arithmetic from the command line, turned into a graph. Python parses it, but never runs it."""
+"""Arithmetic that a user typed, turned into a graph. Python parses it, but never runs it."""
 
 from __future__ import annotations
 
@@ -38,11 +38,13 @@ _ALIASES = {"max": "maximum", "min": "minimum", "pow": "power", "ln": "log"}
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 
 
-def evaluate(text: str, values: Mapping[str, float]) -> Tensor:
+def evaluate(
+    text: str, values: Mapping[str, float], missing: Callable[[], float] | None = None
+) -> Tensor:
     """The graph of an expression, whose variables are named leaves with the given values.
 
     Numbers, variables, `+ - * / % **` (or `^`) and minigrad's functions of numbers are allowed.
-    Anything else raises a ValueError.
+    Anything else raises a ValueError. `missing` is called for each variable that has no value.
 
     >>> evaluate("relu(w*x + 1)^2", {"w": 0.5, "x": 2}).item()
     4.0
@@ -73,6 +75,8 @@ def evaluate(text: str, values: Mapping[str, float]) -> Tensor:
             case ast.Name(name) if name in leaves or name in _CONSTANTS:
                 unused.discard(name)
                 return leaves[name] if name in leaves else _CONSTANTS[name]
+            case ast.Name(name) if missing:
+                return leaves.setdefault(name, Tensor(missing(), requires_grad=True, name=name))
             case ast.Name(name):
                 raise ValueError(f"{name} has no value. Give it one, as in {name}=0.5.")
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:

@@ -3,7 +3,7 @@ import math
 import pytest
 
 import minigrad as mg
-from minigrad.cli.expression import evaluate
+from minigrad.teaching.exercises.expression import evaluate
 
 
 @pytest.mark.parametrize(
