@@ -131,3 +131,25 @@ def test_piped_output_on_windows_is_spelled_in_plain_letters(monkeypatch):
 def test_it_runs_with_no_standard_output(monkeypatch):
     monkeypatch.setattr(sys, "stdout", None)
     assert main(["explain", "x^2", "x=3", "--out", "g.txt"]) == 0 and Path("g.txt").exists()
+
+
+def test_exercise_writes_different_papers_and_their_key(capsys):
+    assert main(["exercise", "bptt", "--copies", "3", "--seed", "7", "--format", "md"]) == 0
+    *papers, key = [Path(x).read_text("utf-8") for x in capsys.readouterr().out.splitlines()]
+    assert len(set(papers)) == 3
+    for seed, paper in enumerate(papers, 7):
+        e = mg.exercise("bptt", seed)
+        assert e.question.partition("\n")[2].strip() in paper and "Backward pass" not in paper
+        assert e.solution.strip() in key
+
+
+def test_exercise_takes_arithmetic_or_a_model(capsys):
+    mg.Sequential([mg.Input((1,)), mg.layers.Dense(1, "tanh")]).save("m.keras")
+    assert main(["exercise", "--model", "m.keras", "--out", "model"]) == 0
+    assert main(["exercise", "-log(p) * w", "w=2", "--out", "own"]) == 0
+    assert "w=2" in Path("own/exercise-01.tex").read_text("ascii")
+    assert Path("model/exercise-key.tex").exists()
+    capsys.readouterr()
+    assert "Only 1 different" in complaint(capsys, "exercise", "x*x", "x=2", "--copies", "2")
+    assert "from 1 to" in complaint(capsys, "exercise", "som", "--copies", "0")
+    assert "The kinds are" in complaint(capsys, "exercise", "hopfeld")
