@@ -123,6 +123,15 @@ def evaluate(x: Term, value_of: Callable[[Entry], float] = lambda entry: entry.v
     return value_of(x) if isinstance(x, Entry) else x.value
 
 
+def decided(x: Term) -> Term:
+    """The formula with each comparison replaced by its outcome, 1 or 0."""
+    if not isinstance(x, Operation):
+        return x
+    return (
+        Entry("", evaluate(x)) if x.op in TESTS else Operation(x.op, [*map(decided, x.arguments)])
+    )
+
+
 def operations_in(x: Term | None) -> Iterator[Operation]:
     """Each operation in a formula."""
     if isinstance(x, Operation):

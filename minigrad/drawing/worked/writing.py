@@ -12,7 +12,7 @@ from minigrad import ops
 
 from ..analysis.formula import ATOM, POWER, PRODUCT, SIGN, SUM, Phrase, filled, literal, written
 from ..analysis.text import decimal
-from .terms import TESTS, Constant, Entry, Operation, Term, evaluate
+from .terms import TESTS, Constant, Entry, Operation, Term, decided, evaluate
 
 Spell = Callable[[Entry], Phrase]
 
@@ -27,17 +27,8 @@ def in_symbols(x: Term) -> str:
 
 
 def in_numbers(x: Term, digits: int = 4) -> str:
-    phrase = _phrase(_decided(x), lambda entry: _number(numeral(entry.value, digits)))
+    phrase = _phrase(decided(x), lambda entry: _number(numeral(entry.value, digits)))
     return filled(phrase.text, str)
-
-
-def _decided(x: Term) -> Term:
-    """The formula with each comparison replaced by its outcome, 1 or 0."""
-    if not isinstance(x, Operation):
-        return x
-    return (
-        Entry("", evaluate(x)) if x.op in TESTS else Operation(x.op, [*map(_decided, x.arguments)])
-    )
 
 
 def line(entry: Entry, digits: int = 4) -> str:

@@ -130,9 +130,9 @@ def hopfield(draws: Draws) -> Problem:
         p = sheet.given(Name("p"), patterns)
         b: Any = sheet.given(Name("b"), biases)
         s: Any = sheet.given(Name("s"), probe)
-        start, apart = s, 1 - np.eye(5)
+        start = s
         sheet.part = "Storing"
-        w = _step(sheet, Name("W"), p.T @ p * apart, net.weights_) * apart
+        w = _step(sheet, Name("W"), p.T @ p * (1 - np.eye(5)), net.weights_)
         sheet.part = "Recall"
         _step(sheet, Name("E"), energy(s, w, b), net.energy(probe))
         for i in range(5):

@@ -19,6 +19,7 @@ from minigrad.drawing.worked.terms import (
     Operation,
     Term,
     compute,
+    decided,
     entries_in,
 )
 from minigrad.drawing.worked.worksheet import Step
@@ -119,7 +120,7 @@ class _Marker:
         self.problem, self.given = problem, given
         written = [x.decimals for x in given.values()] or [0]
         self.usual = min(max(statistics.median_low(written), FEWEST), ASKED)
-        self.known = {
+        self.known: dict[Term, Estimate] = {
             entry: Estimate(entry.value, _rounding(entry.value, 10.0**-ASKED))
             for step in problem.sheet.givens
             for entry in step.entries.flat
@@ -138,7 +139,8 @@ class _Marker:
     def estimate(self, x: Term, unit: float) -> Estimate:
         """A formula on the student's numbers. They may round the terms of a sum to this `unit`."""
         if not isinstance(x, Operation):
-            return Estimate(x.value) if isinstance(x, Constant) else self.known[x]
+            assert isinstance(x, (Entry, Constant))
+            return self.known.get(x, Estimate(x.value))
         parts = [self.estimate(argument, unit) for argument in x.arguments]
         values = [part.value for part in parts]
         value, spread = compute(x.op, values), 0.0
@@ -156,6 +158,8 @@ class _Marker:
         x = self.given.get(entry)
         unit = self.unit(x) if x else 10.0**-self.usual
         expected = self.estimate(entry.formula, unit)
+        if x and not _agrees(x.value, expected, unit):  # a miscopied maximum keeps its place
+            expected = self.estimate(decided(entry.formula), unit)
         after_a_mistake = not self.spoiled.isdisjoint(entries_in(entry.formula))
         if x is None:
             verdict, spread = "missing", expected.spread + _rounding(expected.value, unit)

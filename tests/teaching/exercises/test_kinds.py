@@ -35,7 +35,7 @@ def test_nothing_is_tied_or_on_a_threshold(seed, by_hand):
 
 def test_a_seed_gives_the_same_numbers_everywhere(made):
     givens = [[x.values.tolist() for x in made(kind, 3).problem.sheet.givens] for kind in KINDS]
-    assert zlib.crc32(str(givens).encode()) == CRC
+    assert zlib.crc32(str(givens).encode()) == 946940856
 
 
 def test_the_global_random_stream_is_left_alone():

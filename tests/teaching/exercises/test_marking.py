@@ -18,10 +18,9 @@ def test_honest_rounding_is_right(kind, made, by_hand):
 def test_a_mistake_in_any_step_is_blamed_on_that_step_alone(kind, made, by_hand):
     e = made(kind, 0)
     for wrong in e.answers:
-        if (kind, wrong) != ("convolution", "p"):  # after which no entry is its window's largest
-            slip = lambda name, x, wrong=wrong: (x + 0.013 * (name == wrong)).round(4)  # noqa: E731
-            marks = e.check(by_hand(kind, 0, slip))
-            assert (marks.right, marks.first_wrong, marks.wrong) == (False, wrong, [wrong])
+        slip = lambda name, x, wrong=wrong: (x + 0.013 * (name == wrong)).round(4)  # noqa: E731
+        marks = e.check(by_hand(kind, 0, slip))
+        assert (marks.right, marks.first_wrong, marks.wrong) == (False, wrong, [wrong])
 
 
 @pytest.mark.parametrize(
