@@ -9,12 +9,14 @@ from html import escape
 from .blocks import Block, Equations, Figure, Heading, Math, Matrix, Paragraph, Piece, Table
 from .tokens import Token, tokens
 
+SHORT = 20  # characters in a formula that is never broken inside a sentence
+
 _STYLE = """
 body { max-width: 62rem; margin: 0 auto; padding: 0 1rem 2rem; background: #fff; color: #1f2933;
   font: 16px/1.6 "DejaVu Sans", Verdana, Helvetica, Arial, sans-serif }
 h1 { font-size: 1.5em } h2 { font-size: 1.15em; margin-top: 1.6em }
 math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaVu Serif", math;
-  margin-block: 0.15em }
+  margin-block: 0.15em; font-size: 1.12em }
 mfrac { math-style: normal }
 .line { margin: 0.4em 0; padding-left: 2em; text-indent: -1em }
 .line math { text-indent: 0 }
@@ -80,6 +82,8 @@ def formula(text: str) -> str:
 
 def _piece(piece: Piece) -> str:
     if not isinstance(piece, Matrix):
+        if isinstance(piece, Math) and len(piece) <= SHORT:
+            return f"<math>{_row(piece)}</math>"
         return formula(piece) if isinstance(piece, Math) else escape(piece)
     rows = ["".join(f"<mtd>{_row(x)}</mtd>" for x in row) for row in piece.rows]
     table = f'<mtable class="matrix"><mtr>{"</mtr><mtr>".join(rows)}</mtr></mtable>'

@@ -6,7 +6,7 @@
 4. networks.py and classical.py: the eight kinds.
 5. own.py: a lecturer's own model or formula, which expression.py reads.
 6. typed.py, slips.py and marking.py: reading a student's numbers, and judging them.
-7. page.py: the web page that marks itself, with page.js.
+7. page.py: the web page that marks itself.
 8. sheet.py: the `Exercise`, which holds all this together. papers.py writes many, and a key.
 
 Every formula is read off the real layers and rules as they run; see drawing/worked/.

@@ -1,6 +1,6 @@
 """Marking. Each step is worked out again from the student's own earlier numbers.
 
-page.js marks in the same way, in a browser.
+drawing/pages/marking/marker.js marks in the same way, in a browser.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The web page of an exercise, which marks itself with page.js and needs no network."""
+"""The web page of an exercise, which marks itself with the scripts in drawing/pages/marking/."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from minigrad.drawing.documents import web
 from minigrad.drawing.documents.blocks import Block, Equations, Figure
+from minigrad.drawing.pages.page import bundle
 from minigrad.drawing.worked.solution import lines
 from minigrad.drawing.worked.terms import Constant, Entry, Operation, Term
 from minigrad.drawing.worked.worksheet import Step
@@ -20,7 +21,7 @@ from .marking import ASKED, FEWEST, VERDICTS
 from .problem import Problem
 from .slips import COMMENTS, slips
 
-# The keys of the calculator in page.js. A step that needs another one is marked by its right
+# The keys of calculator.js. A step that needs another one is marked by its right
 # answer alone, so an earlier mistake is not carried through it.
 KEYS = (
     *("add", "subtract", "multiply", "divide", "negative", "power", "square", "reciprocal"),
@@ -66,7 +67,7 @@ def _is_keyed(x: Term) -> bool:
 
 
 def _data(problem: Problem) -> str:
-    """What page.js needs. It works the answers out itself, so they do not stand in the file."""
+    """What marker.js needs. It works the answers out itself, so they do not stand in the file."""
     terms = _Terms()
     steps = [[terms.place(entry) for entry in step.entries.flat] for step in problem.sheet.steps]
     for step in problem.sheet.steps:
@@ -106,12 +107,10 @@ def page(problem: Problem, question: Sequence[Block], solution: bool) -> str:
         figure = Figure(problem.worked_figure(), "The solution")
         body.append(f'<div id="figure" hidden>{web.fragment([figure])}</div>')
     reveal = '<button id="reveal">Reveal the next step</button>' if solution else ""
-    script, style = (
-        resources.files(__package__).joinpath(f"page.{x}").read_text("utf-8") for x in ("js", "css")
-    )
+    style = (resources.files("minigrad.drawing.pages") / "marking/exercise.css").read_text("utf-8")
     body += [
         f'<nav><button id="check">Check</button>{reveal}<output id="result"></output></nav>',
         f'<script id="data" type="application/json">{_data(problem)}</script>',
-        f"<script>{script}</script>",
+        f"<script>{bundle('marking/exercise.js')}</script>",
     ]
     return web.page(problem.title, "\n".join(body), style)

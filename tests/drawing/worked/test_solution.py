@@ -57,7 +57,9 @@ def test_each_printed_line_is_true_and_ends_in_the_real_gradients(shape, stack, 
     result = model.compute_loss(np.random.default_rng(0).normal(size=(2, *shape)), np.eye(2))
     worked = mg.explain(result, digits=7, max_rows=None).worked
     checked = [x.split(" = ") for part in list(worked)[1:] for x in worked[part] if x[0] != "["]
-    for *_, arithmetic, value in [forms for forms in checked if not re.search("[∂⁽⟨₁₂]", forms[-2])]:
+    for *_, arithmetic, value in [
+        forms for forms in checked if not re.search("[∂⁽⟨₁₂]", forms[-2])
+    ]:
         if arithmetic[0] in "0123456789(−" or "(" in arithmetic:
             assert on_a_calculator(arithmetic) == pytest.approx(on_a_calculator(value), abs=2e-4)
 

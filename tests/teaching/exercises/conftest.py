@@ -111,7 +111,13 @@ def lstm(question, put, slip):
     dc = put("dL/dc_1", dh * o * (1 - v * v))
     slopes = np.array([i * (1 - i), f * (1 - f), 1 - g * g, o * (1 - o)])
     dz = put("dL/dz_1", np.array([dc * g, dc * c0, dc * i, dh * v]) * slopes)
-    for name, value in {"W": dz * x, "U": dz * h0, "b": dz, "h0": dz @ n["U"], "c0": dc * f}.items():
+    for name, value in {
+        "W": dz * x,
+        "U": dz * h0,
+        "b": dz,
+        "h0": dz @ n["U"],
+        "c0": dc * f,
+    }.items():
         put(f"dL/d{name}", value)
 
 
@@ -121,7 +127,10 @@ def perceptron(question, put, slip):
     for row in re.findall(r"^\| \d .*", question.replace("−", "-"), re.MULTILINE):
         t, *x, d = map(int, row.strip("|").split("|"))
         y = put(f"y_{t}", np.sign(put(f"v_{t}", w @ x + b)))
-        w, b = put(f"w_{t}", w + n["η"] * (d - y) * np.array(x)), put(f"b_{t}", b + n["η"] * (d - y))
+        w, b = (
+            put(f"w_{t}", w + n["η"] * (d - y) * np.array(x)),
+            put(f"b_{t}", b + n["η"] * (d - y)),
+        )
 
 
 def som(question, put, slip):

@@ -8,9 +8,10 @@ from minigrad.engine import Op
 from minigrad.teaching.exercises import page as pages
 
 FILL = """texts => {
-    boxes.forEach((box, i) => box.value = texts[i]);
+    document.querySelectorAll("input").forEach((box, i) => box.value = texts[i]);
     document.getElementById("check").click();
-    return sections.map(x => [x.dataset.verdict, x.querySelector(".comment").textContent]);
+    return [...document.querySelectorAll("section")].map(
+        x => [x.dataset.verdict, x.querySelector(".comment").textContent]);
 }"""
 
 
@@ -67,8 +68,13 @@ def test_steps_are_revealed_one_at_a_time(page, tmp_path):
 
 def test_the_calculator_agrees_with_the_ops(page, made, tmp_path):
     page.goto(made("som", 0).save(tmp_path / "e.html").as_uri())
+    page.evaluate("() => { window.KEYS = modules['marking/calculator.js'].KEYS }")
     assert set(page.evaluate("Object.keys(KEYS)")) == set(pages.KEYS)
-    cases = {key: [0.7, 0.3, 0.5][: len(Op.builtin[key].rules) or 2] for key in pages.KEYS if key != "argmin"}
+    cases = {
+        key: [0.7, 0.3, 0.5][: len(Op.builtin[key].rules) or 2]
+        for key in pages.KEYS
+        if key != "argmin"
+    }
     found = page.evaluate("cases => cases.map(([key, x]) => KEYS[key](...x))", [*cases.items()])
     wanted = [float(Op.builtin[key].forward(*map(np.float64, x))) for key, x in cases.items()]
     assert found == pytest.approx(wanted)
