@@ -45,6 +45,11 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \setlength{\lineskip}{5pt}
 \setlength{\lineskiplimit}{3pt}
 \newcommand{\step}[1]{{\leftskip=3em\noindent\hspace*{-2em}$\displaystyle #1$\par}}
+\newcommand{\drawing}[1]{\IfFileExists{#1}{\sbox0{\includegraphics[scale=.65]{#1}}%%
+  \ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi
+  \ifdim\ht0>.9\textheight\sbox0{\resizebox{!}{.9\textheight}{\usebox0}}\fi
+  \medskip\centerline{\usebox0}}{[#1 is missing.]}}
+\medmuskip=4mu
 \begin{document}
 \raggedright
 """
@@ -105,7 +110,7 @@ def _piece(piece: Piece) -> str:
             return _piece(Math(f"{piece.name} = ({listed})"))
         rows = r" \\ ".join(" & ".join(map(formula, row)) for row in piece.rows)
         return rf"\mbox{{${formula(piece.name)} = \begin{{pmatrix}} {rows} \end{{pmatrix}}$}}"
-    return f"${{}}{formula(piece)}$" if isinstance(piece, Math) else escape(piece)
+    return rf"$\displaystyle {formula(piece)}$" if isinstance(piece, Math) else escape(piece)
 
 
 def _widths(table: Table) -> list[int]:
@@ -142,6 +147,8 @@ def latex(blocks: Iterable[Block], file_of: Callable[[Figure], str]) -> str:
     for block in blocks:
         match block:
             case Heading(text, level):
+                if level == 1 and parts:
+                    parts.append(r"\clearpage")
                 parts.append(rf"\{'sub' * (level - 1)}section*{{{escape(text)}}}")
             case Paragraph(pieces):
                 parts.append("".join(map(_piece, pieces)))
@@ -151,8 +158,6 @@ def latex(blocks: Iterable[Block], file_of: Callable[[Figure], str]) -> str:
                 parts.append(_table(block))
                 turned = turned or sum(_widths(block)) > WIDE
             case Figure():
-                name, size = file_of(block), r"width=\linewidth,height=.3\textheight"
-                shown = rf"\centerline{{\includegraphics[{size},keepaspectratio]{{{name}}}}}"
-                parts.append(rf"\IfFileExists{{{name}}}{{{shown}}}{{[{name} is missing.]}}")
+                parts.append(rf"\drawing{{{file_of(block)}}}")
     start = _PREAMBLE % (",landscape" if turned else "", MOST_COLUMNS)
     return start + "\n\n".join(parts) + "\n\\end{document}\n"

@@ -26,7 +26,7 @@ th, td { padding: 0.2em 0.7em; text-align: left; vertical-align: top; white-spac
 th { border-bottom: 1px solid #1f2933 } tbody tr:nth-child(even) { background: #f5f7f9 }
 mtable.matrix { border-inline: 1.5px solid; border-radius: 0.6em }
 mtd { text-align: right; padding: 0.15em 0.45em }
-img { display: block; max-width: 100%; max-height: 26rem; margin: 1em auto }
+img { display: block; max-width: 100%; margin: 1em auto }
 """
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import layers, ops
+from minigrad import drawing, layers, ops
 from minigrad.drawing.analysis.text import subscript
 from minigrad.drawing.documents.blocks import Block, Table, prose
 from minigrad.drawing.worked.entries import unopened
@@ -79,7 +79,8 @@ def perceptron(draws: Draws) -> Problem:
     mistakes = sum(real["y"] != real["d"] for real in net.steps_)
     is_dull = mistakes not in (2, 3) or len(np.unique(rows, axis=0)) < 4 or np.ptp(targets) == 0
     figure = functools.partial(dependencies, sheet.givens, sheet.steps[:4])
-    return Problem("The perceptron", text, sheet, figure, None, [MixUp("stale", stale)], is_dull)
+    drawn = functools.partial(drawing.draw, net, title="The perceptron after one pass")
+    return Problem("The perceptron", text, sheet, figure, drawn, [MixUp("stale", stale)], is_dull)
 
 
 def som(draws: Draws) -> Problem:
@@ -154,6 +155,7 @@ def hopfield(draws: Draws) -> Problem:
     sweeps = max(real["sweep"] for real in net.steps_)
     is_stored = (recalled == patterns).all(1).any()
     is_dull = sweeps != 1 or not is_stored or abs(patterns[0] @ patterns[1]) == 5
-    figure = functools.partial(dependencies, sheet.givens, sheet.steps)
+    figure = functools.partial(dependencies, sheet.givens, sheet.steps[:4])
     mix_ups = [MixUp("stale", _swaps(sheet, s, start))]
-    return Problem("A Hopfield network", text, sheet, figure, None, mix_ups, is_dull)
+    drawn = functools.partial(drawing.draw, net, probe)
+    return Problem("A Hopfield network", text, sheet, figure, drawn, mix_ups, is_dull)

@@ -114,12 +114,16 @@ def _rounding(value: float, unit: float) -> float:
 
 
 class _Marker:
-    """Goes through the entries in order. `known` has the student's value of each."""
+    """Goes through the entries in order. `known` has the student's value of each.
+
+    `usual` and `digits` are the decimals and the significant digits that the student mostly writes.
+    """
 
     def __init__(self, problem: Problem, given: dict[Entry, Typed]) -> None:
         self.problem, self.given = problem, given
         written = [x.decimals for x in given.values()] or [0]
         self.usual = min(max(statistics.median_low(written), FEWEST), ASKED)
+        self.digits = max(statistics.median_low([x.digits for x in given.values()] or [0]), 3)
         self.known: dict[Term, Estimate] = {
             entry: Estimate(entry.value, _rounding(entry.value, 10.0**-ASKED))
             for step in problem.sheet.givens
@@ -132,7 +136,8 @@ class _Marker:
     def unit(self, x: Typed) -> float:
         """The size of the last digit that counts. In a short 0.5, zeros were left off the end."""
         is_short = x.decimals < 1 or x.digits < 2 or (x.decimals < FEWEST and x.digits < 3)
-        decimals = max(x.decimals, self.usual) if is_short else x.decimals
+        padded = min(self.usual, x.decimals - x.digits + self.digits) if x.value else self.usual
+        decimals = max(x.decimals, padded, FEWEST) if is_short else x.decimals
         three_digits = x.decimals - x.digits + 3 if x.value else 0
         return 10.0 ** -min(decimals, max(ASKED, three_digits))
 
@@ -200,7 +205,7 @@ class _Marker:
 
 def _agrees(value: float, expected: Estimate, unit: float) -> bool:
     """Whether `value` is the expected one, rounded or cut off after its last digit."""
-    return abs(value - expected.value) <= max(0.99 * unit, 0.5 * unit + expected.spread)
+    return abs(value - expected.value) <= max(0.999999 * unit, 0.5 * unit + expected.spread)
 
 
 def mark(problem: Problem, answers: Mapping[str, Any]) -> Marks:

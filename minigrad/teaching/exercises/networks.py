@@ -90,6 +90,8 @@ def convolution(draws: Draws) -> Problem:
     )
     loss = half_squared_error(draws.array([-1, 0, 1, 2], 1, 1), model(x))
     problem = gradient_problem("Convolution", [story], loss, model.weights, 0.1, lambda x: x[:1])
+    problem.figure = lambda: drawing.draw_conv(loss, "convolution", show="forward", answers=False)
+    problem.worked_figure = lambda: drawing.draw_conv(loss, "convolution")
     found = {step.name.key: step.values for step in problem.sheet.steps}
     problem.is_dull |= bool(found["z"].min() > 0 or len(np.unique(found["p"])) < 2)
     return problem

@@ -44,8 +44,13 @@ function rounding(value, unit) {
  */
 function agrees(value, expected, unit) {
   return (
-    Math.abs(value - expected.value) <= Math.max(0.99 * unit, 0.5 * unit + expected.spread || 0)
+    Math.abs(value - expected.value) <= Math.max(0.999999 * unit, 0.5 * unit + expected.spread || 0)
   );
+}
+
+/** @param {number[]} numbers */
+function median(numbers) {
+  return numbers.sort((a, b) => a - b)[(numbers.length - 1) >> 1] ?? 0;
 }
 
 /**
@@ -71,9 +76,12 @@ export class Marker {
   constructor(data, given) {
     this.data = data;
     this.given = given;
-    const written = [...given.values()].map((x) => x.decimals).sort((a, b) => a - b);
-    const median = written[(written.length - 1) >> 1] ?? 0;
-    this.usual = Math.min(Math.max(median, data.fewest), data.asked);
+    const written = [...given.values()];
+    this.usual = Math.min(
+      Math.max(median(written.map((x) => x.decimals)), data.fewest),
+      data.asked,
+    );
+    this.digits = Math.max(median(written.map((x) => x.digits)), 3);
     /** @type {Map<Term, Estimate>} */
     this.known = new Map([...given].map(([entry, { value }]) => [entry, { value, spread: 0 }]));
     /** @type {Set<Term>} */
@@ -84,7 +92,8 @@ export class Marker {
   unit(x) {
     const { fewest, asked } = this.data;
     const isShort = x.decimals < 1 || x.digits < 2 || (x.decimals < fewest && x.digits < 3);
-    const decimals = isShort ? Math.max(x.decimals, this.usual) : x.decimals;
+    const padded = x.value ? Math.min(this.usual, x.decimals - x.digits + this.digits) : this.usual;
+    const decimals = isShort ? Math.max(x.decimals, padded, fewest) : x.decimals;
     const threeDigits = x.value ? x.decimals - x.digits + 3 : 0;
     return 10 ** -Math.min(decimals, Math.max(asked, threeDigits));
   }
