@@ -116,7 +116,7 @@ def _piece(piece: Piece) -> str:
 def _widths(table: Table) -> list[int]:
     """The room that each column asks for, in characters. A longer cell is wrapped."""
     columns = zip(table.heads, *table.lines(), strict=True)
-    return [min(max(map(len, column)), 45) + 2 for column in columns]
+    return [min(max(map(len, column)), 45) + 3 for column in columns]
 
 
 def _table(table: Table) -> str:

@@ -26,7 +26,7 @@ from ..render import style
 from ..render.boxes import inked
 from ..render.picture import SUFFIXES, Picture
 from ..worked.solution import Solution, lines, stated
-from ..worked.terms import Operation, TooLargeError
+from ..worked.terms import Operation, UnworkableError
 from ..worked.writing import in_numbers
 
 T = TypeVar("T")
@@ -127,7 +127,7 @@ def _by_entry(
         return {}, {}
     try:
         sheet, sent = Solution(loss, seed).sheet, Solution(loss, seed, every_op=True).sent
-    except TooLargeError:
+    except UnworkableError:
         return {}, {}
     if not all(np.isfinite(step.values).all() for step in sheet.steps):  # the tables say where
         return {}, {}

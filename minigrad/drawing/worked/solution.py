@@ -18,7 +18,7 @@ from ..documents.blocks import Block, Equations, Heading, Math, Matrix, Paragrap
 from ..documents.blocks import Piece as Part
 from .entries import each, unopened
 from .outline import Outline, is_function
-from .terms import TESTS, Constant, Entry, Operation, Term, TooLargeError, operations_in
+from .terms import TESTS, Constant, Entry, Operation, Term, UnworkableError, operations_in
 from .worksheet import Name, Step, UnheardError, Worksheet
 from .writing import line, numeral
 
@@ -48,7 +48,7 @@ class Solution:
         self.order, start = topological(loss), seed_for(loss, seed).detach()
         nodes = {x for node in self.order for x in (node, *node.inputs) if isinstance(x, Tensor)}
         if (count := sum(x.size for x in nodes)) > MOST_NUMBERS:
-            raise TooLargeError(
+            raise UnworkableError(
                 f"This calculation has {count:,} numbers, and at most {MOST_NUMBERS:,} can be "
                 "written out. Take a smaller model, or fewer examples."
             )
@@ -70,9 +70,9 @@ class Solution:
     def _forward(self) -> None:
         sheet = self.sheet
         sheet.part = FORWARD
-        saved = {x: v for n in self.order for x, v in zip(n.inputs, n.saved, strict=True)}
+        saved = _leaf_values(self.order)
         for leaf in sorted(self.outline.leaves, key=lambda x: (self._is_weight(x), x.serial)):
-            name, value = self.names.get(leaf), saved[leaf]  # as the forward pass saw it
+            name, value = self.names.get(leaf), saved[leaf]
             self.values[leaf] = sheet.given(name, value) if name else Tensor(value)
         for node in self.order:
             if node.op is not None:
@@ -111,6 +111,8 @@ class Solution:
             part = self._unheard(node, i, g, out, inputs)
         if part is None:
             return None
+        if not isinstance(part, (Tensor, Piece)):  # a rule that gives plain numbers
+            part = Tensor(part)
         formulas = self.sheet.formulas(part.value if type(part) is Piece else part)
         self.sent[node.serial, i] = formulas
         if is_function(node) and node.op and node.op.elementwise and len(inputs) == 1:
@@ -129,6 +131,16 @@ class Solution:
         formulas = list(map(self.sheet.formulas, (g, out, *inputs)))
         name = f"{node.op.name}_backward"
         return self.sheet.tensor(value, unopened(name, rule, formulas, value.shape))
+
+
+def _leaf_values(order: list[Tensor]) -> dict[Tensor, Array]:
+    """The value that each leaf had in the forward pass."""
+    found: dict[Tensor, Array] = {}
+    for node in order:
+        for x, value in zip(node.inputs, node.saved, strict=True):
+            if isinstance(x, Tensor) and x.op is None and found.setdefault(x, value) is not value:
+                raise UnworkableError(f"{x.name or 'A weight'} changed during the forward pass.")
+    return found
 
 
 def _sloped(formula: Term, upstream: Term) -> Term:

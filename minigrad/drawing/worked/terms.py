@@ -27,8 +27,8 @@ ARITHMETIC = {
 CHAINS = {ops.add, ops.multiply, ops.maximum, ops.minimum}  # which take any number of arguments
 
 
-class TooLargeError(ValueError):
-    """A calculation is too large to be written out."""
+class UnworkableError(ValueError):
+    """A calculation cannot be written out entry by entry, usually because it is too large."""
 
 
 @dataclass(eq=False)
@@ -72,7 +72,7 @@ class Operation(Term):
     def __post_init__(self) -> None:
         self.size = 1 + sum(x.size for x in self.arguments)
         if self.size > LARGEST:
-            raise TooLargeError(f"One number's formula has more than {LARGEST:,} parts.")
+            raise UnworkableError(f"One number's formula has more than {LARGEST:,} parts.")
 
 
 def term(x: Any) -> Term:

@@ -15,7 +15,9 @@ from minigrad.engine.tracing import Listener
 
 from ..analysis.text import subscript, superscript
 from .entries import each, formulas_of
-from .terms import TESTS, Entry, Operation, Term, evaluate, term
+from .terms import TESTS, Entry, Operation, Term, UnworkableError, evaluate, term
+
+LONGEST = 50_000  # parts of all the formulas on a sheet
 
 
 class Name(NamedTuple):
@@ -81,6 +83,7 @@ class Worksheet(Listener):
         self.part = ""  # the heading of the steps to come
         self.shows_tests = False  # whether a comparison is written out, or only its outcome
         self._formulas: dict[int, tuple[Array, Array]] = {}  # holding the array keeps its id taken
+        self._length = 0  # of all the formulas written down
         self._opened = 0  # how many composite ops we are inside
 
     @contextmanager
@@ -107,7 +110,11 @@ class Worksheet(Listener):
 
     def step(self, name: Name, x: Tensor) -> Tensor:
         """Write `x` down. Formulas that use the result then have its symbol, not its formula."""
-        return self._add(self.steps, name, x._value, self.formulas(x))
+        formulas = self.formulas(x)
+        self._length += sum(formula.size for formula in formulas.flat)
+        if self._length > LONGEST:
+            raise UnworkableError(f"The formulas of this calculation have over {LONGEST:,} parts.")
+        return self._add(self.steps, name, x._value, formulas)
 
     def _add(self, to: list[Step], name: Name, value: Array, formulas: Array) -> Tensor:
         numbers, formulas = value.squeeze(), formulas.squeeze()

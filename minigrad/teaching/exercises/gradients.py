@@ -9,7 +9,7 @@ from typing import Any
 from minigrad import ops
 from minigrad.drawing.documents.blocks import Block, Equations, prose
 from minigrad.drawing.worked.solution import BACKWARD, FORWARD, Solution, listed
-from minigrad.drawing.worked.terms import Entry, Operation, TooLargeError
+from minigrad.drawing.worked.terms import Entry, Operation, UnworkableError
 from minigrad.drawing.worked.worksheet import Name
 from minigrad.drawing.worked.writing import in_symbols
 from minigrad.engine import Tensor
@@ -48,7 +48,7 @@ def gradient_problem(
         mix_ups.append(_update(solution, rate))
         task += " Finish with one step of gradient descent, at the learning rate $η$."
     if (count := sum(step.entries.size for step in sheet.steps)) > MOST_ANSWERS:
-        raise TooLargeError(
+        raise UnworkableError(
             f"This exercise would ask for {count:,} numbers, and the limit is {MOST_ANSWERS}. "
             "Take a smaller model, or fewer examples."
         )

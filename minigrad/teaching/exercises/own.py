@@ -12,7 +12,7 @@ from minigrad import drawing
 from minigrad.common.dry_run import dry_run
 from minigrad.drawing.documents.blocks import Block, Math, Paragraph, prose
 from minigrad.drawing.worked.solution import MOST_NUMBERS
-from minigrad.drawing.worked.terms import TooLargeError
+from minigrad.drawing.worked.terms import UnworkableError
 from minigrad.engine import Array, Tensor
 from minigrad.models import Model
 
@@ -81,7 +81,9 @@ def from_model(
             f"{model} has no weights to train yet. Start it with an Input, or call it."
         )
     if (count := model.count_params()) > MOST_NUMBERS:
-        raise TooLargeError(f"{model} has {count:,} weights, far too many for a hand calculation.")
+        raise UnworkableError(
+            f"{model} has {count:,} weights, far too many for a hand calculation."
+        )
     batch = _batch(model, x, draws)
     with dry_run(keep_graph=True):
         if new_weights:

@@ -79,3 +79,17 @@ def test_large_and_broken_graphs_keep_their_tables():
     for loss in (mg.Variable(np.ones(5000)).sum(), mg.sqrt(mg.Variable([0.0, 1.0])).sum()):
         explanation = mg.explain(loss)
         assert explanation.tables and not explanation.worked
+
+
+def test_a_users_rule_may_work_on_plain_arrays_or_give_one():
+    x = mg.Variable([1.0, 2.0], name="x")
+    cube = mg.primitive("cube", lambda x: x**3, lambda g, y, x: 3 * g * np.asarray(x) ** 2)
+    twice = mg.primitive("twice", lambda x: 2 * x, lambda g, y, x: np.full(x.shape, 2.0))
+    assert mg.explain(cube(x).sum()).endswith("= 12")
+    assert mg.explain(twice(x).sum()).endswith("∂L/∂x₂ = 2")
+
+
+def test_a_weight_with_two_values_is_not_given_one_symbol():
+    w = mg.Variable([1.0, 2.0])
+    first = (w * w).sum()
+    assert not mg.explain(first + w.assign([3.0, 4.0]).sum()).worked
