@@ -143,7 +143,8 @@ def _table(table: Table) -> str:
 
 def latex(blocks: Iterable[Block], file_of: Callable[[Figure], str]) -> str:
     """A whole file for pdflatex. `file_of` gives the name of a figure's PDF."""
-    parts, turned = [], False
+    parts: list[str] = []
+    turned = False
     for block in blocks:
         match block:
             case Heading(text, level):

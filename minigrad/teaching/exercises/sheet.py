@@ -16,6 +16,7 @@ from minigrad.drawing.render.picture import Inline, Picture
 from minigrad.drawing.worked.solution import working
 from minigrad.engine import Array, Tensor, mode
 from minigrad.engine.undo import Undo
+from minigrad.layers import Layer
 from minigrad.models import Model
 from minigrad.random import stream
 
@@ -167,7 +168,7 @@ def exercise(
         takes = "seed x y loss learning_rate"
         attempts = 1 if seed is None and x is not None and y is not None else attempts
         make = functools.partial(own.from_model, kind, x, y, loss, draws, seed is not None, rate)
-    elif not is_kind and (isinstance(kind, str) or callable(kind)):
+    elif not is_kind and (isinstance(kind, str) or callable(kind)) and not isinstance(kind, Layer):
         takes = "seed values learning_rate"
         source = own.from_expression if isinstance(kind, str) else own.from_function
         make = functools.partial(source, kind, values or {}, draws, rate)
