@@ -79,8 +79,8 @@ def _join(slide: Slide, subject: Subject, row: Row) -> None:
                 slide.text(left.x, y + 23 * i, line, 20, room=170)
         if role == "pool" and subject.pool:
             remark = _through_pool(slide, subject.pool, row[before][0])
-            place = Rect(left.left, y - 12, RIGHT - left.left, 50)
-            slide.paragraph(place, remark, 20, ORANGE)
+            for i, line in enumerate(remark):
+                slide.text((left.left + right.right) / 2, y + 23 * i, line, 20, ORANGE)
     if "kernel" in row:
         first, kernel, last = (places[role] for role in ("input", "kernel", "output"))
         low, x = kernel.bottom + 16, first.right + 8
@@ -99,26 +99,26 @@ def _stopped(subject: Subject) -> list[str]:
     after, before = (x.gradient[..., subject.channel] for x in (layer.activated, layer.output))
     stopped = int(np.sum((after != 0) & (before == 0)))
     return (
-        ["its slope of 0", f"stops {counted(stopped, 'cell')}"]
+        ["a slope of 0", f"stops {counted(stopped, 'cell')}"]
         if stopped
         else ["times the", "slope"]
     )
 
 
-def _through_pool(slide: Slide, pool: Subject, grid: Grid) -> str:
+def _through_pool(slide: Slide, pool: Subject, grid: Grid) -> list[str]:
     """Mark the winners and the ties on the pool's input, and say where the gradient goes."""
     layer = pool.layer
     if layer.kind != "max":
-        return "shared out equally"
+        return ["shared out equally"]
     if grid.kind != "numbers":
-        return "to the winners"
+        return ["to the winners"]
     for cell in sole_winners(pool):
         ring(slide, grid, cell)
     each = [rows.unpadded(layer, layer.winners(place, pool.channel)) for place in layer.places]
     ties = [cells for cells in each if len(cells) > 1]
     for cells in ties:
         outline(slide, grid, cells, dashed=True)
-    return "to each ◯ winner; a dashed tie shares it" if ties else "to each ◯ winner"
+    return ["to each ◯ winner", "dashes: a tie shares it" if ties else ""]
 
 
 def _weight_sum(slide: Slide, subject: Subject, entry: Entry, row: Row) -> None:
@@ -132,7 +132,9 @@ def _weight_sum(slide: Slide, subject: Subject, entry: Entry, row: Row) -> None:
         met = layer.met_by(entry.cell)[..., entry.channel]
         result = layer.kernel.gradient[entry.cell][entry.channel, f]
         whole = layer.padded.value[..., entry.channel]
-        cells = [layer.cell(place, entry.cell) for place in layer.places]
+        last = len(delta) - 1, delta.shape[1] - 1  # on a heat map, only the corners are framed
+        places = layer.places if delta.size <= 100 else [(0, 0), last]
+        cells = [layer.cell(place, entry.cell) for place in places]
         left = _factors(slide, subject, whole, cells, met)
     total = Sum(np.stack([met.ravel(), delta.ravel()], 1), (BLUE, ORANGE), delta.shape[1], result)
     if layer.elsewhere:
@@ -152,7 +154,8 @@ def _factors(slide: Slide, subject: Subject, whole: Array, cells: list[Pair], me
     if fit_array(whole, first).kind != "numbers" == fit_array(met, first).kind:
         draw_map(slide, met, first, BLUE, largest(whole))
     else:
-        outline(slide, draw_map(slide, whole, first, BLUE, largest(whole)), cells, BLUE)
+        pale = draw_map(slide, whole, first, BLUE, 2 * largest(whole))  # so the frame stands out
+        outline(slide, pale, cells, BLUE)
     draw_map(slide, delta, second, AMBER, largest(delta))
     slide.text(first.x, first.top - 20, "inputs it met", 22, BLUE, bold=True)
     slide.text(first.right + 18, first.y, "×", 28, GREY)

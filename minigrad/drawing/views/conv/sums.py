@@ -44,7 +44,7 @@ class Sum:
 
         operands = [*self.pairs[chosen].flat, *extras.values()]
         texts, equals, result = working(by_hand, operands, self.result, spare=3)
-        terms = []
+        terms: list[list[Run]] = []
         for a, b in zip(texts[: 2 * kept : 2], texts[1 : 2 * kept : 2], strict=True):
             counts = "0" not in (a, b)
             first, second = self.inks if counts else (GREY, GREY)
