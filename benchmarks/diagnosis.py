@@ -1,6 +1,6 @@
 """How often `diagnose` finds a planted fault, and how often it raises a false alarm.
 
-    python benchmarks/diagnosis.py DATA_FOLDER [--models tuning] [--seeds 3] [--only NAME ...]
+    python benchmarks/diagnosis.py DATA_FOLDER [--models tuning] [--seeds 0 1] [--only FAULT ...]
 
 The folder is that of real_data.py. The limits in minigrad/teaching/diagnosis/ were chosen on the
 "tuning" models, and the rates are reported on the others. Each model is examined healthy, both new
@@ -266,14 +266,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Plant faults, and count what diagnose finds.")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--models", choices=MODELS, default="held_out")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4, 5])
     parser.add_argument("--only", nargs="*", help="the faults to plant, or healthy; by default all")
     arguments = parser.parse_args()
     runs: Counter[str] = Counter()
     right: Counter[str] = Counter()
     seconds: dict[str, list[float]] = {"healthy": [], "faulty": []}
     for place, (name, plan) in enumerate(MODELS[arguments.models].items()):
-        for seed in range(arguments.seeds):
+        for seed in arguments.seeds:
             cases = [("healthy", plan, False), ("healthy", plan, True)]
             for i, (kind, faulty) in enumerate(faults(plan, seed).items()):
                 cases.append((kind, faulty, kind == "guessing" or (place + seed + i) % 3 == 0))

@@ -81,10 +81,7 @@ class _Checkup:
         except ValueError as error:
             if batch.y is None or not self.model._objective.has_loss:
                 raise
-            remedy = "Make the last layer, the loss and the targets agree, as that error says."
-            self.obstacle = Finding(
-                "wrong_loss", None, f"The loss raised an error: {error}", remedy
-            )
+            self.obstacle = _refused(error)
         self.survey.add(y_pred, loss)
         # A loss may refuse an output only because that is NaN.
         values = tree.leaves(y_pred) if loss is None else [loss]
@@ -123,8 +120,11 @@ class _Checkup:
             *suiting.findings(patient, self.results, standing),
             *signals.findings(survey, standing.is_learning),
             *signals.without_gradient(self.model, survey, woken, standing.is_learning),
-            *guessing.findings(patient, self.results, standing),
         ]
+        try:
+            found += guessing.findings(patient, self.results, standing)
+        except ValueError as error:  # that looks at more rows, one of which the loss may refuse
+            found.append(_refused(error))
         yield from found
         if self.trial is None:
             return
@@ -155,6 +155,11 @@ class _Checkup:
 def _followed(x: Tensor) -> Tensor:
     """An input whose every use is in the graph, even before the first trainable weight."""
     return Tensor(x, requires_grad=x.dtype.kind == "f", name="x")
+
+
+def _refused(error: ValueError) -> Finding:
+    remedy = "Make the last layer, the loss and the targets agree, as that error says."
+    return Finding("wrong_loss", None, f"The loss raised an error: {error}", remedy)
 
 
 def _not_finite(what: str, culprit: Any) -> Finding:

@@ -95,9 +95,15 @@ def _answering(output: Output, constant: Array | None) -> Output:
     return output._replace(y_pred=masked(guess, mask_of(output.y_pred)))
 
 
-def _mismatched(output: Output, order: Array) -> Output:
-    """The same targets, each with the output of another row."""
-    return output._replace(y_pred=masked(output.y_pred[order], mask_of(output.y_pred)))
+def _mismatched(output: Output, rng: np.random.Generator) -> Output:
+    """The same targets, each with another row's output for the same step. Padding stays put."""
+    y_pred, mask = output.y_pred, mask_of(output.y_pred)
+    if mask is None or mask.ndim != 2 or mask.shape != y_pred.shape[:2]:
+        return output._replace(y_pred=masked(y_pred[rng.permutation(len(y_pred))], mask))
+    rows, steps = np.indices(mask.shape)
+    for t, real in enumerate(mask.numpy().astype(bool).T):
+        rows[real, t] = rng.permutation(rows[real, t])
+    return output._replace(y_pred=masked(y_pred[rows, steps], mask))
 
 
 def findings(patient: Patient, results: Results, standing: Standing) -> Iterator[Finding]:
@@ -111,13 +117,12 @@ def findings(patient: Patient, results: Results, standing: Standing) -> Iterator
     with unchanged(patient.model), no_grad():
         results = results + [patient.outputs(b, patient.predict(b)) for b in patient.more_batches]
         loss, guess, _ = Standing.of(patient, results)
-        if guess is None or loss < 0.95 * guess:
+        if guess is None or not 0.95 * guess <= loss < math.inf:
             return
-        mixed = []
-        for _ in range(MISMATCHES):
-            orders = [rng.permutation(len(outputs[0].y_pred)) for outputs in results]
-            pairs = zip(results, orders, strict=True)
-            mixed.append(_mean_loss(patient, [[_mismatched(o, k) for o in os] for os, k in pairs]))
+        mixed = [
+            _mean_loss(patient, [[_mismatched(o, rng) for o in outputs] for outputs in results])
+            for _ in range(MISMATCHES)
+        ]
     # The lead must be beyond chance, and more than a few rows learnt by heart would give.
     deviations = max(3, 0.2 * math.sqrt(sum(len(outputs[0].y_pred) for outputs in results)))
     if loss < np.mean(mixed) - max(deviations * float(np.std(mixed)), 1e-5 * loss):

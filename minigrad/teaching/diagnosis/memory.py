@@ -41,6 +41,8 @@ class Memory(NamedTuple):
         known = linked & (got > 1e-60) & (got < math.inf) & (sent < math.inf)  # not overflowed
         if not known.any():
             return None
-        factor = math.exp(np.log(np.maximum(sent[known] / got[known], 1e-20)).mean() / 2)
+        # A ReLU sends nothing back from a blank step, which says nothing about the other steps.
+        ratios = (sent / got)[known & (sent > 0)]
+        factor = math.exp(np.log(ratios).mean() / 2) if ratios.size else 0.0
         steps = linked.sum(axis=0).mean() / (1 + flow.cuts[order][:-1].sum())
         return cls(factor, float(steps), bool(flow.keepers), np.count_nonzero(flow.above) == 1)

@@ -135,6 +135,14 @@ def test_only_a_trained_model_is_said_to_guess():
     assert report.guess == pytest.approx(np.log(3))
 
 
+def test_a_bad_label_is_reported_in_whichever_batch_it_is():
+    model = net(hidden())
+    model.optimizer.iterations = 100
+    for place in (0, 3):
+        batches = ((X, Y + 5 * (i == place)) for i in range(5))
+        assert ("wrong_loss", None) in found(model, batches, None)
+
+
 def test_targets_that_the_output_cannot_reach_are_found():
     assert ("wrong_loss", "out") in found(net(hidden(), head="relu", loss="mse"), X, X[:, :3])
     several = net(hidden(), loss="categorical_crossentropy")
@@ -172,6 +180,13 @@ def test_padding_counts_for_nothing(backwards):
     assert plain[1].per_step == pytest.approx(0.5)
     for ours, theirs in zip(plain, padded, strict=True):
         assert_allclose(np.array(ours[2:], float), np.array(theirs[2:], float), 1e-3)
+
+
+def test_blank_first_steps_do_not_hide_what_the_others_do():
+    start = {"kernel_initializer": "ones", "recurrent_initializer": Identity(2)}
+    x = np.pad(abs(SEQUENCES), [(0, 0), (2, 0), (0, 0)])
+    report = mg.diagnose(net(layers.SimpleRNN(4, "relu", **start)), x, Y)
+    assert report.layers[0].per_step == pytest.approx(2)
 
 
 class Noisy(layers.Layer):
