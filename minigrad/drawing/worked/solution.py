@@ -12,6 +12,7 @@ from minigrad import ops
 from minigrad.engine import Array, Operand, Tensor
 from minigrad.engine.backward import chain_rule, seed_for, topological, walk
 from minigrad.engine.sparse import Piece
+from minigrad.ops.sliding import Sliding
 
 from ..analysis.walk import require_loss
 from ..documents.blocks import Block, Equations, Heading, Math, Matrix, Paragraph
@@ -67,13 +68,25 @@ class Solution:
     def _inputs(self, node: Tensor) -> list[Any]:
         return [self.values[x] if isinstance(x, Tensor) else x for x in node.inputs]
 
+    def _given(self, leaf: Tensor, value: Array) -> Tensor:
+        """State a leaf's numbers. For the windows of an image, state the image."""
+        if leaf not in self.names:
+            return Tensor(value)
+        if not isinstance(leaf.layout, Sliding):
+            return self.sheet.given(self.names[leaf], value)
+        padded, border, how = leaf.layout
+        widths = border or [[0, 0]] * padded.ndim
+        inside = tuple(slice(a, n - b) for (a, b), n in zip(widths, padded.shape, strict=True))
+        formulas = self.sheet.formulas(padded)
+        formulas[inside] = self.sheet.formulas(self.sheet.given(self.names[leaf], padded[inside]))
+        return ops.windows(self.sheet.tensor(padded, formulas), **how)
+
     def _forward(self) -> None:
         sheet = self.sheet
         sheet.part = FORWARD
         saved = _leaf_values(self.order)
         for leaf in sorted(self.outline.leaves, key=lambda x: (self._is_weight(x), x.serial)):
-            name, value = self.names.get(leaf), saved[leaf]
-            self.values[leaf] = sheet.given(name, value) if name else Tensor(value)
+            self.values[leaf] = self._given(leaf, saved[leaf])
         for node in self.order:
             if node.op is not None:
                 x = sheet.note(node.op, self._inputs(node), node.saved, node.params, node._value)

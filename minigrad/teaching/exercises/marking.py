@@ -139,7 +139,7 @@ class _Marker:
         padded = min(self.usual, x.decimals - x.digits + self.digits) if x.value else self.usual
         decimals = max(x.decimals, padded, FEWEST) if is_short else x.decimals
         three_digits = x.decimals - x.digits + 3 if x.value else 0
-        return 10.0 ** -min(decimals, max(ASKED, three_digits))
+        return 10.0 ** -min(decimals, max(ASKED, three_digits), 15)
 
     def estimate(self, x: Term, unit: float) -> Estimate:
         """A formula on the student's numbers. They may round the terms of a sum to this `unit`."""

@@ -81,15 +81,14 @@ def convolution(draws: Draws) -> Problem:
         layers.Flatten(**_options("flatten")),
         layers.Dense(1, **_options("output")),
     )
-    # With a gradient, the image is part of the graph, and not only its windows are.
-    x = Tensor(draws.array([0, 1, 2, 3], 1, 4, 4, 1), requires_grad=True, name="x")
+    x = draws.array([0, 1, 2, 3], 1, 4, 4, 1)
     story = prose(
         "The 2×2 kernel $W⁽¹⁾$ slides over the image $x$ with stride 1, with no padding, and "
         "without being flipped. $relu(z) = max(z, 0)$ follows, then 2×2 max pooling with stride 1, "
         "and then one linear neuron with the target $t$. The first entry of each quantity is:"
     )
     loss = half_squared_error(draws.array([-1, 0, 1, 2], 1, 1), model(x))
-    problem = gradient_problem("Convolution", [story], loss, model.weights, 0.1, lambda x: x[:1])
+    problem = gradient_problem("Convolution", [story], loss, rate=0.1, shown=lambda x: x[:1])
     problem.figure = lambda: drawing.draw_conv(loss, "convolution", show="forward", answers=False)
     problem.worked_figure = lambda: drawing.draw_conv(loss, "convolution")
     found = {step.name.key: step.values for step in problem.sheet.steps}

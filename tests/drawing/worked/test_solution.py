@@ -93,3 +93,13 @@ def test_a_weight_with_two_values_is_not_given_one_symbol():
     w = mg.Variable([1.0, 2.0])
     first = (w * w).sum()
     assert not mg.explain(first + w.assign([3.0, 4.0]).sum()).worked
+
+
+def test_a_convolution_is_written_with_the_entries_of_its_input():
+    layer = layers.Conv1D(1, 2, padding="causal", use_bias=False, kernel_initializer="ones")
+    worked = mg.explain(layer(np.array([[[1.0], [2.0], [4.0]]])).sum()).worked
+    assert worked["Given"] == ["x = [1, 2, 4]", "W = [1, 1]"]
+    assert worked["Forward pass, entry by entry"][:2] == [
+        "y₁ = x₁ · W₂ = 1 · 1 = 1",
+        "y₂ = x₁ · W₁ + x₂ · W₂ = 1 · 1 + 2 · 1 = 3",
+    ]

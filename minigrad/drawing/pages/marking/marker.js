@@ -95,7 +95,7 @@ export class Marker {
     const padded = x.value ? Math.min(this.usual, x.decimals - x.digits + this.digits) : this.usual;
     const decimals = isShort ? Math.max(x.decimals, padded, fewest) : x.decimals;
     const threeDigits = x.value ? x.decimals - x.digits + 3 : 0;
-    return 10 ** -Math.min(decimals, Math.max(asked, threeDigits));
+    return 10 ** -Math.min(decimals, Math.max(asked, threeDigits), 15);
   }
 
   /**
