@@ -69,7 +69,7 @@ class ConvLSTMCell(LSTMCell):
         return (batch, *of_no_rows.shape[1:3], self.filters)
 
     def get_initial_state(self, batch_size: int) -> list[Tensor]:
-        return [ops.zeros(self._state_shape(batch_size), self.dtype) for _ in self.state_names]
+        return [ops.full(self._state_shape(batch_size), 0, self.dtype) for _ in self.state_names]
 
     def draw_noise(self, batch: int) -> Noise:
         shapes = (batch, *self.image_shape), self._state_shape(batch)

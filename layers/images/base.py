@@ -8,10 +8,11 @@ from minigrad import random
 from minigrad.common.checks import as_number, rule
 from minigrad.common.settings import Check
 from minigrad.engine import Tensor
+from minigrad.ops.deferral import Placeholder
 
-from ..base import options
-from ..base.checks import Shape
-from ..base.layer import Layer
+from ..base import checks, options
+from ..base.layer import Layer, calling
+from ..base.tensors import as_tensor
 
 
 def factor(least: float, most: float) -> Check:
@@ -32,15 +33,23 @@ class ImageLayer(Layer):
     """The base of the layers that take one image, or a batch of images."""
 
     expects = ("...", "height", "width", "channels")
+    keeps_whole_numbers = False  # or else they become floats
 
-    def build(self, input_shape: Shape) -> None:
-        # An Input of grey images without their last axis would pass for a single image.
-        if len(input_shape) > 4 or (len(input_shape) == 3 and input_shape[0] is None):
+    def convert_input(self, x: Any) -> Any:
+        if isinstance(x, dict):
+            raise TypeError(f"{self} takes images alone, and no dict with their boxes or masks.")
+        checks.one_input(self, x)
+        x = as_tensor(x, self.dtype, floats_only=self.keeps_whole_numbers)
+        # An Input of grey images without their last axis would pass for a single image. Within
+        # another call it may really be one: a Sequential wires itself for what it is first given.
+        is_batch = isinstance(x, Placeholder) and calling.enclosing is None
+        if x.ndim > 4 or (is_batch and x.ndim == 3):
             raise ValueError(
                 f"{self} expects inputs of shape (batch, height, width, channels), but got "
-                f"{input_shape}. Grey images need one channel too: add it with x[..., None], and "
-                "to the Input's shape."
+                f"{x.shape}. Grey images need one channel too: add it with x[..., None], and to "
+                "the Input's shape."
             )
+        return x
 
 
 class RandomImageLayer(ImageLayer):

@@ -12,8 +12,6 @@ from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 from minigrad.ops.image import INTERPOLATIONS, middle
 
-from ..base import checks
-from ..base.tensors import as_tensor
 from .base import ImageLayer, RandomImageLayer
 
 
@@ -37,6 +35,7 @@ class Resizing(ImageLayer):
     (5, 32, 32, 3)
     """
 
+    keeps_whole_numbers = True
     height, width = setting(count), setting(count)
     interpolation = setting(one_of(*INTERPOLATIONS))
     crop_to_aspect_ratio, pad_to_aspect_ratio = setting(flag), setting(flag)
@@ -58,10 +57,6 @@ class Resizing(ImageLayer):
     ) -> None:
         super().__init__(**kwargs)
         self.keep_arguments(locals())
-
-    def convert_input(self, x: Any) -> Any:
-        checks.one_input(self, x)
-        return as_tensor(x, self.dtype, floats_only=True)
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.image.resize(

@@ -68,6 +68,11 @@ class Variable(Tensor):
     def trainable(self, value: bool) -> None:
         self.requires_grad = bool(value)
 
+    @property
+    def value(self) -> Self:
+        """Keras' way to the tensor in a Variable. Here the Variable is that tensor."""
+        return self
+
     def assign_add(self, step: Operand) -> Self:
         return self.assign(self + step)
 

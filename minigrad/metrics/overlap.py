@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad import ops
-from minigrad.common.checks import as_whole, count, flag, number, optional, rule, whole
+from minigrad.common.checks import as_whole, flag, number, optional, rule, whole
 from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Operand, Tensor, Variable
@@ -20,6 +20,11 @@ from .means import without_weightless
 from .metric import TOTALS, Metric
 
 __all__ = ["BinaryIoU", "IoU", "MeanIoU"]
+
+MOST_CLASSES = 4096  # whose confusion matrix takes 128 MB
+_classes = rule(
+    f"a whole number from 1 to {MOST_CLASSES:,}", lambda n: 0 < n <= MOST_CLASSES, as_whole
+)
 
 
 def _class_ids(metric: IoU, name: str, value: Any) -> Any:
@@ -52,7 +57,7 @@ class IoU(Metric):
     """
 
     direction = "up"
-    num_classes: int = setting(count, fixed=True)
+    num_classes: int = setting(_classes, fixed=True)
     target_class_ids: list[int] = setting(_class_ids)
     ignore_class = setting(optional(whole))
     sparse_y_true, sparse_y_pred = setting(flag), setting(flag)
@@ -147,7 +152,7 @@ class MeanIoU(IoU):
         sparse_y_pred: bool = True,
         axis: int = -1,
     ) -> None:
-        every = range(count(self, "num_classes", num_classes))
+        every = range(_classes(self, "num_classes", num_classes))
         super().__init__(
             num_classes, every, name, dtype, ignore_class, sparse_y_true, sparse_y_pred, axis
         )

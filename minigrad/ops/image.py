@@ -20,7 +20,7 @@ from .sliding import padded, padded_windows
 
 __all__ = ["extract_patches", "resize"]
 
-LARGEST_SIDE = 2**16  # pixels along one side of a resized image
+LARGEST_SIDE = 2**16  # pixels along one side of an image, before or after resizing
 
 
 def _cubic(d: Array) -> Array:
@@ -88,8 +88,6 @@ def interpolated(
 ) -> Tensor:
     """What `resize` computes, before it rounds. An array gives an array."""
     height, width = _pair("resize", "size", size)
-    if max(height, width) > LARGEST_SIDE:
-        raise ValueError(f"resize makes at most {LARGEST_SIDE:,} pixels a side, but got {size}.")
     if interpolation not in INTERPOLATIONS:
         raise ValueError(f"resize has the interpolations {INTERPOLATIONS}, not {interpolation!r}.")
     if crop and pad:
@@ -97,6 +95,12 @@ def interpolated(
 
     rows, columns = x.shape[-3:-1]
     fitting_rows, fitting_columns = columns * height // width, rows * width // height
+    sides = (rows, columns, height, width, *((fitting_rows, fitting_columns) if pad else ()))
+    if max(sides) > LARGEST_SIDE:
+        raise ValueError(
+            f"resize handles at most {LARGEST_SIDE:,} pixels a side, but going from "
+            f"{(rows, columns)} to {(height, width)} takes {max(sides):,}."
+        )
     if crop:
         x = middle(x, min(rows, max(fitting_rows, 1)), min(columns, max(fitting_columns, 1)))
     if pad:

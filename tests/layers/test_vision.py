@@ -109,3 +109,8 @@ def test_a_stack_of_random_layers_acts_when_called_but_not_in_predict():
     image = np.array([[[1], [2]]], np.uint8)
     assert augment(image[None]).numpy().ravel().tolist() == [2, 1]
     assert augment.predict(image[None], verbose=0).ravel().tolist() == [1, 2]
+
+
+def test_a_stack_takes_a_single_image_too():
+    stack = mg.Sequential([layers.Resizing(4, 5), layers.RandomFlip()])
+    assert stack(np.ones((9, 8, 3), np.uint8)).shape == (4, 5, 3)
