@@ -1,14 +1,13 @@
 """The windows, kernels and maps of convolution and pooling, for one example.
 
 A layer is recognised by what it computes: `ops.windows`, and then a product with a kernel, a
-maximum or a mean. So a user's own layer is found too. Every map here is (rows, columns, channels).
+maximum or a mean. So a user's own layer is found too.
 """
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,87 +20,9 @@ from minigrad.ops.sliding import Sliding, overlap_add
 from .links import op_name, sources
 from .text import unique
 from .walk import Walk, require_loss
+from .windowed import Map, Windowed
 
-Pair = tuple[int, int]  # a row and a column
 ACTIVATIONS = {*ops.activations.__all__, "tanh"}
-
-
-class Map(NamedTuple):
-    """Some numbers, and the loss's gradient at them."""
-
-    value: Array
-    gradient: Array
-
-
-@dataclass(eq=False)
-class Windowed:
-    """One use of a convolution or pooling layer. `kind` is "convolution", "max" or "average".
-
-    A sequence is a map of one row. But a kernel reads all the channels of a sequence at once, so
-    for a convolution they are the rows of a single channel.
-    """
-
-    name: str
-    kind: str
-    how: dict[str, tuple[int, ...]]  # the layer's own size, strides and dilation
-    padded: Map  # the input, with its padding
-    inside: tuple[slice, slice]  # where the real input lies in that
-    size: Pair
-    strides: Pair
-    dilation: Pair
-    output: Map
-    # ∂output/∂input in each of a pool's windows, (*places, *size, channels)
-    shares: Array = field(default_factory=lambda: np.zeros(0))
-    kernel: Map | None = None  # (*size, channels, filters)
-    bias: Map | None = None  # (filters,)
-    elsewhere: str = ""  # what else adds to the weights' gradients
-    activation: str = ""
-    activated: Map | None = None
-    pool: Windowed | None = None  # the pooling that comes next
-
-    @property
-    def input(self) -> Map:
-        return Map(*(array[self.inside] for array in self.padded))
-
-    @property
-    def places(self) -> list[Pair]:
-        """Every position of the window, in reading order."""
-        return [(i, j) for i, j in np.ndindex(self.output.value.shape[:2])]
-
-    def cell(self, place: Pair, offset: Pair) -> Pair:
-        """The cell of the padded input that lies at `offset` within the window at `place`."""
-        row, column = np.multiply(place, self.strides) + np.multiply(offset, self.dilation)
-        return int(row), int(column)
-
-    def cells(self, place: Pair) -> list[Pair]:
-        return [self.cell(place, (i, j)) for i, j in np.ndindex(self.size)]
-
-    def is_real(self, cell: Pair) -> bool:
-        """Whether a cell of the padded input is not padding."""
-        return all(side.start <= i < side.stop for i, side in zip(cell, self.inside, strict=True))
-
-    def met_by(self, offset: Pair) -> Array:
-        """What one place of the kernel meets in each window, (*places, channels)."""
-        (top, left), (down, across) = self.cell((0, 0), offset), self.strides
-        rows, columns = self.output.value.shape[:2]
-        return self.padded.value[top::down, left::across][:rows, :columns]
-
-    def covering(self, cell: Pair) -> list[tuple[Pair, Pair]]:
-        """The place of each window that reads a cell, and the cell's offset within it."""
-        found = []
-        for i, j in np.ndindex(self.size):
-            (row, column), rest = np.divmod(
-                np.subtract(cell, self.cell((0, 0), (i, j))), self.strides
-            )
-            rows, columns = self.output.value.shape[:2]
-            if not rest.any() and 0 <= row < rows and 0 <= column < columns:
-                found.append(((int(row), int(column)), (i, j)))
-        return sorted(found)
-
-    def winners(self, place: Pair, channel: int) -> list[Pair]:
-        """The cells of a pool's window that its gradient goes back to."""
-        offsets = np.argwhere(self.shares[place][..., channel]).tolist()
-        return [self.cell(place, (i, j)) for i, j in offsets]
 
 
 class Found(NamedTuple):
@@ -178,8 +99,9 @@ class Convolutions:
         widths = (border or [[0, 0]] * source.ndim)[1:-1]
         inside = [slice(a, n - b) for (a, b), n in zip(widths, source.shape[1:], strict=False)]
         geometry = [how["size"], how["strides"], how["dilation"]]
+        folded = rank == 1 and kind == "convolution" and _groups(reader) == 1
         if rank == 1:
-            padded = [x.T[..., None] if kind == "convolution" else x[None] for x in padded]
+            padded = [x.T[..., None] if folded else x[None] for x in padded]
             rows = len(padded[0])
             inside = [slice(0, rows), *inside]
             geometry = [(n, *x) for n, x in zip((rows, 1, 1), geometry, strict=True)]
@@ -194,6 +116,7 @@ class Convolutions:
             layer.shares = shares[self.example].reshape(*output.value.shape[:2], *layer.size, -1)
             return layer
 
+        layer.folded = folded
         end = self._add_weights(layer, self.found[name])
         layer.output = maps(end._value, self.gradient(end))
         end, layer.activation = self._activation(end)
@@ -220,10 +143,10 @@ class Convolutions:
 
         layer.elsewhere = "other examples" if len(windows) > 1 else ""
         axes, filters = _kernel_axes(reader, windows), layer.output.value.shape[2]
-        shape = (*layer.how["size"], windows.shape[-1], filters)
+        shape = (*layer.how["size"], windows.shape[-1] // _groups(reader), filters)
         kernel = [x.transpose(axes).reshape(shape) for x in weight(reader, _kernel_of(reader)[0])]
         if len(shape) == 3:
-            kernel = [x.swapaxes(0, 1)[:, :, None] for x in kernel]
+            kernel = [x.swapaxes(0, 1)[:, :, None] if layer.folded else x[None] for x in kernel]
         layer.kernel = Map(*kernel)
 
         while (after := self._only_user(result)) is not None and op_name(after) == "reshape":
@@ -299,8 +222,17 @@ def _kernel_axes(product: Tensor, windows: Tensor) -> list[int] | None:
         return list(range(kernel.ndim)) if fits else None
     *letters, out = product.params["spec"]
     summed = [letter for letter in letters[1 - i] if letter not in out]
-    kept = letters[1 - i][: mine.ndim - len(summed)]
-    filters = [letter for letter in letters[i] if letter not in summed]
-    if out != kept + "".join(filters) or math.prod(mine.shape[len(kept) :]) != depth:
+    places = "".join(letter for letter in letters[1 - i] if letter not in letters[i])
+    filters = [letter for letter in letters[i] if letter not in summed]  # a group's letter first
+    in_order = letters[1 - i].startswith(places) and out == places + "".join(filters)
+    if not in_order or math.prod(mine.shape[len(places) :]) != depth:
         return None
     return [letters[i].index(letter) for letter in summed + filters]
+
+
+def _groups(product: Tensor) -> int:
+    """Into how many groups a product splits the channels: the axes that all three arrays share."""
+    if op_name(product) != "contract":
+        return 1
+    left, right, out = product.params["spec"]
+    return math.prod(n for n, x in zip(product.shape, out, strict=True) if x in left and x in right)

@@ -88,7 +88,10 @@ def groups_of(x: Tensor, output: Tensor, loss: Tensor | None) -> list[Group]:
                 "or draw(model.compute_loss(x, y))."
             )
     if not weights:
-        raise ValueError("Neurons are drawn for Dense layers, and this model has none.")
+        raise ValueError(
+            "Neurons are drawn for Dense layers that read the input's numbers, and this model has "
+            "none. For one that starts with an Embedding, or any other, use draw(model)."
+        )
     for group, own in nodes.items():
         _activate(group, own)
     if loss is not None:

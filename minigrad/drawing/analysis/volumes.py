@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from minigrad.engine import Tensor
 
-from .convolution import Convolutions, Map
+from .convolution import Convolutions
 from .links import op_name, sources
+from .windowed import Map
 
 
 @dataclass(eq=False)
@@ -30,7 +31,7 @@ def volumes(graph: Convolutions) -> list[Volume]:
     name, found = next(iter(graph.found.items()))
     first, batch = graph.layer(name), len(found.windows)
     pixels = first.input
-    if len(first.how["size"]) == 1 and first.kind == "convolution":  # its rows are the channels
+    if first.folded:
         pixels = Map(*(x.T for x in pixels))
     shape = pixels.value.shape[2 - len(first.how["size"]) :]
     made = [Volume("input", "", shape, pixels)]

@@ -24,6 +24,12 @@ def numbers(drawing, name):
     return list(map(read, marked(drawing, name)))
 
 
+def sum_of_terms(drawing):
+    """What a reader gets by multiplying out and adding the printed terms."""
+    terms = [term.split(": ")[-1].split("×") for term in marked(drawing, "term")]
+    return sum(math.prod(read(x.strip(" ()")) for x in term) for term in terms)
+
+
 def whole_numbers(layer, shape):
     """A loss of a layer with small whole weights, so that every printed number is exact."""
     rng = np.random.default_rng(0)
@@ -91,9 +97,8 @@ def test_every_printed_sum_adds_up_to_the_real_number(make, shape):
     results = {"forward": [], "backward": []}
     for frame in picture.frames()[1:]:
         results[frame.phase] += numbers(frame, "result")
-        terms = [term.split(": ")[-1].split("×") for term in marked(frame, "term")]
-        total = sum(math.prod(read(x.strip(" ()")) for x in term) for term in terms)
-        assert not terms or total == pytest.approx(results[frame.phase][-1], abs=0.05)
+        if layer.weights or frame.phase == "backward":
+            assert sum_of_terms(frame) == pytest.approx(results[frame.phase][-1], abs=0.05)
 
     wanted = [
         np.moveaxis(w.grad[..., last], -1, 0) if w.ndim > 1 else w.grad[last] for w in layer.weights
@@ -104,6 +109,23 @@ def test_every_printed_sum_adds_up_to_the_real_number(make, shape):
         results["forward"], layer(x).numpy()[-1, ..., last].ravel(), atol=0.01
     )
     np.testing.assert_allclose(results["backward"], wanted, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("make", "shape"),
+    [
+        (lambda: layers.Conv2D(4, 2, groups=2), (1, 3, 2, 4)),
+        (lambda: layers.DepthwiseConv1D(2, depth_multiplier=2), (1, 3, 2)),
+    ],
+)
+def test_a_filter_reads_only_its_own_group(make, shape):
+    layer = make()
+    x, loss_of = whole_numbers(layer, shape)
+    picture = mg.draw_conv(loss_of(mg.Tensor(x, requires_grad=True)), filter=2, show="forward")
+    assert numbers(picture, "input") == np.moveaxis(x, -1, 0)[shape[-1] // 2 :].ravel().tolist()
+    assert numbers(picture, "output") == layer(x).numpy()[..., 2].ravel().tolist()
+    for frame in mg.draw_conv(loss_of(mg.Tensor(x, requires_grad=True)), filter=2).frames()[1:]:
+        assert sum_of_terms(frame) == numbers(frame, "result")[0]
 
 
 @pytest.mark.parametrize(

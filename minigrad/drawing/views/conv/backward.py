@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigrad.drawing.analysis.convolution import Pair
 from minigrad.drawing.analysis.text import counted
+from minigrad.drawing.analysis.windowed import Pair
 from minigrad.drawing.render.grids import Grid, fit_array
 from minigrad.drawing.render.slide import BOTTOM, LEFT, RIGHT, Rect, Slide
 from minigrad.drawing.render.style import AMBER, BLUE, GREY, INK, ORANGE, PANEL, PURPLE
@@ -99,9 +99,7 @@ def _stopped(subject: Subject) -> list[str]:
     after, before = (x.gradient[..., subject.channel] for x in (layer.activated, layer.output))
     stopped = int(np.sum((after != 0) & (before == 0)))
     return (
-        ["a slope of 0", f"stops {counted(stopped, 'cell')}"]
-        if stopped
-        else ["times the", "slope"]
+        ["a slope of 0", f"stops {counted(stopped, 'cell')}"] if stopped else ["times the", "slope"]
     )
 
 
@@ -129,9 +127,9 @@ def _weight_sum(slide: Slide, subject: Subject, entry: Entry, row: Row) -> None:
     if entry.role == "bias" and layer.bias is not None:
         met, result, left = np.ones(delta.shape), layer.bias.gradient[f], WORKING.left
     else:
-        met = layer.met_by(entry.cell)[..., entry.channel]
+        met = layer.met_by(entry.cell)[..., subject.read[entry.channel]]
         result = layer.kernel.gradient[entry.cell][entry.channel, f]
-        whole = layer.padded.value[..., entry.channel]
+        whole = layer.padded.value[..., subject.read[entry.channel]]
         last = len(delta) - 1, delta.shape[1] - 1  # on a heat map, only the corners are framed
         places = layer.places if delta.size <= 100 else [(0, 0), last]
         cells = [layer.cell(place, entry.cell) for place in places]
@@ -173,7 +171,7 @@ def _input_sum(slide: Slide, subject: Subject, entry: Entry, row: Row) -> None:
         weights = [layer.shares[place][offset][c] for place, offset in reads]
         what = "its gradient × this input's share"
     else:
-        weights = [layer.kernel.value[offset][c, f] for _, offset in reads]
+        weights = [layer.kernel.value[offset][entry.channel, f] for _, offset in reads]
         what = "its gradient × the weight"
     for place, _ in reads:
         outline(slide, row["output"][0], [place], ORANGE)

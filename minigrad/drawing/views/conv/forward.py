@@ -6,8 +6,8 @@ import itertools
 
 import numpy as np
 
-from minigrad.drawing.analysis.convolution import Map, Pair
 from minigrad.drawing.analysis.text import counted, dimensions
+from minigrad.drawing.analysis.windowed import Map, Pair
 from minigrad.drawing.analysis.working import added, rounded, working
 from minigrad.drawing.render.grids import Grid, draw_array, fit_array
 from minigrad.drawing.render.lettering import text_width
@@ -127,6 +127,7 @@ def _products(slide: Slide, subject: Subject, place: Pair, row: Row) -> Rect:
     layer, f = subject.layer, subject.channel
     assert layer.kernel is not None
     seen = np.array([layer.padded.value[cell] for cell in layer.cells(place)])  # (cells, channels)
+    seen = seen[:, subject.read]
     weights = layer.kernel.value[..., f].reshape(seen.shape)
     pairs = np.stack([seen.T.ravel(), weights.T.ravel()], 1)
     columns = layer.size[1] if seen.shape[1] == 1 else len(seen)  # a row for each channel

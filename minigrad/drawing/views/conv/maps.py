@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minigrad.drawing.analysis.convolution import Map
 from minigrad.drawing.analysis.text import dimensions
+from minigrad.drawing.analysis.windowed import Map
 from minigrad.drawing.analysis.working import rounded
 from minigrad.drawing.render.grids import Grid
 from minigrad.drawing.render.slide import BOTTOM, LEFT, RIGHT, Rect, Slide
@@ -70,7 +70,7 @@ def _stages(subject: Subject) -> Iterator[tuple[str, Map]]:
 def _image(slide: Slide, subject: Subject, back: bool) -> None:
     """The first channels of the input, one under another."""
     item = subject.item("input", subject.layer.input, back)
-    shown, count = item.array.shape[2], len(subject.read)
+    shown, count = item.array.shape[2], subject.layer.padded.value.shape[2]
     height = min(shown * 220, 450)
     layout = Grid("heat", Rect.around(LEFT + 112, 420, 224, height), shown, 1)
     for c in range(shown):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigrad.drawing.analysis.convolution import Map, Pair, Windowed
 from minigrad.drawing.analysis.text import dimensions
+from minigrad.drawing.analysis.windowed import Map, Pair, Windowed
 from minigrad.drawing.analysis.working import rounded
 from minigrad.drawing.render.grids import ROW, Grid, draw_array
 from minigrad.drawing.render.lettering import text_width
@@ -36,8 +36,7 @@ class Subject:
     @property
     def read(self) -> list[int]:
         """The channels of the input that this one is made from."""
-        is_pool = self.layer.kernel is None
-        return [self.channel] if is_pool else list(range(self.layer.padded.value.shape[2]))
+        return self.layer.channels_read(self.channel)
 
     @property
     def pool(self) -> Subject | None:
@@ -57,7 +56,8 @@ class Subject:
         """An array to draw, with its values or, going `back`, its gradient."""
         array = numbers.gradient if back else numbers.value
         array = array[..., self.channel] if role == "kernel" else array
-        channels = self.read[:MOST_CHANNELS] if role in ("input", "kernel") else [self.channel]
+        read = {"input": self.read, "kernel": list(range(len(self.read)))}
+        channels = read.get(role, [self.channel])[:MOST_CHANNELS]
         colour = PURPLE if role == "kernel" else AMBER if back else BLUE
         heading = f"∂L/∂{self.name(role).split()[-1]}" if back else self.name(role)
         return Item(role, heading, array[..., channels], colour, shown)
@@ -84,7 +84,9 @@ class Subject:
             parts.append(f"{MOST_CHANNELS} of {len(self.read)} channels drawn")
         elif len(self.read) > 1:
             parts.append(f"{len(self.read)} channels")
-        if len(size) == 1 and layer.size[0] > 1:
+        if layer.kernel and len(self.read) < layer.padded.value.shape[2]:
+            parts.append(f"in a group from channel {self.read[0] + 1}")
+        if layer.folded and layer.size[0] > 1:
             parts.append("a row for each channel")
         if (count := layer.output.value.shape[2]) > 1:
             parts.append(f"{'filter' if layer.kernel else 'channel'} {self.channel + 1} of {count}")

@@ -8,9 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from minigrad.drawing.analysis.convolution import Convolutions, Pair, Windowed
+from minigrad.drawing.analysis.convolution import Convolutions
 from minigrad.drawing.analysis.text import dimensions
 from minigrad.drawing.analysis.volumes import Volume, volumes
+from minigrad.drawing.analysis.windowed import Pair, Windowed
 from minigrad.drawing.analysis.working import rounded
 from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.picture import Frame, Picture
@@ -111,9 +112,9 @@ def _name_of(layer: object, graph: Convolutions) -> str:
     names = list(graph.found)
     if not names:
         raise ValueError(
-            "This graph has no convolution or pooling. Use a Conv1D, Conv2D or pooling layer, or "
-            "multiply mg.windows(x, size) by a kernel. A layer with no weight to train is in the "
-            "graph only if its input is: give it mg.Tensor(x, requires_grad=True)."
+            "This graph has no convolution or pooling in 1-D or 2-D, other than transposed ones. "
+            "Use such a layer, or multiply mg.windows(x, size) by a kernel. A layer that has "
+            "groups, or no weight to train, needs the input mg.Tensor(x, requires_grad=True)."
         )
     if isinstance(layer, (int, np.integer)) and -len(names) <= layer < len(names):
         return names[layer]
@@ -197,7 +198,7 @@ def _entries(subject: Subject) -> Iterator[tuple[Entry, str]]:
     for role, array in (arrays | {"input": layer.input.gradient}).items():
         for k, i, j in _sampled(list(np.ndindex(len(channels), *array.shape[:2])), layer):
             where = position(layer, (i, j)) + _channel(layer, i, channels[k])
-            result = rounded(array[i, j, channels[k]])
+            result = rounded(array[i, j, k if role == "kernel" else channels[k]])
             what = "weight" if role == "kernel" else role
             yield Entry(role, (i, j), k), f"The {what} at {where} gets the gradient {result}."
         if role == "kernel" and layer.bias:
@@ -208,7 +209,7 @@ def _entries(subject: Subject) -> Iterator[tuple[Entry, str]]:
 def _channel(layer: Windowed, row: int, channel: int) -> str:
     """Such as " of channel 2", if there are several."""
     rows, _, channels = layer.padded.value.shape
-    if layer.kernel and len(layer.how["size"]) == 1:
+    if layer.folded:
         channel, channels = row, rows
     return f" of channel {channel + 1}" if channels > 1 else ""
 

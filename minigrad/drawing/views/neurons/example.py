@@ -102,8 +102,8 @@ def _example(model: Any, x: Operand) -> Tensor:
 
 def _loss(model: Any, x: Tensor, output: Tensor, y: Any, loss: Loss | None) -> tuple[Tensor, str]:
     """The loss of the example, and a line that says what it is."""
-    y = np.reshape(np.asarray(y), (1, -1))
-    targets = ", ".join(map(written, y[0, :10])) + (", …" if y.size > 10 else "")
+    y = np.reshape(np.asarray(y), output.shape if np.size(y) == output.size else (1, -1))
+    targets = ", ".join(map(written, y.flat[:10])) + (", …" if y.size > 10 else "")
     text, formula = f"Target t = {targets}.  ", ""
     if loss is not None:
         root = loss(y, output).sum()
