@@ -13,6 +13,7 @@ files hold one family each.
   recurrent.py: LSTM and the other layers that make their own cell. conv_lstm.py: one for films.
   stacked_cells.py: several cells as one. wrappers.py: Bidirectional and TimeDistributed.
 - merging.py, attention.py: layers with several inputs.
+- preprocessing/: layers that turn text and categories into numbers.
 - som/: the self-organising map.
 - wiring/: the symbolic tensors from which a functional model is made.
 """
@@ -99,6 +100,13 @@ from .pooling import AveragePooling3D as AveragePooling3D
 from .pooling import MaxPooling1D as MaxPooling1D
 from .pooling import MaxPooling2D as MaxPooling2D
 from .pooling import MaxPooling3D as MaxPooling3D
+from .preprocessing import CategoryEncoding as CategoryEncoding
+from .preprocessing import IntegerLookup as IntegerLookup
+from .preprocessing import Lookup as Lookup
+from .preprocessing import StringLookup as StringLookup
+from .preprocessing import Text as Text
+from .preprocessing import TextLayer as TextLayer
+from .preprocessing import TextVectorization as TextVectorization
 from .recurrent import GRU as GRU
 from .recurrent import LSTM as LSTM
 from .recurrent import SimpleRNN as SimpleRNN

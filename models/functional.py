@@ -6,15 +6,18 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
 from minigrad import ops
 from minigrad.common.checks import count
-from minigrad.engine import tree
+from minigrad.engine import tree, wrap
 from minigrad.layers import (
     Input,
     InputLayer,
     Layer,
     Node,
     Symbolic,
+    Text,
     mask_of,
     masked,
     parameters,
@@ -25,6 +28,7 @@ from minigrad.layers import (
 from .model import Model
 from .training.data import whole
 from .training.sources import DataReader, by_column_name
+from .training.text import reads_text
 from .wiring import graph, matching
 
 
@@ -96,12 +100,19 @@ class Functional(Model):
         """Match the data to the model's Inputs: by name, or else by position."""
         if not self.is_wired:
             return super().convert_input(x)
-        parts = matching.by_input(self, by_column_name(self, x, "x"))
-        values = {
-            entry: matching.conformed(self, part, entry, self.any_length)
-            for entry, part in zip(self._inputs, parts, strict=True)
-        }
+        x = Text.of(x) if type(x) is dict and Text.fits(x) else by_column_name(self, x, "x")
+        parts = zip(self._inputs, matching.by_input(self, x), strict=True)
+        values = {entry: self._conformed(part, entry) for entry, part in parts}
         return tree.map(values.get, self._ends[0])
+
+    def _conformed(self, data: Any, entry: Symbolic) -> Any:
+        if entry.dtype.kind != "U":
+            return matching.conformed(self, data, entry, self.any_length)
+        if not isinstance(text := Text.of(data), Text) or text.strings is None:
+            return text
+        # Strings follow the same rules of shape as numbers do.
+        stand_in = wrap(np.broadcast_to(0, text.shape))
+        return text.reshape(matching.conformed(self, stand_in, entry, self.any_length).shape)
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         """Make the calls that lead from the inputs to the outputs."""
@@ -127,6 +138,8 @@ class Functional(Model):
         if not self.is_wired:
             return super()._last_layers_input(x, batch_size)
         last_input = self.nodes[-1].args[0]
+        if reads_text(self):  # the rows are a layer's results by now, so start from the strings
+            return Functional(self.inputs, last_input).predict(x, size, verbose=0)
         if last_input is self.inputs[0]:
             return by_column_name(self, x, "x") if hasattr(x, "iloc") else whole(rows)
         return Functional(self.inputs, last_input).predict(tree.map(whole, rows), size, verbose=0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
@@ -12,6 +13,7 @@ from minigrad.layers import RNN, Layer, calling, shape_of, symbols
 
 from .summary import summary
 from .training.sources import by_column_name
+from .training.text import with_text
 from .training.trainer import Trainer
 
 
@@ -77,7 +79,7 @@ class Model(Trainer):
 
     def convert_input(self, x: Any) -> Any:
         """Turn the data into Tensors. A frame's columns are put in their order in training."""
-        return super().convert_input(by_column_name(self, x, "x"))
+        return super().convert_input(with_text(self, by_column_name(self, x, "x")))
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         """Compute the outputs for a batch. A subclass writes this; users call the model itself."""
@@ -166,12 +168,32 @@ class Model(Trainer):
         return config
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> Self:
-        """A model with new weights, from the result of `get_config`."""
+    def from_config(
+        cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None
+    ) -> Self:
+        """A model with new weights, from the result of `get_config` here or in Keras.
+
+        Args:
+            config: The model's arguments.
+            custom_objects: Classes and functions to use, by the names that they are saved under.
+        """
+        model: Self
         if isinstance(config, _Config):  # it holds that model's own layers, so copy them
-            twin: Self = config.model.remade({}, **config)
-            return twin
-        return cls(**config)
+            model = config.model.remade({}, **config)
+            if custom_objects:
+                model = Model._saving.rebuilt_with(model, custom_objects)
+        else:
+            model = Model._saving.model_from_config(cls, config, custom_objects)
+        return model
+
+    def to_json(self, **kwargs: Any) -> str:
+        """The architecture as Keras' JSON, without the weights. `kwargs` go to `json.dumps`.
+
+        >>> text = mg.Sequential([mg.Input((3,)), layers.Dense(2)]).to_json()
+        >>> models.model_from_json(text).output_shape
+        (None, 2)
+        """
+        return json.dumps(Model._saving.serialize_keras_object(self), **kwargs)
 
     # Files
 

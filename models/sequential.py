@@ -9,7 +9,9 @@ from minigrad.layers import (
     Input,
     InputLayer,
     Layer,
+    Lookup,
     Symbolic,
+    Text,
     as_tensor,
     calling,
     checks,
@@ -18,6 +20,7 @@ from minigrad.layers import (
 
 from .functional import Functional
 from .training.sources import by_column_name
+from .training.text import reads_text, with_text
 
 
 class Sequential(Functional):
@@ -38,6 +41,7 @@ class Sequential(Functional):
 
     mentions = (*Functional.mentions, "_chain")
     any_length = True  # each layer checks the sizes that it depends on
+    _is_given_text = False  # whether the data that builds it is strings
 
     def __init__(
         self,
@@ -97,7 +101,8 @@ class Sequential(Functional):
             )
         if not self._stack and not self._chain:
             if layer.batch_input_shape:
-                self._chain = [Input(batch_shape=layer.batch_input_shape, dtype=self.dtype)]
+                dtype = _input_type(layer, self.dtype)
+                self._chain = [Input(batch_shape=layer.batch_input_shape, dtype=dtype)]
             elif (
                 isinstance(layer, Functional) and layer.is_wired and len(known := layer.inputs) == 1
             ):
@@ -119,7 +124,9 @@ class Sequential(Functional):
             getattr(x, "stateful", False) for x in self.walk()
         ):
             batch = None  # the size of the first batch says nothing about later ones
-        chain = [Input(sample, batch, self._stack[0].dtype)]
+        first = self._stack[0]
+        dtype = "string" if self._is_given_text else _input_type(first, first.dtype)
+        chain = [Input(sample, batch, dtype)]
         for layer in self._stack:
             chain.append(layer(chain[-1]))
         self._chain = chain
@@ -133,8 +140,12 @@ class Sequential(Functional):
             return super().convert_input(x)
         if isinstance(x, (list, tuple)) and len(x) == 1 and getattr(x[0], "ndim", 0) > 1:
             x = x[0]
+        x, first = with_text(self, by_column_name(self, x, "x")), self._stack[0]
         checks.one_input(self, x)
-        return as_tensor(by_column_name(self, x, "x"), self._stack[0].dtype)
+        self._is_given_text = Text.fits(x) and reads_text(self)
+        if self._is_given_text:
+            return x
+        return as_tensor(x, first.dtype if _input_type(first, "") == "" else None)
 
     def _first_layer(self) -> Layer | None:
         return self._stack[0] if self._stack else None
@@ -153,13 +164,22 @@ class Sequential(Functional):
         return held
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> Self:
+    def from_config(
+        cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None
+    ) -> Self:
         if type(config) is dict and parameters(cls.__init__)[:1] not in (("layers",), ("args",)):
             config = {k: v for k, v in config.items() if k != "layers"}  # it makes them itself
-        return super().from_config(config)
+        return super().from_config(config, custom_objects)
 
     def get_config(self) -> dict[str, Any]:
         entry = [x.node.layer for x in self._chain[:1]]
         config: dict[str, Any] = super().get_config()
         config["layers"] = [*entry, *self._stack]
         return config
+
+
+def _input_type(first: Layer, usual: str) -> str:
+    """The type of the Input before a first layer. A float could not hold a lookup's tokens."""
+    if isinstance(first, Sequential) and first._stack:
+        return _input_type(first._stack[0], usual)
+    return first.input_type if isinstance(first, Lookup) else usual

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import tarfile
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -50,18 +49,15 @@ def renumbered(
     index_from: int,
 ) -> Array:
     """Lists of words' ranks as lists of ids. `imdb.load_data` describes the arguments."""
-    ranks = range(max(itertools.chain.from_iterable(texts)) + 1)
-    limit = num_words or max(ranks[-1] + index_from, start_char or 0)
+    start = [] if start_char is None else [start_char - index_from]  # as if it were a rank
+    rows = [np.array([*start, *text], np.int64) + index_from for text in texts]
+    limit = num_words or max(row.max(initial=0) for row in rows)
 
-    def kept(number: int) -> int | None:
-        return number if skip_top <= number < limit else oov_char
+    def kept(ids: Array) -> Array:
+        is_kept = (ids >= skip_top) & (ids < limit)
+        return ids[is_kept] if oov_char is None else np.where(is_kept, ids, oov_char)
 
-    ids = [kept(rank + index_from) for rank in ranks]
-    start = [] if start_char is None else [kept(start_char)]
-    rows = [[*start, *map(ids.__getitem__, text)] for text in texts]
-    if oov_char is None:
-        rows = [[number for number in row if number is not None] for row in rows]
-    return objects(rows)
+    return objects([kept(ids).tolist() for ids in rows])
 
 
 def cifar(archive: Path, train: list[str], test: str, labels: str, dtype: str) -> Halves:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import zipfile
+from collections import Counter
 from collections.abc import Mapping
 from typing import IO
 
 METADATA, CONFIG, WEIGHTS = "metadata.json", "config.json", "model.weights.h5"
 EXTRAS = "minigrad.json"  # what Keras lacks; it ignores this member
+ASSETS, VOCABULARY = "assets/", "vocabulary.txt"  # Keras puts a layer's path between these
 
-MAX_BYTES = {METADATA: 2**16, CONFIG: 2**27, WEIGHTS: 2**32, EXTRAS: 2**26}
+MAX_BYTES = {METADATA: 2**16, CONFIG: 2**27, WEIGHTS: 2**32, EXTRAS: 2**26, ASSETS: 2**27}
 MAX_RATIO = 20  # how much a member may grow when unpacked, beyond its first 16 MiB
 
 
@@ -29,14 +31,19 @@ def read(file: IO[bytes]) -> dict[str, bytes]:
             raise ValueError(f"it has no {min(missing)}")
         if len(set(names)) < len(names):
             raise ValueError("two of its members have one name")
+        sizes, packed_sizes = Counter[str](), Counter[str]()
         for member in archive.infolist():
-            if member.filename not in MAX_BYTES:
+            name = member.filename  # the vocabularies count as one member
+            name = ASSETS if name.startswith(ASSETS) and name.endswith(f"/{VOCABULARY}") else name
+            if name not in MAX_BYTES:
                 raise ValueError(f"it has the unknown member {member.filename!r:.80}")
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise ValueError(f"{member.filename} is neither stored nor deflated")
-            check_size(member.filename, member.file_size)
-            if member.file_size > 2**24 + MAX_RATIO * member.compress_size:
-                raise ValueError(f"{member.filename} is too large for its packed size")
+            sizes[name] += member.file_size
+            packed_sizes[name] += member.compress_size
+            check_size(name, sizes[name])
+            if sizes[name] > 2**24 + MAX_RATIO * packed_sizes[name]:
+                raise ValueError(f"{name} is too large for its packed size")
         # Asking for the declared size stops a member that is longer than it says.
         return {m.filename: archive.open(m).read(m.file_size) for m in archive.infolist()}
 

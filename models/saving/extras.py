@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from minigrad import __version__
 from minigrad.engine import tree
-from minigrad.layers import RNN, Layer
+from minigrad.layers import RNN, Layer, Lookup
 from minigrad.random import SeedGenerator
 
 from ..model import Model
+from .archive import ASSETS, EXTRAS
 from .paths import holders
 from .reading import build
-from .state import Changes
+from .state import FROZEN, Changes
 from .writing import built_for
 
 FORMAT = 2  # the version of what we write; migration.py says how earlier ones differ
@@ -27,14 +28,24 @@ class Extras:
 
     format: int | None = None
     layers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    training: list[str] | None = None  # the paths of the optimizers and the metrics
+    assets: dict[str, bytes] = field(default_factory=dict)  # the vocabularies in a file of Keras'
 
     @staticmethod
     def of(model: Model) -> Extras:
-        found = {path: _describe(x) for path, x in holders(model) if isinstance(x, Layer)}
-        return Extras(FORMAT, found)
+        everything = dict(holders(model))
+        layers = {path: _describe(x) for path, x in everything.items() if isinstance(x, Layer)}
+        return Extras(FORMAT, layers, [path for path in everything if path not in layers])
 
     def to_json(self) -> bytes:
-        return json.dumps({"minigrad": __version__, **vars(self)}).encode()
+        saved = {name: x for name, x in vars(self).items() if name != "assets"}
+        return json.dumps({"minigrad": __version__, **saved}).encode()
+
+    @staticmethod
+    def from_archive(members: dict[str, bytes]) -> Extras:
+        extras = Extras.from_json(members.get(EXTRAS))
+        extras.assets = {name: x for name, x in members.items() if name.startswith(ASSETS)}
+        return extras
 
     @staticmethod
     def from_json(text: bytes | None) -> Extras:
@@ -46,7 +57,15 @@ class Extras:
                 f"its format version is {saved['format']!r:.20}, and minigrad {__version__} reads "
                 f"versions up to {FORMAT}. Upgrade to a newer minigrad"
             )
-        return Extras(saved["format"], dict(saved["layers"]))
+        return Extras(saved["format"], dict(saved["layers"]), saved.get("training"))
+
+    def spare(self, paths: Iterable[str]) -> set[str] | None:
+        """Those of a file's paths that it declares to be no layer's; None if it is from Keras."""
+        if self.format is None:
+            return None
+        if self.training is None:  # it lists only its layers
+            return set(paths).difference(self.layers)
+        return {*self.training, *(path.removesuffix("vars") + FROZEN for path in self.training)}
 
     def each(self, model: Model) -> Iterator[tuple[str, Layer, dict[str, Any]]]:
         """Each layer that the file describes, with its path and that description."""
@@ -107,6 +126,8 @@ def _describe(layer: Layer) -> dict[str, Any]:
     }
     if isinstance(layer, RNN):
         saved["states"] = [state.tolist() for state in tree.leaves(layer.states)]
+    if isinstance(layer, Lookup):
+        saved |= {"vocabulary": layer.vocabulary, "idf_weights": layer.idf_weights}
     if isinstance(layer, Model):
         saved |= {"column_names": layer.column_names, "undecayed": []}
         if optimizer := layer.optimizer:

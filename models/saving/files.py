@@ -24,7 +24,7 @@ from minigrad.engine.undo import Undo
 from minigrad.layers import Layer
 
 from ..model import Model
-from . import archive, hdf5, keras2, migration, order, state, writing
+from . import archive, hdf5, keras2, migration, order, state, vocabularies, writing
 from .archive import CONFIG, EXTRAS, METADATA, WEIGHTS
 from .extras import Extras
 from .reading import Reader
@@ -57,7 +57,7 @@ def save_model(model: Model, filepath: FilePath, overwrite: bool = True) -> None
         EXTRAS: extras.to_json(),  # not last: damage to a zip's index can hide its last member
         METADATA: json.dumps(metadata).encode(),
         CONFIG: config.encode(),
-        WEIGHTS: hdf5.write(groups),
+        WEIGHTS: hdf5.write(groups | vocabularies.idf_arrays(model)),
     }
     with replacing(path) as file:
         archive.write(file, members)
@@ -76,7 +76,9 @@ def save_weights(model: Model, filepath: FilePath, overwrite: bool = True) -> No
     path = _destination(model, filepath, ".weights.h5", overwrite)
     _require_built(model)
     extras = np.frombuffer(Extras.of(model).to_json(), np.uint8)
-    content = hdf5.write(state.arrays_of(model) | {EXTRAS: [extras]})
+    content = hdf5.write(
+        state.arrays_of(model) | vocabularies.idf_arrays(model) | {EXTRAS: [extras]}
+    )
     checksum = hdf5.checksum(content)
     archive.check_size(WEIGHTS, len(content) + len(checksum))
     with replacing(path) as file:
@@ -110,7 +112,7 @@ def load_model(
                 "or open it in Keras and save it as .keras"
             )
         members = archive.read(file)
-        extras, groups = Extras.from_json(members.get(EXTRAS)), hdf5.read(members.pop(WEIGHTS))
+        extras, groups = Extras.from_archive(members), hdf5.read(members.pop(WEIGHTS))
         version = "" if extras.format else json.loads(members[METADATA])["keras_version"]
         reader = Reader(version, compile)
         if not version.startswith("2."):
@@ -262,10 +264,7 @@ def _read_weights(file: io.BufferedReader) -> tuple[state.Groups, Extras, dict[s
         extras = Extras.from_json(groups.pop(EXTRAS)[0].tobytes() if EXTRAS in groups else None)
     else:
         members = archive.read(file)
-        groups, extras = (
-            hdf5.read(content := members[WEIGHTS]),
-            Extras.from_json(members.get(EXTRAS)),
-        )
+        groups, extras = hdf5.read(content := members[WEIGHTS]), Extras.from_archive(members)
     if not extras.format:
         return groups, extras, hdf5.layer_names(content)
     return groups, extras, {path: x["name"] for path, x in extras.layers.items() if "name" in x}
@@ -280,21 +279,23 @@ def _restore(
 ) -> None:
     """Give every variable its saved value; or, if anything goes wrong, change none."""
     unsaved = migration.unsaved_variables(model) if extras.format == 1 else set()
-    changes, faults = state.match_layers(model, groups, unsaved)
-    if faults and not skip_mismatch:
-        raise ValueError(faults[0])
-    if faults:
-        warnings.warn(f"Some weights were skipped: {'; '.join(faults)}.", stacklevel=2)
-    changes |= state.match_optimizers(model, groups, strict) | extras.streams(model)
-    undo = Undo(changes)
-    try:
-        for variable, value in changes.items():
-            variable.assign(value)
-        if extras.format and not faults:
-            extras.restore_columns(model)
-    except BaseException:  # Ctrl-C too
-        undo.restore()
-        raise
+    groups = groups if extras.format else state.without_loss_scaling(groups)
+    changes, faults = state.match_layers(model, groups, extras.spare(groups), unsaved)
+    with vocabularies.restoring(model, groups, extras) as misfits:
+        if (faults := faults + misfits) and not skip_mismatch:
+            raise ValueError(faults[0])
+        if faults:
+            warnings.warn(f"Some weights were skipped: {'; '.join(faults)}.", stacklevel=2)
+        changes |= state.match_optimizers(model, groups, strict) | extras.streams(model)
+        undo = Undo(changes)
+        try:
+            for variable, value in changes.items():
+                variable.assign(value)
+            if extras.format and not faults:
+                extras.restore_columns(model)
+        except BaseException:  # Ctrl-C too
+            undo.restore()
+            raise
 
 
 @contextmanager

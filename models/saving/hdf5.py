@@ -17,6 +17,7 @@ from minigrad.engine import Array
 MAX_ENTRIES = 200_000
 MAX_DEPTH = 200
 START = b"\x89HDF"
+IDF = "idf_weights"  # the one array that Keras names and does not number. It is a list of its own.
 CHECKSUM_MARK = b"minigrad sha256:"
 CHECKSUM_SIZE = len(CHECKSUM_MARK) + 32
 
@@ -37,7 +38,10 @@ def write(groups: Mapping[str, list[Array]]) -> bytes:
 
     with h5py.File(file := io.BytesIO(), "w") as root:
         for path, arrays in groups.items():
-            group = root.create_group(path)
+            if path.endswith(f"vars/{IDF}"):
+                root[path] = arrays[0]
+                continue
+            group = root.require_group(path)
             for i, array in enumerate(arrays):
                 group[str(i)] = array
     return file.getvalue()
@@ -70,7 +74,9 @@ def read(content: bytes) -> dict[str, list[Array]]:
                     waiting.append((f"{path}{name}/", entry))
                 else:
                     arrays[name] = _array(entry, room)
-                    room -= arrays[name].nbytes
+                    room -= entry.nbytes
+            if IDF in arrays:
+                groups[_usual(path + IDF)] = [arrays.pop(IDF)]
             if set(arrays) != set(map(str, range(len(arrays)))):
                 raise ValueError(f"the arrays in {path} are not numbered from 0, as Keras 3's are")
             if arrays:
@@ -143,8 +149,13 @@ def _array(dataset: Any, room: int) -> Array:
     plain = storage.get_layout() in (h5py.h5d.COMPACT, h5py.h5d.CONTIGUOUS)
     if not plain or storage.get_external_count():
         raise ValueError(f"{dataset.name} is compressed, or is stored in another file")
-    if dataset.dtype.kind not in "biuf" or dataset.shape is None:
+    # HDF5 has no bfloat16, so Keras writes pairs of bytes, with a note of their type.
+    is_bfloat16 = dataset.dtype == "V2" and "dtype" in dataset.attrs
+    if not (is_bfloat16 or dataset.dtype.kind in "biuf") or dataset.shape is None:
         raise ValueError(f"{dataset.name} does not hold plain numbers")
     if dataset.nbytes > room or dataset.nbytes != dataset.id.get_storage_size():
         raise ValueError(f"{dataset.name} claims the shape {dataset.shape}, but lacks the numbers")
-    return np.asarray(dataset[()])
+    array = np.asarray(dataset[()])
+    if is_bfloat16:  # which is the upper half of a float32
+        return np.asarray(array.view("<u2").astype(np.uint32) << 16).view(np.float32)
+    return array

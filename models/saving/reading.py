@@ -21,6 +21,7 @@ from .names import find
 from .writing import Entry, is_functional
 
 MAX_LAYERS = 5000
+HALF_PRECISION = ("float16", "bfloat16", "mixed_float16", "mixed_bfloat16")
 
 # What Keras writes for options that we lack, when they are not in use. None means the same.
 UNUSED = {
@@ -72,8 +73,10 @@ class Reader:
                 return ...
             case "__numpy__" | "__tensor__":
                 return numbers(config["value"]).astype(numbers(np.empty(0, config["dtype"])).dtype)
-            case "DTypePolicy" | "FloatDTypePolicy":
+            case "DTypePolicy" | "FloatDTypePolicy" | "Policy":
                 return config["name"]
+            case "LossScaleOptimizer" | "LossScaleOptimizerV3":  # which only float16 needs
+                return self.read(config["inner_optimizer"])
             case "__lambda__":
                 raise ValueError(
                     "it holds the code of a Python lambda, and code from a file is never run. "
@@ -89,12 +92,17 @@ class Reader:
 
     def _object(self, entry: Entry) -> Any:
         source = {"module": "keras.models", **entry["minigrad"]} if "minigrad" in entry else entry
-        name, config = source["class_name"], dict(source["config"])
+        name, config = source["class_name"], source["config"]
         cls = find(source.get("module"), name, source.get("registered_name"))
         if not hasattr(cls, "from_config"):
             raise ValueError(f"it uses {name!r:.80} as a class, but that has no from_config")
+        return self.make(cls, config, entry)
+
+    def make(self, cls: Any, saved: Entry, entry: Entry) -> Any:
+        """An object of this class, from its `saved` arguments and the `entry` that has them."""
+        config = dict(saved)
         ends = self._wire(config) if issubclass(cls, Model) and "input_layers" in config else None
-        config = self.read(config)
+        config = _in_float32(self.read(config))
         config.pop("build_input_shape", None)  # earlier versions of Keras 3 repeat the Input here
         if not issubclass(cls, Layer):
             return cls.from_config(_without_unused(config, argument_names(cls)))
@@ -103,7 +111,7 @@ class Reader:
             raise ValueError(f"it has more than {MAX_LAYERS:,} layers")
         layer = cls(*ends, **config) if ends else cls.from_config(config)
         if ends:
-            self.places[layer] = {x["name"]: i for i, x in enumerate(source["config"]["layers"])}
+            self.places[layer] = {x["name"]: i for i, x in enumerate(saved["layers"])}
         limits.check_layer(layer)
         self.layers.append((layer, entry))
         return layer
@@ -117,7 +125,8 @@ class Reader:
                 raise ValueError(f"two of its layers are named {name!r:.80}")
             own = [(n["args"], n["kwargs"]) for n in self.read(entry["inbound_nodes"])]
             if operations.is_op(entry):
-                op = entry | {"config": self.read(entry["config"])}
+                settings = self.read(entry["config"])  # a cast in our own file is meant as it is
+                op = entry | {"config": settings if "dtype" in entry else _in_float32(settings)}
                 layers[name], own[0] = operations.from_keras(op, own[0])
             else:
                 layers[name] = self.read(entry)
@@ -222,6 +231,11 @@ def _shapes(nest: Any) -> Any:
         return [_shapes(item) for item in nest]
     limits.check_batch(nest)
     return tuple(nest)
+
+
+def _in_float32(config: Entry) -> Entry:
+    """Our layers have no type of 16 bits, and float32 holds every value of those exactly."""
+    return config | {"dtype": "float32"} if str(config.get("dtype")) in HALF_PRECISION else config
 
 
 def _without_unused(config: Entry, known: tuple[str, ...]) -> Entry:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Collection
 
@@ -14,10 +13,14 @@ from minigrad.metrics import Metric
 from minigrad.optimizers import Optimizer
 
 from ..model import Model
+from .hdf5 import IDF
 from .paths import Holder, holders
 
 Groups = dict[str, list[Array]]  # the arrays at each path
 Changes = dict[Variable, Array]  # variables, and the values that they are to take
+
+FROZEN = "frozen/vars"
+INNER_OPTIMIZER = "optimizer/inner_optimizer/vars"
 
 
 def _own_variables(holder: Layer | Metric) -> list[Variable]:
@@ -36,7 +39,7 @@ def _optimizer_variables(
     used = count > len(optimizer.variables_for([]))
     found = {path: optimizer.variables_for(owners[-1].trainable_weights if used else [])}
     # Keras has no place for the slots of weights that were frozen after some training.
-    aside = path.removesuffix("vars") + "frozen/vars"
+    aside = path.removesuffix("vars") + FROZEN
     if len(optimizer.variables) > len(found[path]) if saved is None else aside in saved:
         found[aside] = optimizer.variables_for(owners[-1].non_trainable_weights)
     return found
@@ -54,18 +57,22 @@ def arrays_of(model: Model) -> Groups:
 
 
 def match_layers(
-    model: Model, groups: Groups, unsaved: Collection[Variable] = ()
+    model: Model, groups: Groups, spare: Collection[str] | None, unsaved: Collection[Variable] = ()
 ) -> tuple[Changes, list[str]]:
     """Pair the weights with a file's arrays, and describe those that do not fit.
 
-    The file may lack the `unsaved` variables.
+    The file may lack the `unsaved` variables. What it declares to be the state of an optimizer or
+    a metric is `spare`: the model needs no place for that. Keras' files declare nothing.
     """
-    left, faults = dict(groups), []
+    left = {path: x for path, x in groups.items() if not path.endswith(f"vars/{IDF}")}
+    faults, reserved = [], []
     changes: Changes = {}
     for path, holder in holders(model, groups):
         saved = left.pop(path, [])
         if isinstance(holder, Optimizer):
             continue
+        if isinstance(holder, Model):  # Keras lets no layer be kept under these two names
+            reserved += [path.removesuffix("vars") + name for name in ("optimizer/", "metrics/")]
         variables = _own_variables(holder)
         if len(saved) < len(variables):
             variables = [v for v in variables if v not in unsaved]
@@ -75,12 +82,23 @@ def match_layers(
             faults.append(f"{holder} {misfit}")
         elif saved:
             _warn_of_misfit(holder)
-    faults += [
-        f"the model has no place for the weights in {path!r:.200}"
-        for path in left
-        if not re.search("optimizer|metric|tracker", path)  # which only compile would make
-    ]
+    for path, arrays in left.items():
+        if path.startswith(tuple(reserved)) if spare is None else path in spare:
+            continue
+        fault = f"the model has no place for the weights in {path!r:.200}"
+        if spare is None and arrays[0].shape == () and arrays[0].dtype.kind in "iu":
+            # An optimizer's state starts with its count of steps, but a layer's might too.
+            warnings.warn(f"Left out what seems to be an optimizer's state: {fault}.", stacklevel=2)
+        else:
+            faults.append(fault)
     return changes, faults
+
+
+def without_loss_scaling(groups: Groups) -> Groups:
+    """In mixed precision, Keras wraps the optimizer in another. Put the inner one in its place."""
+    inner = {path: x for path, x in groups.items() if path.endswith(INNER_OPTIMIZER)}
+    moved = {path.removesuffix(INNER_OPTIMIZER) + "optimizer/vars": x for path, x in inner.items()}
+    return {path: x for path, x in groups.items() if path not in inner} | moved
 
 
 def match_optimizers(model: Model, groups: Groups, strict: bool) -> Changes:

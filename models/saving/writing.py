@@ -88,7 +88,7 @@ def serialize(x: Any, place: str = "function") -> Any:
     if x is ...:
         return {"class_name": "__ellipsis__", "config": {}}
     if isinstance(x, np.dtype) or x in (float, int, bool, *np.sctypeDict.values()):
-        return np.dtype(x).name
+        return "string" if np.dtype(x).kind == "U" else np.dtype(x).name
     if isinstance(x, Model):
         return _model(x)
     if hasattr(x, "get_config") and not isinstance(x, type):

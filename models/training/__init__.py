@@ -8,5 +8,6 @@ Read in this order:
 - loops.py: the loops over epochs and over batches.
 - runner.py: running the steps, compiled if that is safe, and undoing one that fails.
 - sources.py, data.py and classes.py: from what the user gives to batches of numbers.
+- text.py: turning strings into numbers before the step, so that the step compiles.
 - interrupt.py: holding Ctrl-C back until a step has ended.
 """

@@ -12,6 +12,9 @@ import numpy as np
 
 from minigrad.common.tables import with_missing
 from minigrad.engine import Array, numbers, tree
+from minigrad.preprocessing.ahead import in_processes, in_threads
+from minigrad.preprocessing.dataset import gives_batches as gives_batches
+from minigrad.utils import PyDataset
 
 CHUNK = 2**18  # at most this many values of a list or a frame are converted at a time
 
@@ -25,13 +28,21 @@ class Run(NamedTuple):
     origin: Array | None  # the numbers of those rows in the user's data; None for a generator's
 
 
-class Unconverted:
+class LazyTable:
+    """Rows that are made only where they are indexed. A size of None differs between batches."""
+
+    shape: tuple[Any, ...] = ()
+
+    def __getitem__(self, rows: Array) -> Array:
+        raise NotImplementedError
+
+
+class Unconverted(LazyTable):
     """A frame, list, masked array, sparse matrix or HDF5 set, converted where it is indexed."""
 
     def __init__(self, source: Any) -> None:
         self.source = source.tocsr() if hasattr(source, "tocsr") else source
         length = source.shape[0] if hasattr(source, "shape") else len(source)
-        self.shape: tuple[int, ...] = ()
         self.shape = (length, *self[np.arange(min(length, 1))].shape[1:])
 
     def __getitem__(self, rows: Array) -> Array:
@@ -72,19 +83,19 @@ def table(source: Any) -> Any:
     return lazy if math.prod(lazy.shape) > CHUNK else lazy[np.arange(lazy.shape[0])]
 
 
-def tables(given: Any, count: int | None) -> Any:
+def tables(given: Any, count: int | None, table: Callable[[Any], Any] = table) -> Any:
     """Inputs or targets as a table, or a list or dict of them. The model has `count`, if known."""
     if given is None:
         return None
     if isinstance(given, Mapping) and not hasattr(given, "shape"):  # a sparse matrix may be a dict
-        return {name: tables(part, 1) for name, part in given.items()}
+        return {name: tables(part, 1, table) for name, part in given.items()}
     if isinstance(given, (list, tuple)) and given:
         if count is None or count == len(given) == 1:  # a list of arrays, or one list of rows?
             several = all(len(getattr(part, "shape", ())) > (count or 0) for part in given)
         else:
             several = count > 1
         if several:
-            return [tables(part, 1) for part in given] if len(given) > 1 else table(given[0])
+            return [tables(part, 1, table) for part in given] if len(given) > 1 else table(given[0])
     return table(given)
 
 
@@ -158,7 +169,8 @@ class Arrays(Source):
         left = min(steps or self.steps, self.steps)
         if steps and left < steps:
             _cut_short(left, steps)
-        lazy = sum(math.prod(a.shape[1:]) for a in self.arrays if isinstance(a, Unconverted))
+        shapes = [array.shape[1:] for array in self.arrays if isinstance(array, LazyTable)]
+        lazy = sum(CHUNK if None in shape else math.prod(shape) for shape in shapes)
         most = min(stride or left, max(1, CHUNK // (lazy * size)) if lazy else left)
         while left:
             if not len(self._pending):
@@ -199,12 +211,12 @@ class Batches(Source):
             order = np.arange(self._length)
             if self.shuffle:
                 self.shuffle(order)
-            return map(source.__getitem__, order.tolist())
+            return _loaded(source, order.tolist())
         if isinstance(source, Iterable) or callable(source):
             return iter(source if isinstance(source, Iterable) else source())
         if steps is None:
             raise ValueError("This data set has no length, so say how many steps to take.")
-        return map(source.__getitem__, itertools.count())
+        return _loaded(source, itertools.count())
 
     def _batches(self, steps: int | None) -> Iterator[Any]:
         """The rest of this pass, and then the next one."""
@@ -228,11 +240,14 @@ class Batches(Source):
         getattr(self.source, "on_epoch_end", lambda: None)()
 
 
-def gives_batches(x: Any) -> bool:
-    """Whether `x` makes its own batches, as a generator does, and is not a table of rows."""
-    if isinstance(x, (np.ndarray, list, tuple, Mapping, str, range)) or hasattr(x, "shape"):
-        return False
-    return isinstance(x, Iterable) or callable(x) or hasattr(x, "__getitem__")
+def _loaded(source: Any, indices: Iterable[int]) -> Iterator[Any]:
+    """These batches of a source that numbers them. A PyDataset may have workers to load them."""
+    options = vars(source) if isinstance(source, PyDataset) else {}  # its __init__ may not have run
+    workers, apart = options.get("workers", 1), options.get("use_multiprocessing", False)
+    if workers < (1 if apart else 2):
+        return map(source.__getitem__, indices)
+    start = in_processes if apart else in_threads
+    return start(source.__getitem__, indices, workers, options.get("max_queue_size", 10))
 
 
 def unpack(batch: Any) -> tuple[Any, Any, Any]:

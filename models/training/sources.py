@@ -18,6 +18,7 @@ from minigrad.engine import Tensor, tree
 from . import classes
 from .data import Arrays, Batches, Source, gives_batches, tables, unpack, whole
 from .objective import by_output, distinct
+from .text import TextReader, is_text
 
 
 def build(model: Any, x: Any) -> Any:
@@ -79,6 +80,7 @@ class DataReader:
 
     def __init__(self, model: Any, training: bool = False, class_weight: Any = None) -> None:
         self.model, self.training, self.class_weight = model, training, class_weight
+        self.text = TextReader(model)
         self.output_shape: tuple[int, ...] | None = None  # found once, for the class weights
 
     def arrays(self, parts: Any, batch_size: int | None = None) -> Arrays:
@@ -87,8 +89,12 @@ class DataReader:
         x = by_column_name(model, x, "x", self.training)
         y = by_column_name(model, y, "y", self.training)
         inputs, outputs = model._counts()
-        x, y = tables(x, inputs), tables(y, outputs)
-        found = Arrays((x, y, tables(weight, 1 if outputs == 1 else None)), batch_size)
+        x, y = tables(x, inputs, self.text.table), tables(y, outputs)
+        weight = tables(weight, 1 if outputs == 1 else None)
+        found = Arrays((x, y, weight), batch_size)
+        if any(map(is_text, found.arrays)):
+            x = self.text.numbers(x, min(found.batch_size, len(found.rows)))
+            found = Arrays((x, y, weight), batch_size)
         if not model.built and model._has_call:
             self._try_on(found)
         if self.class_weight is None:

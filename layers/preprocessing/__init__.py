@@ -1,0 +1,15 @@
+"""Layers that turn text and categories into numbers.
+
+Read encoding.py first (from ids to vectors), and then lookup.py, the base of every layer that has a
+vocabulary. integers.py, strings.py and vectorization.py have one such layer each.
+
+text.py says how strings pass through a model, and fingerprint.py spreads unknown strings over ids.
+"""
+
+from .encoding import CategoryEncoding as CategoryEncoding
+from .integers import IntegerLookup as IntegerLookup
+from .lookup import Lookup as Lookup
+from .strings import StringLookup as StringLookup
+from .text import Text as Text
+from .text import TextLayer as TextLayer
+from .vectorization import TextVectorization as TextVectorization
