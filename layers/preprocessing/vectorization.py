@@ -146,9 +146,7 @@ class TextVectorization(TextLayer):
         return shape[:-1] if self.split is None or len(shape) > 1 else shape
 
     def _documents(self, batch: Any) -> Iterable[list[str]]:
-        strings = np.asarray(
-            batch, object
-        )  # to `adapt`, each of a list's strings is a text of its own
+        strings = as_strings(batch)  # to `adapt`, each of a list's strings is a text of its own
         return self._tokens(strings[:, None] if strings.ndim == 1 else strings)
 
     def _tokens(self, strings: Array) -> Iterable[list[str]]:
@@ -196,10 +194,10 @@ class TextVectorization(TextLayer):
         rows = math.prod(outer)
         if blank:  # a dry run takes a length for unknown if it changes with the size of the batch
             is_given = self.split is None and self.ngrams is None
-            lengths = np.full(
-                rows, math.prod(strings.shape[-1:]) if is_given else 12 * min(rows, 3)
-            )
-            lengths = lengths.clip(0, most)
+            length = most or (math.prod(strings.shape[-1:]) if is_given else 12 * min(rows, 3))
+            if loading.budget:
+                loading.budget.take_array(rows * length)
+            lengths = np.full(rows, length)
             ids = np.zeros(lengths.sum(), np.int64)
         else:
             found = [self._ids(tokens[:most]) for tokens in self._tokens(strings)]
@@ -209,12 +207,9 @@ class TextVectorization(TextLayer):
             row_of_id, shape = np.repeat(np.arange(rows), lengths), (*outer, self._width())
             return tallied(row_of_id, ids, self._weights_of(ids), shape, self.output_mode)
         length = most or int(lengths.max(initial=0))
-        if loading.budget:
-            loading.budget.take_array(rows * length)
         padded = np.full((rows, length), self._mask_id, np.int64)
         padded[np.arange(length) < lengths[:, None]] = ids
         result = wrap(padded.reshape(*outer, length))
-        # A text of one token keeps its axis, which a one-hot encoding would drop.
-        return self._output(
-            result[..., None] if self.split and self.output_mode != "int" else result
-        )
+        if self.split and self.output_mode == "one_hot":
+            result = result[..., None]  # it drops a last axis of 1, even that of a single token
+        return self._output(result)
