@@ -6,20 +6,23 @@ This file writes a show as the JSON that stepping/show.js describes.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..analysis.summaries import Numbers
 from ..analysis.text import decimal, dimensions
 from ..render.boxes import Moment
-from ..render.marks import Mark, _element, as_svg
+from ..render.marks import Mark, as_svg, element
 from ..render.picture import Frame, Picture
 from ..render.slide import HEIGHT, WIDTH
 from .page import Pool
 
 if TYPE_CHECKING:
     import graphviz
+
+MOST_NUMBERS = 500_000  # in all the tables of a page together
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Cue(Moment):
 
     named: list[str] = field(default_factory=list)  # selectors of other marks that it speaks of
     spot: int | None = None  # the number of the spot that it is about
+    framed: bool = False  # whether its marks are so small that they need a frame around them
 
 
 class Spot(NamedTuple):
@@ -62,7 +66,8 @@ Show = Marked | Slides
 class Writer:
     """Writes shows. `pool` gathers their tables and the figures of those that open."""
 
-    def __init__(self) -> None:
+    def __init__(self, main: Show) -> None:
+        self.largest = _largest_table(main)
         self.pool = Pool()
         self.insides: list[dict[str, Any]] = []
 
@@ -72,13 +77,13 @@ class Writer:
             return _slides(show, figures)
         return {
             "heading": show.heading,
-            "figure": figures.add([_plain(Picture(show.graph).svg())]),
+            "figure": figures.add([plain_svg(Picture(show.graph).svg())]),
             "moments": [vars(cue) for cue in show.cues],
             "spots": [self._spot(spot) for spot in show.spots],
         }
 
     def _spot(self, spot: Spot) -> dict[str, Any]:
-        tables = [(name, self.pool.place(_table(numbers))) for name, numbers in spot.arrays]
+        tables = [(name, self.pool.place(_table(x, self.largest))) for name, x in spot.arrays]
         written: dict[str, Any] = {"selector": spot.selector, "text": spot.text, "tables": tables}
         if spot.inside is not None:
             self.insides.append(self.show(spot.inside, self.pool))
@@ -86,7 +91,7 @@ class Writer:
         return written | {"label": spot.label}
 
 
-def _plain(svg: str) -> str:
+def plain_svg(svg: str) -> str:
     """The SVG without Graphviz' own tooltips, and the namespaces that HTML does not need."""
     tag, rest = svg.split(">", 1)
     rest = re.sub(r"<title>[^<]*</title>\n?|<!--[^<]*?-->\n?", "", rest)
@@ -100,10 +105,10 @@ def _slides(show: Slides, pool: Pool) -> dict[str, Any]:
     def once(mark: Mark) -> str:
         key = id(mark.what), mark.classes, mark.tip
         if key not in written:
-            written[key] = mark, _element(mark)
+            written[key] = mark, element(mark)
         return written[key][1]
 
-    start, end = _plain(as_svg([], WIDTH, HEIGHT)).split("\n", 1)
+    start, end = plain_svg(as_svg([], WIDTH, HEIGHT)).split("\n", 1)
     moments = []
     for frame in show.frames:
         slide = frame.draw()
@@ -114,14 +119,36 @@ def _slides(show: Slides, pool: Pool) -> dict[str, Any]:
     return {"moments": moments}
 
 
-def _table(numbers: Numbers) -> str:
+def _sizes(show: Show | None) -> Iterator[int]:
+    """The size of each array that could have a table, in a show and in those inside it."""
+    if isinstance(show, Marked):
+        for spot in show.spots:
+            yield from (x.size for _, x in spot.arrays if x.array is not None)
+            yield from _sizes(spot.inside)
+
+
+def _largest_table(show: Show) -> int:
+    """The size up to which a page has room for every array. The smallest come first."""
+    largest, total = 0, 0
+    for size, count in sorted(Counter(_sizes(show)).items()):
+        if (total := total + size * count) > MOST_NUMBERS:
+            break
+        largest = size
+    return largest
+
+
+def _table(numbers: Numbers, largest: int) -> str:
     """A line about an array, and then its rows. A blank line goes between its matrices."""
     if not numbers.shape:
         return f"= {decimal(numbers.first[0])}"
     about = f"({dimensions(numbers.shape)}), norm {decimal(numbers.norm)}"
-    if len(numbers.first) < numbers.size:
-        about += f"; the first {len(numbers.first):,} of {numbers.size:,}"
-    cells = [decimal(x).replace("-", "−") for x in numbers.first]
+    if numbers.array is not None and numbers.size <= largest:
+        elements = numbers.array.ravel().tolist()
+    else:
+        elements = numbers.first
+    if len(elements) < numbers.size:
+        about += f"; the first {len(elements)} of {numbers.size:,}"
+    cells = [decimal(x).replace("-", "−") for x in elements]
     height, width = (max(n, 1) for n in (1, *numbers.shape)[-2:])
     lines = [about]
     for row, i in enumerate(range(0, len(cells), width)):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def stepper_page(title: str, show: Show) -> str:
     """The page that plays a show."""
-    writer, pool = Writer(), Pool()
+    writer, pool = Writer(show), Pool()
     main = writer.show(show, pool)
     pieces = list(pool.places)
     runs = main["moments"][0]["figure"] if isinstance(show, Slides) else main["figure"]
@@ -48,7 +48,7 @@ def graph_page(
 def scene_show(graph: graphviz.Digraph, scene: Scene, insides: Mapping[int, Show]) -> Marked:
     """The show of an op graph, in which each moment is about the box that computes."""
     spots = [
-        Spot(f".n{i}", box.tip, getattr(box, "arrays", ()), box.heading, insides.get(i))
+        Spot(f".n{i}", box.tip.split("\n")[0], box.arrays, box.heading, insides.get(i))
         for i, box in enumerate(scene.boxes)
     ]
     spots += [Spot(f".e{j}", arrow.tip) for j, arrow in enumerate(scene.arrows)]

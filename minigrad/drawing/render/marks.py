@@ -56,17 +56,17 @@ def as_svg(marks: Iterable[Mark], width: float, height: float) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}" '
         f'viewBox="0 0 {width:g} {height:g}" font-family="{FONTS}" stroke-linejoin="round" '
-        'style="white-space: pre">\n' + "\n".join(map(_element, marks)) + "\n</svg>\n"
+        'style="white-space: pre">\n' + "\n".join(map(element, marks)) + "\n</svg>\n"
     )
 
 
-def _element(mark: Mark) -> str:
+def element(mark: Mark) -> str:
     what = mark.what
-    element = _text(what) if isinstance(what, Words) else _path(what)
+    drawn = _text(what) if isinstance(what, Words) else _path(what)
     if not mark.classes and not mark.tip:
-        return element
+        return drawn
     tip = f"<title>{html.escape(mark.tip)}</title>" if mark.tip else ""
-    return f'<g class="{html.escape(mark.classes)}">{tip}{element}</g>'
+    return f'<g class="{html.escape(mark.classes)}">{tip}{drawn}</g>'
 
 
 def _text(words: Words) -> str:

@@ -1,25 +1,15 @@
+import io
+import re
+
 import numpy as np
 import pytest
+from PIL import Image
 
 import minigrad as mg
 from minigrad import layers
 from minigrad.drawing.analysis.text import number
 
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a picture's page, which must then raise no error and fetch nothing."""
-    page, errors, requests = browser.new_page(), [], set()
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: requests.add(request.url.split(":")[0]))
-
-    def show(picture):
-        page.goto(picture.save(tmp_path / "page.html").as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert not errors and requests <= {"file"}
+expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def box(page, heading):
@@ -166,3 +156,165 @@ def test_inline_in_a_notebook(show):
     frame.locator(".row0.t1.cell").first.click(force=True)
     frame.locator("#close").wait_for()
     assert frame.locator("#title").inner_text() == "Inside rnn, step 2"
+
+
+def drag(page, *paths):
+    """Move some fingers, each from a first point to a second."""
+    device = page.context.new_cdp_session(page)
+    for kind, i in [("touchStart", 0), ("touchMove", 1)]:
+        points = [{"x": path[i][0], "y": path[i][1], "id": n} for n, path in enumerate(paths)]
+        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def test_fingers_pinch_pan_and_tap(show):
+    page = show(neuron(), phone=True)
+    weight = page.locator("#stage .box.weight")
+    weight.tap()
+    expect(page.locator("#values")).to_contain_text("∂L/∂w = 1.1816")
+    page.tap("#inspect")
+    start = weight.bounding_box()
+    drag(page, [(150, 300), (100, 300)], [(250, 300), (300, 300)])
+    zoomed = weight.bounding_box()
+    assert zoomed["width"] == pytest.approx(2 * start["width"], rel=0.01)
+    assert zoomed["x"] - 200 == pytest.approx(2 * (start["x"] - 200), abs=2)
+    drag(page, [(200, 300), (160, 330)])
+    moved = weight.bounding_box()
+    assert (moved["x"], moved["y"]) == pytest.approx((zoomed["x"] - 40, zoomed["y"] + 30), abs=1)
+    assert not page.is_visible("#values")
+
+
+def test_keys_alone_step_open_pan_and_show_values(show):
+    page = show(mg.draw_bptt(recurrence(3)))
+    for key in ["PageDown", "PageDown", "PageDown", "PageUp", "v"]:
+        page.keyboard.press(key)
+    expect(page.locator("#values")).to_contain_text("h₂ = 4")
+    start = page.locator("#stage svg").bounding_box()
+    page.keyboard.press("Shift+ArrowRight")
+    page.keyboard.press("ArrowUp")
+    moved = page.locator("#stage svg").bounding_box()
+    assert (moved["x"], moved["y"]) == pytest.approx((start["x"] - 80, start["y"] + 80), abs=1)
+    page.keyboard.press("n")
+    expect(page.locator("#values")).to_contain_text("h₃ = 8")
+    page.keyboard.press("Enter")
+    expect(page.locator("#title")).to_contain_text("step 3")
+    page.keyboard.press(".")
+    expect(page.locator("#line")).to_have_text("rnn, step 2: h₂ = 4")
+
+
+def test_a_step_opens_at_its_start_and_ends_with_what_it_derived(show):
+    page = show(mg.draw_bptt(recurrence(3)))
+    page.locator("#stage .row0.t1.cell").first.click(force=True)
+    page.wait_for_selector("#close")
+    assert page.inner_text("#count").startswith("0 / ")
+    page.keyboard.press("End")
+    at_the_end = set(page.locator("#stage text").all_text_contents())
+    page.keyboard.press("ArrowLeft")
+    numbers = {x for x in page.locator("#stage text").all_text_contents() if re.search(r"\d", x)}
+    assert numbers and numbers <= at_the_end
+
+
+def test_the_lit_step_of_a_long_sequence(show):
+    w, h = mg.Variable(0.5, name="w"), 1.0
+    for t in range(200):
+        with mg.scope("rnn", t=t):
+            h = mg.tanh(w * h + 1).named("h")
+    page = show(mg.draw_bptt(h))
+    unlit = """() => [...Array(602).keys()].slice(1).filter(moment => {
+      slider.value = moment + 1, slider.oninput();
+      return moment < 601 && !document.querySelector("#stage .lit:not(.pending)");
+    })"""
+    assert page.evaluate(unlit) == []
+    for step in (123, 125):
+        page.locator("#slider").fill(str(step))
+        page.locator("#stage .lit.cell").first.click(force=True)
+        expect(page.locator("#title")).to_have_text(re.compile(f"step {step}$"))
+        page.click("#close")
+
+
+def test_play_has_speeds(show):
+    page = show(neuron())
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 60"))
+    for speed, count in [("0.5", 1), ("4", 8)]:
+        page.click("#first")
+        page.select_option("#speed", speed)
+        page.click("#play")
+        page.clock.run_for(2100)
+        assert page.inner_text("#count") == f"{count} / 9"
+
+
+def tables(page):
+    page.wait_for_selector("#values table")
+    return page.locator("#values table").evaluate_all(
+        """tables => Object.fromEntries(tables.map(table => [
+          table.parentElement.previousElementSibling.textContent.split(" (")[0],
+          [...table.rows].map(row => [...row.cells].map(x => +x.textContent.replace("−", "-"))),
+        ]))"""
+    )
+
+
+def test_a_matrix_is_shown_whole(show):
+    kernel, x = np.random.default_rng(0).normal(size=(4, 8)), np.array([[1.0, -2, 3, 0.5]])
+    page = show(mg.draw((x @ mg.Variable(kernel, name="W")).sum()))
+    page.locator("#stage .box.weight").click()
+    np.testing.assert_allclose(tables(page)["W"], kernel, atol=1e-4)
+    np.testing.assert_allclose(tables(page)["∂L/∂W"], x.T @ np.ones((1, 8)))
+
+
+def test_a_layer_opens_to_its_rules(show):
+    hidden = [layers.Dense(4, "tanh", name=f"hidden{i}") for i in range(3)]
+    model = mg.Sequential([mg.Input((2,)), *hidden, layers.Dense(1)])
+    page = show(mg.draw(model(np.ones((1, 2))).sum(), "layer"))
+    page.locator("#stage .box", has_text="hidden1").click()
+    expect(page.locator("#title")).to_have_text("Inside hidden1 (Dense)")
+    lines = []
+    while page.inner_text("#phase") != "done":
+        page.keyboard.press("ArrowRight")
+        lines.append(page.inner_text("#line"))
+    assert any("g · (1 − y²)" in line for line in lines)
+    assert any("g @ hidden1.kernelᵀ" in line for line in lines)
+
+
+def test_the_place_is_kept(show):
+    page = show(mg.draw_bptt(recurrence(3)))
+    page.locator("#slider").fill("2")
+    page.click("#open")
+    page.wait_for_selector("#close")
+    page.click("#next")
+    inside = page.inner_text("#line")
+    page.reload()
+    expect(page.locator("#line")).to_have_text(inside)
+    page.go_back()
+    expect(page.locator("#line")).to_have_text("rnn, step 2: h₂ = 4")
+    page.go_forward()
+    expect(page.locator("#line")).to_have_text(inside)
+    page.goto(page.url.split("#")[0] + "#at=999&open=77&in=x")
+    expect(page.locator("#phase")).to_have_text("done")
+
+
+def test_an_arabic_name_leaves_its_formula_in_order(show):
+    w, x = mg.Variable(0.5, name="وزن"), mg.Tensor(2.0, name="دخل")
+    page = show(mg.draw((w * x).named("y") + 1))
+    page.click("#next")
+    lefts = """(element, words) => words.map(word => {
+      const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), range = new Range();
+      while (walker.nextNode() && !walker.currentNode.data.includes(word));
+      const start = walker.currentNode.data.indexOf(word);
+      range.setStart(walker.currentNode, start), range.setEnd(walker.currentNode, start + 1);
+      return range.getBoundingClientRect().left;
+    })"""
+    caption = page.locator("#line").evaluate(lefts, ["y", "وزن", "·", "دخل", "1"])
+    figure = page.locator("#stage text", has_text=re.compile("وزن.*دخل"))
+    figure = figure.evaluate(lefts, ["وزن", "·", "دخل"])
+    assert caption == sorted(caption) and figure == sorted(figure)
+
+
+def test_dark_mode(show):
+    def brightness():
+        return np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("L"))
+
+    page = show(neuron(), color_scheme="dark")
+    assert np.median(brightness()) < 40 and brightness()[50:500].max() > 200
+    page.click("#theme")
+    assert np.median(brightness()) > 240

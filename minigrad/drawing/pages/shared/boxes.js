@@ -38,6 +38,18 @@ export function overlap(a, b) {
   return a.left <= b.right && b.left <= a.right && a.top <= b.bottom && b.top <= a.bottom;
 }
 
+/**
+ * A rectangle of the screen, in the coordinates of a part of a figure.
+ * @param {DOMRect} box
+ * @param {SVGGraphicsElement} part
+ */
+export function inFigure(box, part) {
+  const toFigure = part.getScreenCTM()?.inverse();
+  const start = new DOMPoint(box.left, box.top).matrixTransform(toFigure);
+  const end = new DOMPoint(box.right, box.bottom).matrixTransform(toFigure);
+  return { x: start.x, y: start.y, width: end.x - start.x, height: end.y - start.y };
+}
+
 /** @param {Element} element */
 export function boxOf(element) {
   return element.getBoundingClientRect();

@@ -58,14 +58,3 @@ export function makeSvg(tag) {
 export function clamp(x, low, high) {
   return Math.max(Math.min(x, high), low);
 }
-
-/**
- * Set apart the right-to-left names in a figure's text, as `setText` does.
- * @param {SVGSVGElement} svg
- */
-export function keepInOrder(svg) {
-  for (const text of svg.querySelectorAll("text, tspan")) {
-    if (!text.children.length && RIGHT_TO_LEFT.test(text.textContent))
-      setText(text, text.textContent);
-  }
-}

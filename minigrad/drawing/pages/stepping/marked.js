@@ -3,7 +3,8 @@
 /** @import { Viewport } from "../shared/viewport.js" */
 /** @import { MarkedShow, Sight } from "./show.js" */
 
-import { keepInOrder, setText } from "../shared/dom.js";
+import { around, boxOf, grown, inFigure } from "../shared/boxes.js";
+import { makeSvg, setText } from "../shared/dom.js";
 import { Spots } from "./spots.js";
 
 export class Marked {
@@ -14,6 +15,7 @@ export class Marked {
   #returned = new Map();
   /** @type {Map<SVGTextElement, {moment: number, text: string}[]>} How each line changes. */
   #changes = new Map();
+  #frame = makeSvg("rect");
   #show;
   #svg;
   #viewport;
@@ -29,7 +31,6 @@ export class Marked {
     this.#viewport = viewport;
     this.moments = show.moments;
     viewport.show(svg); // marks can be measured only on the stage
-    keepInOrder(svg);
     for (const label of this.#find(".arrow.node")) this.#bridge(label);
     for (const spot of show.spots) this.spots.add(spot, this.#find(spot.selector));
     show.moments.forEach(({ phase, marks, texts }, moment) => {
@@ -59,6 +60,7 @@ export class Marked {
       rewrite(line, text);
       line.classList.toggle("changed", now > 0 && moment === now);
     }
+    this.#drawFrame(cue.framed ? [...lit] : []);
     const about = cue.spot === null ? undefined : this.#show.spots[cue.spot];
     const named = this.#show.spots.filter((spot) => cue.named.includes(spot.selector));
     return {
@@ -69,6 +71,16 @@ export class Marked {
       spots: about ? [...new Set([about, ...named])] : [],
       about,
     };
+  }
+
+  /** @param {Element[]} marks */
+  #drawFrame(marks) {
+    this.#frame.remove();
+    if (!marks.length) return;
+    const place = inFigure(grown(around(marks.map(boxOf)), 4), this.#svg);
+    for (const [name, value] of Object.entries(place)) this.#frame.setAttribute(name, `${value}`);
+    this.#frame.classList.add("cursor");
+    this.#svg.append(this.#frame);
   }
 
   /** @param {string} selector */

@@ -3,7 +3,7 @@
 /** @import { Viewport } from "../shared/viewport.js" */
 /** @import { Sight } from "./show.js" */
 
-import { around, boxOf, contains, grown, overlap } from "../shared/boxes.js";
+import { around, boxOf, contains, grown, inFigure, overlap } from "../shared/boxes.js";
 import { byId, makeSvg } from "../shared/dom.js";
 import { stage } from "../shared/viewport.js";
 
@@ -41,12 +41,9 @@ function cutOut(marks) {
   const svg = /** @type {SVGSVGElement} */ (marks[0].closest("svg"));
   const layer = /** @type {SVGGraphicsElement} */ (svg.querySelector(".graph") ?? svg);
   const box = grown(around(marks.map(boxOf)), BORDER);
-  const toFigure = layer.getScreenCTM()?.inverse();
-  const start = new DOMPoint(box.left, box.top).matrixTransform(toFigure);
-  const end = new DOMPoint(box.right, box.bottom).matrixTransform(toFigure);
-
+  const { x, y, width, height } = inFigure(box, layer);
   const copy = makeSvg("svg");
-  copy.setAttribute("viewBox", `${start.x} ${start.y} ${end.x - start.x} ${end.y - start.y}`);
+  copy.setAttribute("viewBox", `${x} ${y} ${width} ${height}`);
   Object.assign(copy.style, { width: `${box.width}px`, height: `${box.height}px` });
   for (const mark of layer.children) {
     // A neighbour's text would be cut in two, so it is left out.

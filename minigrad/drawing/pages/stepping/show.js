@@ -20,6 +20,7 @@
  * @property {string[]} named Other marks that it speaks of.
  * @property {[string, number, string | null][]} texts A mark, one of its lines, and its new text.
  * @property {number | null} spot
+ * @property {boolean} framed Whether to draw a frame around its marks.
  */
 
 /**

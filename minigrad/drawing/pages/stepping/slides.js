@@ -5,7 +5,6 @@
 
 import { boxOf, contains } from "../shared/boxes.js";
 import { figureFrom } from "../shared/data.js";
-import { keepInOrder } from "../shared/dom.js";
 import { Spots } from "./spots.js";
 
 const HEADROOM = 10; // pixels that are kept above the top of a slide's marks
@@ -36,7 +35,6 @@ export class Slides {
     const svg = figureFrom(this.#pool, figure);
     const { width, height } = svg.viewBox.baseVal;
     svg.setAttribute("viewBox", `0 ${top - HEADROOM} ${width} ${height - top + HEADROOM}`);
-    keepInOrder(svg);
     this.#viewport.show(svg);
     this.spots = spotsOf(svg);
 
@@ -88,7 +86,7 @@ function quoted(svg, caption) {
   /** @param {string} text */
   const spaced = (text) =>
     ` ${text
-      .split(/[\s=(),.:;²]+/)
+      .split(/[\s=(),.:;²\u200e]+/)
       .join(" ")
       .trim()} `;
   const said = spaced(caption);

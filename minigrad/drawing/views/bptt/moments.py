@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from minigrad.drawing.analysis.flow import Flow
+from minigrad.drawing.analysis.notation import in_course
 from minigrad.drawing.analysis.summaries import Numbers, brief, norm
 from minigrad.drawing.analysis.text import number, printable
 from minigrad.drawing.pages.show import Cue, Marked, Show, Spot
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 TITLE = "Backpropagation through time"
 MOST_STEPS = 512  # in a layer whose every step can be opened
 MOST_LINKS = 250  # in a step that can be opened
-MOST_NUMBERS = 400_000  # in all the steps' tables together
 FEW = 4  # elements of an array that a caption writes out
 HEAD = ':not([class*="row"])'  # marks of the time view that belong to no recurrent layer
 ONWARD, BACK = ":not(.backward, .share)", ":is(.backward, .share)"
@@ -68,7 +68,6 @@ def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
     backward: list[Cue] = []
     spots: list[Spot] = []
     start = Cue("start", "The network, unrolled in time", "Open a step to look inside it.")
-    room = MOST_NUMBERS // sum(map(len, network.rows))
     for flow in network.rows:
         layer = _Layer(network, flow)
         onward = {k: layer.forward(k) for k in layer.order}
@@ -78,12 +77,12 @@ def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
         start.texts.append((layer.total, 0, "‖∂L/∂W‖ = 0"))
         for k in range(len(flow)):
             for cue in (onward[k], *back[k]):
-                cue.spot = len(spots)
+                cue.spot, cue.framed = len(spots), True
             state, *weights = back[k]
             lines = [onward[k].line, onward[k].remark, state.line, state.remark]
             text = "\n".join(filter(None, lines + [cue.line for cue in weights]))
             label = f"step {flow.step_number(k)}"
-            spots.append(Spot(layer.step(k), text, list(layer.arrays(k, room)), label))
+            spots.append(Spot(layer.step(k), text, layer.arrays(k), label))
 
     losses = ", ".join([".loss", *(f".t{k}{HEAD}" for k in range(len(network.last)))])
     last = f".{network.rows[network.last]}.cell"
@@ -115,6 +114,7 @@ class _Layer:
     def __init__(self, network: Network, flow: Flow) -> None:
         self.network, self.flow = network, flow
         self.name, self.gates = printable(flow.name), network.gates(flow)
+        self.named = in_course(flow, flow.gates) if network.course else flow.gates
         self.way = -1 if flow.backwards else 1
         self.order = range(len(flow))[:: self.way]
         self.total = f".{network.rows[flow]}.total"
@@ -181,14 +181,11 @@ class _Layer:
         texts = [(self.total, 0, f"‖∂L/∂W‖ = {number(total)}")]
         return Cue("backward", line, remark, marks, list(texts))
 
-    def arrays(self, k: int, room: int) -> Iterator[tuple[str, Numbers]]:
-        """A step's arrays by name, with their elements for as long as there is `room`."""
+    def arrays(self, k: int) -> list[tuple[str, Numbers]]:
+        """A step's states, their gradients, its gates and its parts of the weights' gradients."""
         flow = self.flow
         named = [(self.symbol(name, k), x[k]) for name, x in flow.values.items()]
         named += [(f"∂L/∂{self.symbol(name, k)}", x[k]) for name, x in flow.states.items()]
-        named += [(self.symbol(name, k), x[k]) for name, x in flow.gates.items()]
+        named += [(self.symbol(name, k), x[k]) for name, x in self.named.items()]
         named += [(printable(f"This step's part of ∂L/∂{w}"), x[k]) for w, x in flow.parts.items()]
-        for name, array in named:
-            numbers = Numbers.of(np.asarray(array))
-            room -= len(numbers.first)
-            yield name, numbers if room >= 0 or not numbers.shape else numbers._replace(first=[])
+        return [(name, Numbers.of(np.asarray(array))) for name, array in named]
