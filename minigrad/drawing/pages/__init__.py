@@ -5,4 +5,5 @@
 3. show.py writes down a row of moments, and stepper.py makes one from each kind of picture.
 4. stepping/ has the script that plays them. Start with stepper.js.
 5. recorder.py films a view as it changes. stills.py keeps its frames, and filming/ plays them.
+6. marking/ has the scripts of an exercise that marks itself.
 """

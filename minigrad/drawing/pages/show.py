@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..analysis.summaries import Numbers
 from ..analysis.text import decimal, dimensions
 from ..render.boxes import Moment
-from ..render.marks import Mark, as_svg, element
+from ..render.marks import Mark, Words, as_svg, element
 from ..render.picture import Frame, Picture
 from ..render.slide import HEIGHT, WIDTH
 from .page import Pool
@@ -109,14 +109,16 @@ def _slides(show: Slides, pool: Pool) -> dict[str, Any]:
         return written[key][1]
 
     start, end = plain_svg(as_svg([], WIDTH, HEIGHT)).split("\n", 1)
-    moments = []
+    moments, top = [], HEIGHT
     for frame in show.frames:
         slide = frame.draw()
         figure = pool.add([start, *(once(mark) for mark in slide.marks if mark.stays), end])
-        words = {"phase": frame.phase, "line": frame.caption, "remark": frame.remark}
+        caption = {"phase": frame.phase, "line": frame.caption, "remark": frame.remark}
         heading = show.heading or slide.title
-        moments.append(words | {"heading": heading, "figure": figure, "top": slide.top})
-    return {"moments": moments}
+        moments.append(caption | {"heading": heading, "figure": figure})
+        top = min(top, slide.top)
+    words = [mark.what for mark, _ in written.values() if isinstance(mark.what, Words)]
+    return {"moments": moments, "top": min([top, *(x.y - x.size / 2 for x in words)])}
 
 
 def _sizes(show: Show | None) -> Iterator[int]:

@@ -49,12 +49,12 @@ async ({ least, stride }) => {
     if (one("#stage .graph") && ["forward", "backward"].includes(one("#phase").textContent)) {
       if (!all("#stage .lit").some((mark) => shows(mark) && meet(box(mark), stage, 1))) faults.add(`nothing lit: ${line}`);
     }
-    // A name with a subscript, or of a box, that the caption and the figure both have.
+    // A name that the caption and the figure both have, with its step's number or without.
     const words = (text) => text.split(/[\s=(),.:;²ᵀ‖]+|∂\w*\/∂/);
-    const boxes = all("#stage .box text:first-of-type").map((text) => text.textContent);
-    const labels = one("#stage .graph") ? boxes : texts.map((text) => words(text.textContent)[0]).filter((x) => /^\p{L}+[₀-₉]+$/u.test(x));
-    for (const name of words(line).filter((word) => labels.includes(word))) {
-      if (!seen.some((text) => words(text.textContent)[0] === name)) faults.add(`out of view: ${name} in ${line}`);
+    const labels = one("#stage .graph") ? all("#stage .box text:first-of-type") : texts;
+    const said = words(`${line} ${line.replace(/[₀-₉]/g, "")}`).filter((word) => /\p{L}/u.test(word));
+    for (const name of labels.map((text) => text.textContent).filter((name) => said.includes(name))) {
+      if (!seen.some((text) => text.textContent === name)) faults.add(`out of view: ${name} in ${line}`);
     }
   }
 

@@ -11,24 +11,32 @@ AUDIT = Path(__file__).with_name("audit.js").read_text("utf-8").split("\n", 1)[1
 SCREEN, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 844}
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a picture's page from file://. It must then raise no error and fetch nothing."""
-    pages, errors, requests = [], [], set()
+@pytest.fixture(scope="module")
+def tab(browser):
+    return browser.new_page(has_touch=True)
 
-    def show(picture, phone=False, **options):
-        page = browser.new_page(viewport=PHONE if phone else SCREEN, has_touch=phone, **options)
-        page.set_default_timeout(10_000)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.add(request.url.split(":")[0]))
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a picture's page from file://. It must then raise no error and fetch nothing."""
+    errors, requests = [], set()
+    listeners = {
+        "pageerror": lambda error: errors.append(error),
+        "request": lambda request: requests.add(request.url.split(":")[0]),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+
+    def show(picture, phone=False, color_scheme="light"):
+        tab.set_viewport_size(PHONE if phone else SCREEN)
+        tab.emulate_media(color_scheme=color_scheme)
         path = picture if isinstance(picture, Path) else picture.save(tmp_path / "page.html")
-        page.goto(path.as_uri())
-        pages.append(page)
-        return page
+        tab.goto(path.as_uri())
+        return tab
 
     yield show
-    for page in pages:
-        page.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert not errors and requests <= {"file", "data"}
 
 

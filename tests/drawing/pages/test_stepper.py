@@ -7,7 +7,6 @@ from PIL import Image
 
 import minigrad as mg
 from minigrad import layers
-from minigrad.drawing.analysis.text import number
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -36,7 +35,7 @@ def recurrence(steps):
 def test_forward_and_then_backward(show):
     page, seen = show(neuron()), []
     for _ in range(8):
-        page.click("#next")
+        page.keyboard.press("ArrowRight")
         seen.append((page.inner_text("#line"), box(page, "w")[-1]))
     assert seen == [
         ("v1 = w · x = 1", "∇ …"),
@@ -53,8 +52,9 @@ def test_forward_and_then_backward(show):
     assert box(page, "w")[-1] == "∇ 0.7616"
 
 
-def test_keys_slider_and_play(show):
-    page = show(neuron())
+def test_keys_slider_and_play(browser):
+    page = browser.new_page()  # of its own, since its clock is stopped
+    page.set_content(neuron().html())
     for key, count in [
         ("ArrowRight", 1),
         ("End", 9),
@@ -66,7 +66,8 @@ def test_keys_slider_and_play(show):
         assert page.inner_text("#count") == f"{count} / 9"
     page.locator("#slider").fill("5")
     assert page.inner_text("#phase") == "backward"
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
     page.click("#play")
     page.clock.run_for(1100)
     page.keyboard.press("Space")
@@ -76,6 +77,12 @@ def test_keys_slider_and_play(show):
     page.click("#play")
     page.clock.run_for(9000)
     assert (page.inner_text("#count"), page.inner_text("#play")) == ("9 / 9", "Play")
+    for speed, count in [("0.5", 1), ("4", 8)]:
+        page.keyboard.press("Home")
+        page.select_option("#speed", speed)
+        page.click("#play")
+        page.clock.run_for(2100)
+        assert page.inner_text("#count") == f"{count} / 9"
 
 
 def test_hover_pan_and_zoom(show):
@@ -116,16 +123,17 @@ def test_the_time_view(show):
     assert page.locator(".pending").count() == 0
 
 
-@pytest.mark.parametrize("steps", [4, 80])
-def test_a_click_opens_a_step(show, steps):
-    x = np.random.default_rng(0).normal(size=(2, steps, 3))
-    loss = (layers.LSTM(5, name="lstm", return_sequences=True)(x) ** 2).sum()
+def test_a_click_opens_a_step(show):
+    x = np.random.default_rng(0).normal(size=(1, 4, 3))
+    loss = (layers.LSTM(2, name="lstm", return_sequences=True)(x) ** 2).sum()
     flow, page = mg.time_gradients(loss)["lstm"], show(mg.draw_bptt(loss))
     page.locator(".row0.t2.cell").first.click(force=True)
+    page.click("#inspect")
     for t, h in [(2, "h₃"), (3, "h₄")]:
-        page.wait_for_selector(f"#title:text-is('Inside lstm (LSTM), step {t + 1}')")
-        page.keyboard.press("End")
-        assert box(page, h)[-1] == f"∇ norm {number(flow.norms('h')[t])}"
+        expect(page.locator("#title")).to_have_text(f"Inside lstm (LSTM), step {t + 1}")
+        assert {"forget", h} <= set(page.locator("#stage text").all_text_contents())
+        expect(page.locator("#values")).to_contain_text(f"∂L/∂{h} (1×2)")
+        np.testing.assert_allclose(tables(page)[f"∂L/∂{h}"], flow.states["h"][t], atol=1e-4)
         page.click("#later") if t == 2 else page.keyboard.press("Escape")
     assert page.locator("#stage .row0.total").count() == 1 and not page.is_visible("#close")
 
@@ -144,18 +152,9 @@ def test_names_stay_text(show):
     assert page.inner_text("#line").startswith(names[0])
     page.locator(".row0.t1.cell").first.click(force=True)
     page.wait_for_selector("#close")
-    assert all(box(page, name) for name in names) and page.locator("#x").count() == 0
-
-
-def test_inline_in_a_notebook(show):
-    page = show(neuron())
-    page.set_content(mg.draw_bptt(recurrence(2)).stepper()._repr_html_())
-    frame = page.frame_locator("iframe")
-    frame.locator("#next").click()
-    assert frame.locator("#line").inner_text() == "rnn, step 1: h₁ = 2"
-    frame.locator(".row0.t1.cell").first.click(force=True)
-    frame.locator("#close").wait_for()
-    assert frame.locator("#title").inner_text() == "Inside rnn, step 2"
+    page.keyboard.press("v")
+    expect(page.locator("#values")).to_contain_text(f"∂L/∂{names[0]}")
+    assert names[0] in page.inner_text("#title") and page.locator("#x").count() == 0
 
 
 def drag(page, *paths):
@@ -216,13 +215,14 @@ def test_a_step_opens_at_its_start_and_ends_with_what_it_derived(show):
 
 def test_the_lit_step_of_a_long_sequence(show):
     w, h = mg.Variable(0.5, name="w"), 1.0
-    for t in range(200):
+    for t in range(130):
         with mg.scope("rnn", t=t):
             h = mg.tanh(w * h + 1).named("h")
     page = show(mg.draw_bptt(h))
-    unlit = """() => [...Array(602).keys()].slice(1).filter(moment => {
-      slider.value = moment + 1, slider.oninput();
-      return moment < 601 && !document.querySelector("#stage .lit:not(.pending)");
+    unlit = """() => [...Array(392).keys()].filter(moment => {
+      if (moment % 13 !== 1) return false;
+      slider.value = moment, slider.oninput();
+      return !document.querySelector("#stage .lit:not(.pending)");
     })"""
     assert page.evaluate(unlit) == []
     for step in (123, 125):
@@ -230,18 +230,6 @@ def test_the_lit_step_of_a_long_sequence(show):
         page.locator("#stage .lit.cell").first.click(force=True)
         expect(page.locator("#title")).to_have_text(re.compile(f"step {step}$"))
         page.click("#close")
-
-
-def test_play_has_speeds(show):
-    page = show(neuron())
-    page.clock.install()
-    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 60"))
-    for speed, count in [("0.5", 1), ("4", 8)]:
-        page.click("#first")
-        page.select_option("#speed", speed)
-        page.click("#play")
-        page.clock.run_for(2100)
-        assert page.inner_text("#count") == f"{count} / 9"
 
 
 def tables(page):

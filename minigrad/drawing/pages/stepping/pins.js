@@ -19,18 +19,30 @@ export function bringIntoSight(viewport, { lit, named }) {
   pins.replaceChildren();
   pins.hidden = true;
   const wanted = [...lit.slice(0, 1), ...named.flat(), ...lit];
-  let waiting = named;
+  let waiting = withoutRepeats(named);
   // Pins take room from the stage, which may push something else out of it.
   while (true) {
     viewport.reveal(wanted);
     const frame = grown(boxOf(stage), 1);
     const outside = waiting.filter((marks) => !contains(frame, around(marks.map(boxOf))));
-    const added = outside.slice(0, MOST - pins.children.length);
+    const narrow = outside.filter((marks) => around(marks.map(boxOf)).width < 0.95 * frame.width);
+    const added = narrow.slice(0, MOST - pins.children.length);
     if (!added.length || viewport.chosen) return;
     pins.append(...added.map(cutOut));
     pins.hidden = false;
     waiting = waiting.filter((marks) => !added.includes(marks));
   }
+}
+
+/**
+ * Leave out each part that lies inside another.
+ * @param {Element[][]} parts
+ */
+function withoutRepeats(parts) {
+  const boxes = parts.map((marks) => around(marks.map(boxOf)));
+  /** @type {(i: number, j: number) => boolean} Of two in the same place, the first stays. */
+  const hides = (i, j) => contains(boxes[i], boxes[j]) && (i < j || !contains(boxes[j], boxes[i]));
+  return parts.filter((_, j) => !parts.some((_, i) => hides(i, j)));
 }
 
 /**

@@ -30,11 +30,10 @@
  * @property {string} remark
  * @property {string} heading
  * @property {Runs} figure
- * @property {number} top Where the figure begins, below the room for its title and caption.
  */
 
 /** @typedef {{heading: string, figure: Runs, moments: Cue[], spots: Spot[]}} MarkedShow */
-/** @typedef {{moments: Slide[]}} SlideShow */
+/** @typedef {{moments: Slide[], top: number}} SlideShow Above `top` go the title and caption. */
 
 /**
  * @typedef {object} Sight What there is to see at one moment.

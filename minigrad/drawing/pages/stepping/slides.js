@@ -3,16 +3,16 @@
 /** @import { Viewport } from "../shared/viewport.js" */
 /** @import { Runs, Sight, SlideShow } from "./show.js" */
 
-import { boxOf, contains } from "../shared/boxes.js";
 import { figureFrom } from "../shared/data.js";
+import { quoted, rings } from "./labels.js";
 import { Spots } from "./spots.js";
 
 const HEADROOM = 10; // pixels that are kept above the top of a slide's marks
-const LARGEST_FRAME = 12; // a shape is a label's own frame if it has at most this times its area
 
 export class Slides {
   spots = new Spots();
   #pool;
+  #top;
   #viewport;
 
   /**
@@ -23,6 +23,7 @@ export class Slides {
   constructor(show, pool, viewport) {
     this.moments = show.moments;
     this.#pool = pool;
+    this.#top = show.top - HEADROOM;
     this.#viewport = viewport;
   }
 
@@ -31,10 +32,10 @@ export class Slides {
    * @returns {Sight}
    */
   go(now) {
-    const { heading, line, figure, top } = this.moments[now];
+    const { heading, line, figure } = this.moments[now];
     const svg = figureFrom(this.#pool, figure);
     const { width, height } = svg.viewBox.baseVal;
-    svg.setAttribute("viewBox", `0 ${top - HEADROOM} ${width} ${height - top + HEADROOM}`);
+    svg.setAttribute("viewBox", `0 ${this.#top} ${width} ${height - this.#top}`);
     this.#viewport.show(svg);
     this.spots = spotsOf(svg);
 
@@ -43,14 +44,10 @@ export class Slides {
     const pieces = piecesOf(figure).slice(1); // the first is the <svg> tag
     const fresh = [...svg.children].filter((_, i) => !before.has(pieces[i]));
     const written = fresh.filter((mark) => mark.textContent);
-    const named = quoted(svg, line);
+    const lit = [...new Set([...written, ...fresh])];
+    const named = [...rings(fresh), ...quoted(svg, line, lit[0])];
     const spots = [...fresh, ...named.flat()].flatMap((mark) => this.spots.of(mark));
-    return {
-      heading,
-      lit: [...new Set([...written, ...fresh])],
-      named,
-      spots: [...new Set(spots)],
-    };
+    return { heading, lit, named, spots: [...new Set(spots)] };
   }
 }
 
@@ -75,33 +72,4 @@ function spotsOf(svg) {
   for (const [text, marks] of groups)
     spots.add({ selector: "", text, tables: [], label: "" }, marks);
   return spots;
-}
-
-/**
- * The labels that a caption quotes word for word, each with the frame that is drawn around it.
- * @param {SVGSVGElement} svg
- * @param {string} caption
- */
-function quoted(svg, caption) {
-  /** @param {string} text */
-  const spaced = (text) =>
-    ` ${text
-      .split(/[\s=(),.:;²\u200e]+/)
-      .join(" ")
-      .trim()} `;
-  const said = spaced(caption);
-  const labels = [...svg.children].filter((mark) => {
-    const name = mark.querySelector("text > tspan")?.textContent ?? "";
-    return /\p{L}/u.test(name) && said.includes(spaced(name));
-  });
-  const shapes = labels.length ? [...svg.querySelectorAll("path")] : [];
-  return labels.map((label) => {
-    const box = boxOf(label);
-    const frame = shapes.findLast((shape) => {
-      const outer = boxOf(shape);
-      const snug = outer.width * outer.height <= LARGEST_FRAME * box.width * box.height;
-      return snug && shape.getAttribute("fill") !== "none" && contains(outer, box);
-    });
-    return frame ? [label, frame] : [label];
-  });
 }

@@ -120,6 +120,7 @@ function drawChoice() {
   Object.assign(byId("earlier"), { disabled: !doors[place.open - 1] });
   Object.assign(byId("later"), { disabled: !doors[place.open + 1] });
   byId("outward").hidden = show === main;
+  byId("inspect").hidden = show === main && !show.spots.marks.size && !valuesAreOpen();
 
   const marks = (chosen && show.spots.marks.get(chosen)) ?? [];
   for (const mark of stage.querySelectorAll(".chosen")) mark.classList.remove("chosen");

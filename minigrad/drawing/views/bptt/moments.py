@@ -12,12 +12,11 @@ from minigrad.drawing.analysis.flow import Flow
 from minigrad.drawing.analysis.notation import in_course
 from minigrad.drawing.analysis.summaries import Numbers, brief, norm
 from minigrad.drawing.analysis.text import number, printable
-from minigrad.drawing.pages.show import Cue, Marked, Show, Spot
-from minigrad.drawing.pages.stepper import scene_show, stepper_page
-from minigrad.drawing.render.boxes import graph_of
+from minigrad.drawing.pages.show import Cue, Marked, Slides, Spot
+from minigrad.drawing.pages.stepper import stepper_page
 from minigrad.engine import Array
 
-from ..step import OpenedSteps, StepsByLayer, TimeStep
+from ..cell.view import cell_slide
 from .network import Network
 from .strip import group_size
 
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
 
 TITLE = "Backpropagation through time"
 MOST_STEPS = 512  # in a layer whose every step can be opened
-MOST_LINKS = 250  # in a step that can be opened
 FEW = 4  # elements of an array that a caption writes out
 HEAD = ':not([class*="row"])'  # marks of the time view that belong to no recurrent layer
 ONWARD, BACK = ":not(.backward, .share)", ":is(.backward, .share)"
@@ -34,32 +32,28 @@ ONWARD, BACK = ":not(.backward, .share)", ":is(.backward, .share)"
 
 def stepper_of(graph: graphviz.Digraph, network: Network) -> Callable[[], str]:
     """A function that writes the picture's stepper. It keeps the numbers, but not the Tensors."""
-    steps = OpenedSteps(network.graph, network.walk, _openable)
-    steps.snapshot.parts.clear()  # op by op there is nothing to add up, so let the arrays go
-    small = {step[:2]: step for step, links in steps.links.items() if 0 < len(links) < MOST_LINKS}
-    places = [(flow.name, t) for flow in network.rows for t in flow.times]
+    options, steps = network.options, [(flow, k) for flow in network.rows for k in range(len(flow))]
     with np.errstate(all="ignore"):
         cues, spots = _story(network)
-
-    def inside(step: TimeStep | None) -> Show | None:
-        if step is None:
-            return None
-        scene = steps.scene(step)
-        return scene_show(graph_of(scene), scene, {})._replace(heading=scene.title)
+        cells = {
+            i: (cell, network.step_title(flow, k))
+            for i, (flow, k) in enumerate(steps)
+            if _opens(flow, k) and (cell := network.cell(flow, k))
+        }
 
     def page() -> str:
-        insides = (inside(small.get(place)) for place in places)
-        doors = [spot._replace(inside=x) for spot, x in zip(spots, insides, strict=True)]
+        doors = list(spots)
+        for i, (cell, title) in cells.items():
+            _, frames = cell_slide(cell, title, options)
+            doors[i] = spots[i]._replace(inside=Slides(frames, title))
         return stepper_page(TITLE, Marked(graph, cues, doors, TITLE))
 
     return page
 
 
-def _openable(layers: StepsByLayer) -> list[TimeStep]:
-    """Every step or, in a very long sequence, one for each mark of the picture, and the last."""
-    rows = [list(steps.values()) for steps in layers.values()]
-    strides = [1 if len(row) <= MOST_STEPS else group_size(len(row)) for row in rows]
-    return [step for row, n in zip(rows, strides, strict=True) for step in (*row[::n], row[-1])]
+def _opens(flow: Flow, k: int) -> bool:
+    """Every step opens. In a very long sequence, one does for each mark, and the last."""
+    return len(flow) <= MOST_STEPS or k % group_size(len(flow)) == 0 or k == len(flow) - 1
 
 
 def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
@@ -78,9 +72,8 @@ def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
         for k in range(len(flow)):
             for cue in (onward[k], *back[k]):
                 cue.spot, cue.framed = len(spots), True
-            state, *weights = back[k]
-            lines = [onward[k].line, onward[k].remark, state.line, state.remark]
-            text = "\n".join(filter(None, lines + [cue.line for cue in weights]))
+            told = [cue for cue in (onward[k], *back[k]) if network.options.has(cue.phase)]
+            text = "\n".join(line for cue in told for line in (cue.line, cue.remark) if line)
             label = f"step {flow.step_number(k)}"
             spots.append(Spot(layer.step(k), text, layer.arrays(k), label))
 
@@ -93,8 +86,10 @@ def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
     from_loss.marks = [".loss", f":is({losses}){BACK}", *read]
     start.texts.append((f".total{HEAD}", 0, "‖∂L/∂W‖ = 0"))
     from_loss.texts = [(f".total{HEAD}", 0, None)]
-    done = Cue("done", "The backward pass is complete", start.remark)
-    return [start, *forward, to_loss, from_loss, *backward, done], spots
+    way = "backward" if network.options.backward else "forward"
+    done = Cue("done", f"The {way} pass is complete", start.remark)
+    cues = [start, *forward, to_loss, from_loss, *backward, done]
+    return [cue for cue in cues if network.options.has(cue.phase)], spots
 
 
 def _size(array: Array) -> str:
