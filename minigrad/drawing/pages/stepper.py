@@ -5,7 +5,7 @@ Python writes every moment down beforehand. The scripts in stepping/ only replay
 
 from __future__ import annotations
 
-from collections import defaultdict
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,9 @@ from .show import Cue, Marked, Show, Slides, Spot, Writer
 
 if TYPE_CHECKING:
     import graphviz
+
+# The ∂L/ of a derivative counts as a gap, or the loss would be named at every moment.
+_BETWEEN_NAMES = re.compile(r"∂\w+/|[\s()\[\],;/^∂−⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ]+")
 
 
 def stepper_page(title: str, show: Show) -> str:
@@ -54,16 +57,15 @@ def scene_show(graph: graphviz.Digraph, scene: Scene, insides: Mapping[int, Show
     spots += [Spot(f".e{j}", arrow.tip) for j, arrow in enumerate(scene.arrows)]
     # For each mark: the box that it belongs to, and then the other boxes that it touches.
     boxes = {f".n{i}": [i] for i in range(len(scene.boxes))}
-    operands = defaultdict(list)
     for j, arrow in enumerate(scene.arrows):
         boxes[f".e{j}"] = [arrow.target, arrow.source]
-        operands[arrow.target].append(arrow.source)
+    by_heading = {box.heading: i for i, box in enumerate(scene.boxes)}
 
     cues = [Cue(**vars(moment)) for moment in scene.moments]
     for cue in cues:
         touched = [i for mark in cue.marks for i in boxes.get(mark, ())]
         if touched and cue.phase != "start":
             cue.spot = touched[0]
-            quoted = [i for i in operands[cue.spot] if scene.boxes[i].heading in cue.line]
+            quoted = [by_heading[x] for x in _BETWEEN_NAMES.split(cue.line) if x in by_heading]
             cue.named = [f".n{i}" for i in dict.fromkeys([*touched, *quoted])]
     return Marked(graph, cues, spots)

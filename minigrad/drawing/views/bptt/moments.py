@@ -30,7 +30,7 @@ HEAD = ':not([class*="row"])'  # marks of the time view that belong to no recurr
 ONWARD, BACK = ":not(.backward, .share)", ":is(.backward, .share)"
 
 
-def stepper_of(graph: graphviz.Digraph, network: Network) -> Callable[[], str]:
+def stepper_of(graph: graphviz.Digraph, network: Network, title: str = TITLE) -> Callable[[], str]:
     """A function that writes the picture's stepper. It keeps the numbers, but not the Tensors."""
     options, steps = network.options, [(flow, k) for flow in network.rows for k in range(len(flow))]
     with np.errstate(all="ignore"):
@@ -43,10 +43,10 @@ def stepper_of(graph: graphviz.Digraph, network: Network) -> Callable[[], str]:
 
     def page() -> str:
         doors = list(spots)
-        for i, (cell, title) in cells.items():
-            _, frames = cell_slide(cell, title, options)
-            doors[i] = spots[i]._replace(inside=Slides(frames, title))
-        return stepper_page(TITLE, Marked(graph, cues, doors, TITLE))
+        for i, (cell, heading) in cells.items():
+            _, frames = cell_slide(cell, heading, options)
+            doors[i] = spots[i]._replace(inside=Slides(frames, heading))
+        return stepper_page(title or TITLE, Marked(graph, cues, doors, printable(title)))
 
     return page
 
@@ -61,6 +61,7 @@ def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
     forward: list[Cue] = []
     backward: list[Cue] = []
     spots: list[Spot] = []
+    totals = [f".total{HEAD}"]
     start = Cue("start", "The network, unrolled in time", "Open a step to look inside it.")
     for flow in network.rows:
         layer = _Layer(network, flow)
@@ -68,7 +69,7 @@ def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
         back = dict(layer.backward())
         forward += onward.values()
         backward = [cue for cues in back.values() for cue in cues] + backward
-        start.texts.append((layer.total, 0, "‖∂L/∂W‖ = 0"))
+        totals.append(layer.total)
         for k in range(len(flow)):
             for cue in (onward[k], *back[k]):
                 cue.spot, cue.framed = len(spots), True
@@ -84,7 +85,8 @@ def _story(network: Network) -> tuple[list[Cue], list[Spot]]:
     to_loss.marks = [f":is({losses}){ONWARD}", *read]
     from_loss = Cue("backward", "∂L/∂L = 1", "The backward pass starts at the loss.")
     from_loss.marks = [".loss", f":is({losses}){BACK}", *read]
-    start.texts.append((f".total{HEAD}", 0, "‖∂L/∂W‖ = 0"))
+    if network.options.backward:
+        start.texts = [(total, 0, "‖∂L/∂W‖ = 0") for total in totals]
     from_loss.texts = [(f".total{HEAD}", 0, None)]
     way = "backward" if network.options.backward else "forward"
     done = Cue("done", f"The {way} pass is complete", start.remark)
