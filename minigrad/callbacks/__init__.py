@@ -10,6 +10,8 @@ Read in this order:
     tensorboard.py   the figures, for TensorBoard to show
 """
 
+from minigrad import _lazy
+
 from .base import Callback as Callback
 from .base import CallbackGroup as CallbackGroup
 from .base import History as History
@@ -23,3 +25,5 @@ from .stopping import EarlyStopping as EarlyStopping
 from .stopping import StopAtThreshold as StopAtThreshold
 from .stopping import TerminateOnNaN as TerminateOnNaN
 from .tensorboard import TensorBoard as TensorBoard
+
+__getattr__ = _lazy(__name__)  # Recorder, which is in drawing/pages/

@@ -32,6 +32,11 @@ class Monitor(Callback):
                 f"{type(self).__name__} monitors {self.monitor!r}, but the logs have only "
                 f"{', '.join(logs)}.{hint if self.monitor.startswith('val_') else ''}"
             )
+        if isinstance(logs.get(self.monitor), list):
+            raise ValueError(
+                f"{type(self).__name__} monitors {self.monitor!r}, which is several numbers. "
+                "Monitor one, as F1Score(average='macro') gives."
+            )
         return logs.get(self.monitor)
 
     def _lower_is_better(self) -> bool:

@@ -32,6 +32,9 @@ def test_the_threshold_may_be_on_any_figure_and_in_either_direction():
     assert len(halving().fit(**data, callbacks=[stop]).epoch) == 1
     with pytest.raises(ValueError, match="threshold"):
         callbacks.StopAtThreshold(float("nan"))
+    several = callbacks.LambdaCallback(on_epoch_end=lambda _, logs: logs.update(f1=[0.5, 0.9]))
+    with pytest.raises(ValueError, match="several numbers"):
+        halving().fit(**data, callbacks=[several, callbacks.StopAtThreshold(1, "f1", "max")])
 
 
 @pytest.mark.parametrize("jit", [False, True])

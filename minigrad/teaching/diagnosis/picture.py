@@ -29,13 +29,15 @@ STRIPS = (
     Strip("dead", "Dead units", style.SLATE, ("dead",), True),
     Strip("saturated", "Saturated", style.SLATE, ("saturated",), True),
     Strip("activation", "Spread of activations", style.BLUE, ("input_scale", "not_finite")),
-    Strip("gradient", "Norm of the gradient", style.ORANGE, ("vanishing", "exploding")),
+    Strip(
+        "gradient", "Norm of the gradient", style.ORANGE, ("vanishing", "exploding", "no_gradient")
+    ),
     Strip("per_step", "Its factor for a step back", style.ORANGE, ("vanishing", "exploding")),
     Strip(
         "update_ratio",
         "Update ÷ weight",
         style.PURPLE,
-        ("no_gradient", "rate_too_high", "rate_too_low"),
+        ("rate_too_high", "rate_too_low"),
     ),
 )
 

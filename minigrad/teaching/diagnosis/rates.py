@@ -155,7 +155,9 @@ def too_low(
 ) -> Iterator[Finding]:
     if isinstance(patient.model.optimizer.argument("learning_rate"), LearningRateSchedule):
         return  # it is meant to be low at times
-    ratio = max((trial.ratio(layer) or 0 for layer in survey.layers.values()), default=0)
+    # Weights that start at 0, as a PReLU's do, change by much of their size at any rate.
+    layers = [layer for layer in survey.layers.values() if layer.kernels] or survey.layers.values()
+    ratio = max((trial.ratio(layer) or 0 for layer in layers), default=0)
     if ratio >= CRAWLING[standing.is_learning] or not trial.woken or len(trial.sizes) < STEPS:
         return
     # In float32, an update below 10⁻⁷ of a weight is lost, so its size is not known.
@@ -166,7 +168,7 @@ def too_low(
             yield Finding(
                 "rate_too_low",
                 None,
-                f"At the rate {trial.rate:g}, a step changes no layer by more than "
+                f"At the rate {trial.rate:g}, a step changes no layer with a kernel by more than "
                 f"{number(ratio)} of its size. {STEPS} trial steps ended at a loss of "
                 f"{number(trial.end, 4)}, but at the rate {rate:.1g} at {number(brisker.end, 4)}.",
                 f"Try a learning rate of about {rate:.1g}.",

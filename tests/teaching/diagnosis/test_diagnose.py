@@ -84,6 +84,12 @@ FAULTS = [
     ("rate_too_high", None, lambda: net(hidden(), optimizer=optimizers.SGD(100)), X),
     ("rate_too_low", None, lambda: net(hidden(), optimizer=optimizers.Adam(1e-7)), X),
     ("rate_too_low", None, lambda: net(hidden(), optimizer=optimizers.SGD(0.0)), X),
+    (
+        "rate_too_low",
+        None,
+        lambda: net(hidden(None), layers.PReLU(), optimizer=optimizers.SGD(1e-5)),
+        X,
+    ),
     ("wrong_loss", "out", lambda: net(hidden(), head="sigmoid"), X),
     ("wrong_loss", None, lambda: net(hidden(), head=None), X),
     ("not_finite", "log", lambda: net(layers.Lambda(ops.log, name="log"), hidden()), X),
