@@ -13,7 +13,7 @@ For backpropagation through time:
 1. runs.py sorts the nodes into time steps.
 2. loops.py finds the states that pass between the steps.
 3. through_time.py adds up the gradients at each step, into the `Flow` of flow.py.
-4. step_losses.py finds each step's own loss.
+4. step_losses.py finds each step's own loss, and readouts.py its output and target.
 
 inside/ opens one step into its gates.
 

@@ -115,6 +115,17 @@ class Flow:
         """(T,): the fraction of the batch that is padding."""
         return np.zeros(len(self)) if self.mask is None else 1 - self.mask.mean(1)
 
+    def decay(self) -> dict[str, float]:
+        """For each state, the geometric mean of ‖what a step passes back‖ / ‖what it got‖."""
+        factors, shift = {}, 1 if self.backwards else -1
+        for name, parts in self.carried.items():
+            with np.errstate(all="ignore"):
+                ratios = [norm(g) for g in parts] / np.roll(self.norms(name), shift)
+            live = np.isfinite(ratios) & (ratios > 0) & (np.roll(self.padded, shift) < 1)
+            if live.any():
+                factors[name] = float(np.exp(np.log(ratios[live]).mean()))
+        return factors
+
     def step_number(self, t: int) -> int:
         """The number shown for position `t`, which may lie before or after the loop."""
         inside = min(max(t, 0), len(self) - 1)

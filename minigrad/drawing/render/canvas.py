@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from ..analysis.text import number, shorten
@@ -40,12 +40,15 @@ def text_width(text: str, size: float, bold: bool = False) -> float:
 
 
 class Canvas:
-    """The marks drawn so far, as `graph`. `scale` gives gradients their colours and widths."""
+    """The marks drawn so far, as `graph`. `scale` gives gradients their colours and widths.
 
-    def __init__(self, scale: Scale) -> None:
+    Marks of a `hidden` class are left out.
+    """
+
+    def __init__(self, scale: Scale, hidden: Collection[str] = ()) -> None:
         import graphviz
 
-        self.scale = scale
+        self.scale, self.hidden = scale, set(hidden)
         self.keys: set[str] = set()  # the kinds of mark drawn so far, for the legend
         self._classes = ""
         self._ids = map("n{}".format, itertools.count())
@@ -73,10 +76,14 @@ class Canvas:
         yield
         self.graph.body += earlier
 
+    def _shows(self) -> bool:
+        return self.hidden.isdisjoint(self._classes.split())
+
     def _node(self, x: float, y: float, width: float, height: float, **looks: str) -> None:
         size = {"width": f"{width / 72:.4f}", "height": f"{height / 72:.4f}"}
         looks |= {"class": self._classes} if self._classes else {}
-        self.graph.node(next(self._ids), pos=f"{x:.1f},{-y:.1f}", **size, **looks)
+        if self._shows():
+            self.graph.node(next(self._ids), pos=f"{x:.1f},{-y:.1f}", **size, **looks)
 
     def box(
         self,
@@ -145,7 +152,8 @@ class Canvas:
         looks |= {"style": "dashed"} if dashed else {}
         looks |= {"dir": "forward"} if head else {}
         looks |= {"class": self._classes} if self._classes else {}
-        self.graph.edge("pen", "pen", pos=spline, **looks)
+        if self._shows():
+            self.graph.edge("pen", "pen", pos=spline, **looks)
 
     def forward(self, start: tuple[float, float], end: tuple[float, float]) -> None:
         """The thin arrow of a value."""

@@ -81,22 +81,33 @@ def draw_array(
     if grid.kind == "norm":
         slide.text(room.x, room.y, f"norm {rounded(norm(matrix))}", room=room.width)
         return grid
-    if largest is None:
-        largest = float(np.abs(matrix[np.isfinite(matrix)]).max(initial=0))
     visible = np.ones(matrix.shape, bool) if shown is None else np.reshape(shown, matrix.shape)
-    places = [(i, j) for i, j in np.argwhere(visible).tolist()]
-    strength = 0.55 if grid.kind == "numbers" else 1  # pale enough to read dark numbers on
-    cells: dict[str, list[list[Point]]] = defaultdict(list)
-    for i, j in places:
-        fill = shade(strength * matrix[i, j] / (largest or 1), colour)
-        cells[fill].append(grid.cell(i, j).corners()[1:5])
-    slide.box(grid.place, WHITE)
-    for fill, outlines in cells.items():
-        slide.add(Shape(outlines, fill))
+    largest = _largest(matrix) if largest is None else largest
+    paler = 0.55 if grid.kind == "numbers" else 1  # enough to read dark numbers on
+    draw_heat(slide, np.where(visible, matrix, 0), grid.place, colour, largest / paler)
     if grid.kind == "numbers":
+        places = [(i, j) for i, j in np.argwhere(visible).tolist()]
         _write_numbers(slide, grid, {place: rounded(matrix[place], digits) for place in places})
-    slide.box(grid.place, None, GREY, width=1.2)
     return grid
+
+
+def draw_heat(
+    slide: Slide, matrix: Array, place: Rect, colour: str = BLUE, largest: float | None = None
+) -> None:
+    """A heat map that fills `place`, whatever shape that gives its cells."""
+    grid, largest = Grid("heat", place, *matrix.shape), largest or _largest(matrix) or 1
+    cells: dict[str, list[list[Point]]] = defaultdict(list)
+    for (i, j), x in np.ndenumerate(matrix):
+        cells[shade(x / largest, colour)].append(grid.cell(i, j).corners()[1:5])
+    slide.box(place, WHITE)
+    for fill, outlines in cells.items():
+        if fill != WHITE:
+            slide.add(Shape(outlines, fill))
+    slide.box(place, None, GREY, width=1.2)
+
+
+def _largest(matrix: Array) -> float:
+    return float(np.abs(matrix[np.isfinite(matrix)]).max(initial=0))
 
 
 def _write_numbers(slide: Slide, grid: Grid, texts: dict[tuple[int, int], str]) -> None:

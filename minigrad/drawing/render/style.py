@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import html
 import math
 import sys
@@ -47,6 +48,7 @@ def escape(text: object) -> str:
     return html.escape(left_to_right(printable(text))).replace("\\", "\\\\").replace("]", "&#93;")
 
 
+@functools.lru_cache(1024)
 def blend(colours: tuple[str, ...], fraction: float) -> str:
     """The colour that lies `fraction` of the way along `colours`."""
     place = min(max(fraction, 0), 1) * (len(colours) - 1)

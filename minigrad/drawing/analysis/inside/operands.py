@@ -52,8 +52,8 @@ class Operands:
 
     def meaning(self, node: Tensor, i: int) -> Meaning:
         """What `node.inputs[i]` is, given that it was not computed in the node's own step."""
-        x, is_first = node.inputs[i], self.step[node] == self.loop.first
-        if name := self._state(self._elsewhere(node, i) if is_first else x):
+        x = node.inputs[i]
+        if name := self.state_of(node, i):
             return Meaning("state", name)
         if not isinstance(x, Tensor):
             other = self._elsewhere(node, i)
@@ -66,6 +66,11 @@ class Operands:
         again = len({self.step[user] for user in self.outside.get(x, [])[:50]}) > 1
         is_factor = again and not x.requires_grad and op_name(node) == "multiply"  # as in dropout
         return Meaning("constant" if is_factor or x.role == "mask" else "input", x.name)
+
+    def state_of(self, node: Tensor, i: int) -> str | None:
+        """The state that `node.inputs[i]` is. In a first step that shows only in the second."""
+        is_first = self.step[node] == self.loop.first
+        return self._state(self._elsewhere(node, i) if is_first else node.inputs[i])
 
     def _state(self, x: Any) -> str | None:
         """The state that `x` is, or is made from by dropout or a cut."""

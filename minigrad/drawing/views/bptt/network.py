@@ -13,6 +13,7 @@ from minigrad.drawing.analysis.inside.cell import Cell
 from minigrad.drawing.analysis.inside.operands import Operands
 from minigrad.drawing.analysis.inside.reader import MOST_OPS, Cells
 from minigrad.drawing.analysis.loops import Unrolled
+from minigrad.drawing.analysis.readouts import SharedWeight, recurrent_weight
 from minigrad.drawing.analysis.step_losses import StepLosses
 from minigrad.drawing.analysis.text import number, printable
 from minigrad.drawing.analysis.through_time import measure
@@ -52,10 +53,25 @@ class Network:
 
     def cell(self, flow: Flow, t: int, general: bool = False) -> Cell | None:
         """The inside of the step in position `t`, unless it has too many ops to read."""
-        loop = next(loop for loop in self.graph.loops if loop.name == flow.name)
+        cells = self._cells_of(flow)
+        few = len(cells.operands.loop.steps[t]) <= MOST_OPS
+        return cells.at(t, general=general) if few else None
+
+    def _cells_of(self, flow: Flow) -> Cells:
         if flow not in self._cells:
+            loop = next(loop for loop in self.graph.loops if loop.name == flow.name)
             self._cells[flow] = Cells(Operands(self.graph, loop), self.walk, self.course)
-        return self._cells[flow].at(t, general=general) if len(loop.steps[t]) <= MOST_OPS else None
+        return self._cells[flow]
+
+    def recurrent_weight(self, flow: Flow) -> SharedWeight | None:
+        return recurrent_weight(self._cells_of(flow).operands, flow, self.walk)
+
+    def decay(self, flow: Flow) -> str:
+        """How fast the gradient of each state fades or grows, in a sentence."""
+        factors = flow.decay().items()
+        changes = [f"∂L/∂{self.symbol(name, flow)} by {number(x, 3)}" for name, x in factors]
+        more = " More comes in from above." * (np.count_nonzero(flow.above) > 1)
+        return f"Each step back multiplies {' and '.join(changes)} on average.{more}" * bool(changes)
 
     def step_title(self, flow: Flow, t: int) -> str:
         return TimeStep(flow.name, flow.times[t], flow.step_number(t), flow.kind).title()

@@ -109,7 +109,7 @@ class Strip:
 
     def summary(self) -> str:
         flow, norms = self.flow, self.flow.norms()
-        sentences = ["It reads from right to left." if flow.backwards else "", self.decay()]
+        sentences = ["It reads from right to left." if flow.backwards else "", self.network.decay(flow)]
         if (broken := np.flatnonzero(~np.isfinite(norms))).size:
             sentences.append(f"The gradient is NaN or infinite at {self.span(broken)}.")
         elif not norms.any():
@@ -119,21 +119,6 @@ class Strip:
         elif (zeros := np.flatnonzero(norms == 0)).size and norms[norms > 0].min() < 1e-30:
             sentences.append(f"It underflows to 0 at {self.span(zeros)}.")
         return " ".join(filter(None, sentences))
-
-    def decay(self) -> str:
-        """The geometric mean of ‖what a step passes back‖ / ‖what it got‖, in a sentence."""
-        flow, factors = self.flow, {}
-        for name, parts in flow.carried.items():
-            ratios = [norm(g) for g in parts] / np.roll(flow.norms(name), -self.way)
-            live = np.isfinite(ratios) & (ratios > 0) & (np.roll(flow.padded, -self.way) < 1)
-            if live.any():
-                factors[self.network.symbol(name, flow)] = np.exp(np.log(ratios[live]).mean())
-        if not factors:
-            return ""
-        more = np.count_nonzero(flow.above) > 1
-        changes = " and ".join(f"∂L/∂{name} by {number(x, 3)}" for name, x in factors.items())
-        text = f"Each step back multiplies {changes} on average."
-        return f"{text} More comes in from above." if more else text
 
     def losses(self, y: float, taken: float) -> float:
         """The loss, beside the heading if it starts to the right of `taken`, and its steps' own."""
