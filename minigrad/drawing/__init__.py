@@ -14,6 +14,6 @@ from .render.picture import Picture as Picture
 from .views.bptt.view import draw_bptt as draw_bptt
 from .views.conv.view import draw_conv as draw_conv
 from .views.draw import draw as draw
-from .views.draw import draw_step as draw_step
 from .views.explain import explain as explain
 from .views.model import plot_model as plot_model
+from .views.step import draw_step as draw_step

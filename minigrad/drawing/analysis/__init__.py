@@ -14,6 +14,7 @@ For backpropagation through time:
 2. loops.py finds the states that pass between the steps.
 3. through_time.py adds up the gradients at each step, into the `Flow` of flow.py.
 4. step_losses.py finds each step's own loss, and readouts.py its output and target.
+5. meetings.py writes out the sum of the gradients that meet at a state.
 
 inside/ opens one step into its gates.
 

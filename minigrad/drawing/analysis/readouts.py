@@ -65,6 +65,8 @@ def output_formula(node: Any, symbols: dict[Tensor, str], depth: int = 4) -> Phr
     terms = [term for x in node.inputs if (term := output_formula(x, symbols, depth - 1))]
     if len(terms) < len(node.inputs):
         return None
+    if op_name(node) == "stack" and len(set(terms)) == 1:  # every step's state, side by side
+        return terms[0]
     return written(node.op, terms, node.params, np.shape(node.saved[0]))
 
 

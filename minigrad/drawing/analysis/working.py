@@ -28,9 +28,16 @@ def rounded(x: float, digits: int = 2) -> str:
         text, tail = f"{x:.{max(decimals, 0)}f}", ""
     else:
         text, tail = mantissa, f"×10{superscript(int(power))}"
+    if not tail and decimals >= 0 and _is_halfway(x, decimals):  # readers round it either way
+        text = f"{x:.{decimals + 1}f}"
     if "." in text and digits < 6 and math.isclose(read(text + tail), x, rel_tol=2e-7):
         text = text.rstrip("0").rstrip(".")
     return text.replace("-", "−") + tail
+
+
+def _is_halfway(x: float, decimals: int) -> bool:
+    text = f"{x:.{decimals + 1}f}"
+    return decimals < 6 and text.endswith("5") and math.isclose(float(text), x, rel_tol=2e-7)
 
 
 def signed(x: float, digits: int = 2) -> str:

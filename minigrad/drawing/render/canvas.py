@@ -76,6 +76,11 @@ class Canvas:
         yield
         self.graph.body += earlier
 
+    def note(self, key: str) -> None:
+        """Ask for an entry in the legend, unless the marks of this block are hidden."""
+        if self._shows():
+            self.keys.add(key)
+
     def _shows(self) -> bool:
         return self.hidden.isdisjoint(self._classes.split())
 
@@ -157,13 +162,12 @@ class Canvas:
 
     def forward(self, start: tuple[float, float], end: tuple[float, float]) -> None:
         """The thin arrow of a value."""
-        self.keys.add("forward")
         with self.marking("forward"):
+            self.note("forward")
             self.line(start, end, head=True)
 
     def backward(self, start: tuple[float, float], end: tuple[float, float], norm: float) -> None:
         """The arrow of a gradient, level or downward, as wide and as dark as its norm is large."""
-        self.keys.add("backward" if 0 < norm < math.inf else "broken" if norm else "zero")
         colour, width = self.scale.colour(norm), self.scale.width(norm, 9) + 0.5
         a, b = complex(*start), complex(*end)
         way = (b - a) / abs(b - a)
@@ -174,6 +178,7 @@ class Canvas:
         wide, high = (span, length * 4 / 3) if way.imag else (length * 4 / 3, span)
         turn = "180" if way.imag else "90" if way.real < 0 else "270"
         with self.marking("backward"):
+            self.note("backward" if 0 < norm < math.inf else "broken" if norm else "zero")
             self.line(start, (neck.real, neck.imag), colour, width, dashed=norm == 0)
             looks = {"style": "filled", "fillcolor": colour, "color": "transparent"}
             looks |= {"shape": "triangle", "orientation": turn}

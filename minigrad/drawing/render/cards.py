@@ -115,9 +115,8 @@ def _rows(box: Box, room: Room, options: Options) -> Iterator[Row]:
                 width = grid.place.width + (44 if options.backward else 0)
                 yield Row(role, mark, width, grid.place.height + 10, numbers)
                 return
-        start = (
-            before_number(text) if mark else f"({dimensions(numbers.shape)})" * (numbers.size > 1)
-        )
+        shape = f"({dimensions(numbers.shape)})" if numbers.size > 1 else ""
+        start = before_number(text) if mark else shape
         yield from lines(role, f"{start} {_number(numbers)}".strip(), 2 if role == "weight" else 1)
 
     yield from lines("heading", box.heading, 2)

@@ -113,7 +113,7 @@ def as_graph(marks: Sequence[Mark], width: float, height: float) -> graphviz.Dig
     graph.node("sheet", "", pos=f"{width / 2},{height / 2}", **size)
     for i, (words, *_) in enumerate(marks):
         if isinstance(words, Words):
-            frame = width_of(words.runs, words.size) + 2
+            frame = 1.2 * width_of(words.runs, words.size)  # to spare, so that `align` holds
             place = f"{words.x + (0.5 - words.anchor) * frame:.1f},{height - words.y:.1f}"
             graph.node(f"n{i}", _label(words, frame), pos=place, fontsize=f"{words.size:g}")
     return graph

@@ -2,11 +2,11 @@
 
 1. explain.py: the backward pass as a table.
 2. draw.py: `draw`, which chooses among the next three.
-3. op_graph.py: the ops, with values and gradients. insides.py opens its folded boxes.
+3. graph.py: the ops behind a Tensor. op_graph.py makes its boxes, and insides.py opens them.
 4. model.py: a model's layers. model_slide.py puts them on a slide.
 5. neurons/: dense and classical networks, neuron by neuron.
 6. conv/: convolution and pooling.
-7. step.py: the inside of one time step.
+7. step.py: the inside of one time step. cell/ draws its diagram.
 8. bptt/: backpropagation through time.
 
 decks.py makes one picture of several slides.

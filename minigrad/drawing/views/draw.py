@@ -1,4 +1,4 @@
-"""`draw`, which picks the view that suits what it is given, and `draw_step`."""
+"""`draw`, which picks the view that suits what it is given."""
 
 from __future__ import annotations
 
@@ -8,22 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.engine import Tensor, scope
-from minigrad.engine.derivatives import gradients
+from minigrad.engine import Tensor
 from minigrad.ops.deferral import Placeholder
 
-from ..analysis import folding
-from ..analysis.loops import Unrolled
-from ..analysis.snapshot import Snapshot
-from ..analysis.walk import Walk, start_of
-from ..pages.stepper import graph_page
-from ..render.boxes import Scene, graph_of
 from ..render.picture import Picture
+from .graph import draw_graph
 from .model import draw_model, require_built
 from .neurons.classic import draw_classic
 from .neurons.example import draw_neurons
-from .op_graph import op_scene
-from .step import OpenedSteps, find_step
 
 
 def draw(subject: Any, *args: Any, **options: Any) -> Picture:
@@ -90,76 +82,3 @@ def _refusal(subject: Any) -> str:
     elif callable(subject):
         remedy = "Call it on an mg.Variable, and draw the result."
     return f"draw takes a Tensor with its graph, or a model, but got {got}. {remedy}"
-
-
-def draw_graph(
-    loss: Tensor, fold: str = "auto", *, wrt: Tensor | None = None, title: str | None = None
-) -> Picture:
-    """Draw the ops behind a Tensor, with their values and gradients.
-
-    Args:
-        loss: A Tensor with its graph. For several elements, the gradients are those of their sum.
-        fold: "op", "equation", "step" or "layer"; "auto" takes the finest that can be read.
-        wrt: Draw the graph of the backward pass that computes ∂loss/∂wrt.
-        title: Your own title.
-    """
-    if wrt is not None:
-        loss = _gradient(loss, wrt)
-    snapshot = Snapshot(Walk.of(loss, np.ones(loss.shape)))
-    groups, level = folding.fold(snapshot, fold)
-    if level != "equation":
-        return _picture(op_scene(snapshot, groups, level, title))
-    ops = op_scene(snapshot, folding.unfolded(snapshot), "op", title)
-    return _picture(op_scene(snapshot, groups, level, title), ops)
-
-
-def _picture(scene: Scene, ops: Scene | None = None) -> Picture:
-    """The stepper of a picture of equations goes through their `ops`, as the chain rule does."""
-    graph = graph_of(scene)
-    return Picture(graph, lambda: graph_page(graph_of(ops) if ops else graph, ops or scene))
-
-
-def _gradient(loss: Tensor, wrt: Tensor) -> Tensor:
-    if not isinstance(wrt, Tensor):
-        raise TypeError(f"wrt is the Tensor to differentiate by, but got {type(wrt).__name__}.")
-    name = loss.name or "L"
-    # Only what needs a gradient is kept in a graph, and every backward op comes from the seed.
-    seed = Tensor(np.ones(loss.shape), True, f"∂{name}/∂{name}", loss.dtype)
-    with scope("backward pass"):
-        (gradient,) = gradients(loss, [wrt], seed, keep_graph=True)
-        if gradient is None or not wrt.requires_grad:
-            raise ValueError(
-                f"No gradient of {name} reaches {wrt.name or 'wrt'}, so it has no graph."
-            )
-        return gradient.named(f"∂{name}/∂{wrt.name or 'x'}")
-
-
-def draw_step(
-    loss: Tensor,
-    t: int = -1,
-    layer: str | None = None,
-    *,
-    fold: str = "equation",
-    title: str | None = None,
-) -> Picture:
-    """Draw the inside of one time step of a recurrent layer: its gates, values and gradients.
-
-    Args:
-        loss: A Tensor of one number, with its graph.
-        t: The step, from 0; -1 is the last.
-        layer: The name of the layer or scope; by default the first one.
-        fold: "equation" for a box for each equation, as in a textbook, or "op" for each op.
-        title: Your own title.
-
-    >>> loss = layers.LSTM(4)(np.ones((1, 3, 2))).sum()
-    >>> "forget₂" in mg.draw_step(loss, t=1).svg()
-    True
-    """
-    if fold not in ("equation", "op"):
-        raise ValueError(f"fold is 'equation' or 'op', but got {fold!r}.")
-    steps = OpenedSteps(
-        Unrolled(start_of(loss)), Walk.of(loss), lambda layers: [find_step(layers, layer, t)]
-    )
-    (step,) = steps.links
-    ops = steps.scene(step, title=title)
-    return _picture(ops) if fold == "op" else _picture(steps.scene(step, True, title), ops)

@@ -118,7 +118,8 @@ class CellView:
 
     def head(self, top: float) -> float:
         canvas, network, size = self.canvas, self.network, self.size
-        shares, losses = network.head_shares(), network.losses
+        shares = network.head_shares() if network.options.backward else None
+        losses = network.losses
         y, height = top + RISE + 24, 30 if shares is None else 30 + RAIL
         last = next(
             i for i, s in enumerate(network.stages) if any(network.last in tier for tier in s)
@@ -203,7 +204,7 @@ class CellView:
 
     def row(self, stage: int, flow: Flow, top: float) -> None:
         canvas, rail = self.canvas, top + self.height(flow) - RAIL
-        learns = bool(flow.cell_parts)
+        learns = bool(flow.cell_parts) and self.network.options.backward
         if learns:
             self.rail(stage, rail, flow.name, flow.shares, list(range(len(flow))))
         for t in range(len(flow)):
@@ -297,8 +298,8 @@ class CellView:
             canvas.norm((start + end) / 2 + way * 3, y + 31, gradient, font, room=length - 8)
 
     def cut(self, x: float, y: float) -> None:
-        self.canvas.keys.add("cut")
         with self.canvas.marking("backward"):
+            self.canvas.note("cut")
             self.canvas.line((x - 14, y + 8), (x - 14, y + 36), INK, 2.2, dashed=True)
             self.canvas.text(x - 8, y + 22, "cut", self.size.font, align="left")
 

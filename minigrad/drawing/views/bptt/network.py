@@ -70,8 +70,10 @@ class Network:
         """How fast the gradient of each state fades or grows, in a sentence."""
         factors = flow.decay().items()
         changes = [f"∂L/∂{self.symbol(name, flow)} by {number(x, 3)}" for name, x in factors]
-        more = " More comes in from above." * (np.count_nonzero(flow.above) > 1)
-        return f"Each step back multiplies {' and '.join(changes)} on average.{more}" * bool(changes)
+        if not changes:
+            return ""
+        text = f"Each step back multiplies {' and '.join(changes)} on average."
+        return f"{text} More comes in from above." if np.count_nonzero(flow.above) > 1 else text
 
     def step_title(self, flow: Flow, t: int) -> str:
         return TimeStep(flow.name, flow.times[t], flow.step_number(t), flow.kind).title()

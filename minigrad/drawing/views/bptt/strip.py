@@ -92,15 +92,17 @@ class Strip:
         width = canvas.text(self.left + 14, y + 22, heading, 18, align="left", bold=True, room=420)
         start = max(MARGIN, width + 36)
         room = self.width - start - 14
-        start += canvas.text(self.left + start, y + 23, self.summary(), 15, align="left", room=room)
+        summary = self.summary() if network.options.backward else ""
+        start += canvas.text(self.left + start, y + 23, summary, 15, align="left", room=room)
         y = self.losses(y + 42, self.left + start) if flow is network.last else y + 38
-        y = self.cells(self.arrivals(y))
+        backward = network.options.backward
+        y = self.cells(self.arrivals(y) if backward else y)
         if gates:
             for name, means in network.gates(flow).items():
                 y = self.gate(y, name, means)
-        for name in flow.states:
+        for name in flow.states if backward else []:
             y = self.gradients(y, name)
-        y = self.shares(y) if flow.cell_parts else y
+        y = self.shares(y) if flow.cell_parts and backward else y
         return self.axis(y, labels) + 6
 
     def span(self, steps: Array | range) -> str:
@@ -109,7 +111,10 @@ class Strip:
 
     def summary(self) -> str:
         flow, norms = self.flow, self.flow.norms()
-        sentences = ["It reads from right to left." if flow.backwards else "", self.network.decay(flow)]
+        sentences = [
+            "It reads from right to left." if flow.backwards else "",
+            self.network.decay(flow),
+        ]
         if (broken := np.flatnonzero(~np.isfinite(norms))).size:
             sentences.append(f"The gradient is NaN or infinite at {self.span(broken)}.")
         elif not norms.any():
@@ -134,7 +139,7 @@ class Strip:
         with canvas.marking("loss"):
             canvas.box(left, y, width, 24, INK, rounded=True)
             canvas.text(left + width / 2, y + 12, text, 14, WHITE)
-        if len(values) < 2 or network.followed is not None:
+        if len(values) < 2 or network.followed is not None or not network.options.forward:
             return y + 25
         means = [float(np.mean([values[t] for t in g if t in values] or [0])) for g in self.groups]
         tallest = max((abs(mean) for mean in means if math.isfinite(mean)), default=0)
@@ -161,7 +166,10 @@ class Strip:
     def cells(self, y: float) -> float:
         canvas, norms, skipped = self.canvas, self.flow.norms(), self.flow.padded == 1
         self.caption(y + 10, "steps (forward)")
-        canvas.keys.add("strip cell")
+        if self.network.options.backward:
+            canvas.keys.add("strip cell")
+        else:
+            norms[:] = 0
         for x, group in self.marks():
             largest, dashed = np.max(norms[group]), bool(skipped[group].all())
             if dashed:

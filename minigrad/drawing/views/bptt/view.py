@@ -8,9 +8,12 @@ import numpy as np
 
 from minigrad.drawing.analysis.notation import COURSE_GATES
 from minigrad.drawing.analysis.summaries import norm
+from minigrad.drawing.pages.stepper import frames_page
 from minigrad.drawing.render.canvas import Canvas, text_width
 from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.picture import Picture
+from minigrad.drawing.render.script import Script
+from minigrad.drawing.render.slide import Slide
 from minigrad.drawing.render.style import Scale
 
 from . import strip as bptt_strip
@@ -18,11 +21,14 @@ from .cells import COMPACT, FULL, CellView, Size, stage_widths
 from .legend import draw_legend
 from .moments import stepper_of
 from .network import Labels, Losses, Network, named_losses
+from .slides import unrolled, worked
+from .slides.reach import ReachSlide
 
 DETAILS = {"full": FULL, "compact": COMPACT, "strip": None}
-NARROWEST, WIDEST = 800, 1740  # between these, the text can be read on a slide
+NARROWEST, WIDEST = 800, 1740  # between these, the text can be read on a page
 SCREEN = 1040  # the widest whose smallest text is 14 pixels high in the stepper
 BORDER = 22
+HIDDEN = {"both": (), "forward": ("backward", "share"), "backward": ("forward",)}  # by `show`
 
 
 def draw_bptt(
@@ -43,8 +49,11 @@ def draw_bptt(
         labels: A text or list with a character or word for each step, or a dict of them by layer.
         follow: Draw the gradient of this step's loss alone (from 0; -1 is the last).
         notation: "keras" (h, forget) or "course" (a⟨t⟩, Γf).
-        detail: "full", "compact" or "strip"; "auto" takes the most that fits a slide.
+        detail: "full", "compact" or "strip"; "auto" takes the most that fits, and for a tiny
+            network shows every number.
         title: Your own title, or "" for none.
+        slide: Draw a 16:9 slide with large text. What does not fit is summarised.
+        show: "forward" for the values, "backward" for the gradients, or "both".
 
     >>> model = mg.Sequential([layers.LSTM(4, return_sequences=True), layers.Dense(1)])
     >>> model.compile(loss="mse")
@@ -66,10 +75,26 @@ def draw_bptt(
                 "or list item for each step, or a dict of such labels by layer name."
             )
         title = _title(networks) if title is None else title
-        graph = _draw(networks, detail, title, WIDEST).graph
+        drawing, script = _slide(networks, detail, title)
+        frames = script.frames(drawing)
+        if slide:
+            return Picture(drawing, lambda: frames_page(title, frames), lambda: frames)
         if len(networks) > 1:
-            return Picture(graph)
-        return Picture(graph, stepper_of(_draw(networks, detail, "", SCREEN).graph, networks[0]))
+            return Picture(_draw(networks, detail, title, WIDEST).graph, None, lambda: frames)
+        page = stepper_of(_draw(networks, detail, "", SCREEN).graph, networks[0])
+        if detail == "auto" and worked.fits(networks[0]):
+            return Picture(drawing, page, lambda: frames)
+        return Picture(_draw(networks, detail, title, WIDEST).graph, page, lambda: frames)
+
+
+def _slide(networks: list[Network], detail: str, title: str) -> tuple[Slide, Script]:
+    """The most detailed slide that fits, and that `detail` allows."""
+    network, *others = networks
+    if not others and detail in ("auto", "full") and worked.fits(network):
+        return worked.WorkedSlide(network, title).draw()
+    if not others and detail != "strip" and unrolled.fits(network):
+        return unrolled.UnrolledSlide(network, title).draw()
+    return ReachSlide(networks, title).draw()
 
 
 def _fitting(networks: list[Network], room: float) -> Size | None:
@@ -86,7 +111,8 @@ def _fitting(networks: list[Network], room: float) -> Size | None:
 def _draw(networks: list[Network], detail: str, title: str, room: float) -> Canvas:
     size = _fitting(networks, room) if detail == "auto" else DETAILS[detail]
     strip_width = min(bptt_strip.WIDTH, room)
-    canvas = Canvas(Scale.of((n for s in networks for n in _norms(s, size)), 1 if size else 3))
+    scale = Scale.of((n for s in networks for n in _norms(s, size)), 1 if size else 3)
+    canvas = Canvas(scale, HIDDEN[networks[0].options.show])
     widths = [sum(stage_widths(s, size)) if size else strip_width for s in networks]
     width = max(*widths, NARROWEST, min(text_width(title, 20, bold=True), 1200))
     canvas.text(BORDER, 32, title, 26, align="left", bold=True, room=width)
@@ -128,6 +154,12 @@ def _title(networks: list[Network]) -> str:
     steps = (
         "" if len(lengths) > 1 else ", 1 step" if lengths == {"1"} else f", {min(lengths)} steps"
     )
+    if not first.options.backward:
+        return (
+            f"Forward through time: {first.description()}{steps}"
+            if len(networks) == 1
+            else f"The states of {len(networks)} models{steps}"
+        )
     if len(networks) > 1:
         return f"How far back does the gradient reach? {len(networks)} models on one scale{steps}"
     if first.followed is not None:
@@ -151,7 +183,7 @@ def _notes(networks: list[Network], size: Size | None, canvas: Canvas, steps: in
     if names and "short gate" in drawn:
         yield ", ".join(f"{name[0]} = {name}" for name in names)
     weights = {n: None for s in networks for f in s.rows for n in f.cell_parts}
-    if 0 < len(weights) <= 6:
+    if 0 < len(weights) <= 6 and networks[0].options.backward:
         yield f"A cell's W is {', '.join(weights)}{', taken together' if len(weights) > 1 else ''}."
     if size is None and (group := bptt_strip.group_size(steps)) > 1:
         yield f"A mark is {group} steps: their largest gradient, mean loss or gate, total share."

@@ -251,9 +251,8 @@ class Figure:
     def _footer(self) -> None:
         """The inputs' values, which numbers are shown, and the key."""
         slide, story, cell, x = self.slide, self.story, self.cell, float(LEFT)
-        for part in [part for part in cell.parts if part.kind == "input"][
-            :1
-        ] * self.options.forward:
+        inputs = [part for part in cell.parts if part.kind == "input" and self.options.forward]
+        for part in inputs[:1]:
             x = slide.text(x, BASE, f"{part.symbol} =", 22, align="left", room=120).right + 8
             if part.value.size == 1:
                 x = slide.text(x, BASE, signed(part.value[0]), 22, BLUE, "left").right + 24

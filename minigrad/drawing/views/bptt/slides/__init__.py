@@ -4,6 +4,6 @@
 2. unrolled.py: a few steps of a few layers, with heat maps and norms.
 3. reach.py: any number of steps, layers and models, as a chart.
 
-equations.py writes the first one's formulas. band.py draws the sum of the steps' parts of a
-weight's gradient.
+equations.py and columns.py write the first one's formulas and numbers. band.py draws the sum of
+the steps' parts of a weight's gradient.
 """

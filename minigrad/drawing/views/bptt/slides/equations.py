@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from minigrad.drawing.analysis import notation
 from minigrad.drawing.analysis.inside.cell import Cell
-from minigrad.drawing.analysis.links import sources
 from minigrad.drawing.analysis.readouts import Readout, factor_of, output_formula, text_of
 from minigrad.drawing.analysis.working import rounded
 from minigrad.drawing.render.lettering import Run, width_of
 from minigrad.drawing.render.slide import LEFT, RIGHT, SMALLEST
 from minigrad.drawing.render.style import PURPLE
+from minigrad.engine import Tensor
 
 from ..network import Network
 
@@ -27,10 +27,14 @@ def equations(network: Network, readouts: dict[int, Readout]) -> list[Run]:
         if readout.node is not None and (formula := text_of(output_formula(readout.node, symbols))):
             items.append(Run(f"{notation.symbol('ŷ', 't', network.course)} = {formula}"))
     items.append(Run(network.formula()))
-    saved = {x: value for node in graph.order for x, value in zip(node.inputs, node.saved, strict=True) if x in set(sources(node))}
-    weights = {x.name: value for x, value in saved.items() if x.op is None and x.name and x.size == 1}
-    if len(weights) == sum(x.op is None for x in saved):
-        values = (f"{name} = {rounded(value.item())}" for name, value in weights.items())
+    weights = {
+        x: value
+        for node in graph.order
+        for x, value in zip(node.inputs, node.saved, strict=True)
+        if isinstance(x, Tensor) and x.requires_grad and x.op is None
+    }
+    if all(x.name and x.size == 1 for x in weights):
+        values = (f"{x.name} = {rounded(value.item())}" for x, value in weights.items())
         items.append(Run(", ".join(values), PURPLE, True))
     line: list[Run] = []
     for item in items:
@@ -51,7 +55,7 @@ def factors(network: Network) -> tuple[str | None, str | None]:
 
 def worked_state(cell: Cell | None) -> str:
     """Such as "h₁ = x₁ + u · h₀ = 4", for a cell whose state is one number."""
-    if cell is None or cell.examples > 1 or len(cell.exits) > 1:
+    if cell is None or cell.examples > 1 or [exit.part.value.size for exit in cell.exits] != [1]:
         return ""
     part = cell.exits[0].part
-    return f"{part.symbol} = {part.formula} = {rounded(part.value[0])}" * (part.value.size == 1)
+    return f"{part.symbol} = {part.formula} = {rounded(part.value[0])}"

@@ -16,7 +16,6 @@ from minigrad.drawing.render.lettering import Run, text_width
 from minigrad.drawing.render.script import Script
 from minigrad.drawing.render.slide import BOTTOM, LEFT, RIGHT, Rect, Slide
 from minigrad.drawing.render.style import ALARM, BLUE, FAINT, GREY, INK, ORANGE, PURPLE
-
 from minigrad.engine import Array
 
 from ..network import Network
@@ -82,10 +81,16 @@ class ReachSlide:
             stride, symbol = math.ceil(len(flow) / MOST_POINTS), network.symbol(state, flow)
             left, right = self.x(offset - 0.5), self.x(offset + len(flow) - 0.5)
             place = Rect(left, room.top + i * height, right - left, height - 5)
-            notes = [f"example 1 of {values.shape[1]}"] if values.ndim > 2 and values.shape[1] > 1 else []
+            notes = (
+                [f"example 1 of {values.shape[1]}"]
+                if values.ndim > 2 and values.shape[1] > 1
+                else []
+            )
             notes += [f"first {MOST_UNITS} units"] if len(units) > MOST_UNITS else []
             notes += [f"1 step in {stride}"] if stride > 1 else []
-            with self.slide.since(self.script.tell("forward", f"{name} computes {symbol}, step by step")):
+            with self.slide.since(
+                self.script.tell("forward", f"{name} computes {symbol}, step by step")
+            ):
                 shown = units[:MOST_UNITS, ::stride]
                 real = np.ones(len(flow), bool) if flow.mask is None else flow.mask[:, 0]
                 draw_heat(self.slide, np.where(real[::stride], shown, 0), place)
@@ -93,7 +98,9 @@ class ReachSlide:
             lines = [name, *notes][: max(int(height / 25), 1)]
             for j, line in enumerate(lines):
                 y = place.y + 24 * (j - (len(lines) - 1) / 2)
-                self.slide.text(self.area.right + 12, y, line, 20, GREY if j else INK, "left", room=NAMES - 12)
+                self.slide.text(
+                    self.area.right + 12, y, line, 20, GREY if j else INK, "left", room=NAMES - 12
+                )
 
     def _chart(self, room: Rect) -> None:
         curves = [(row, state) for row in self.rows for state in row.flow.states]
@@ -112,7 +119,10 @@ class ReachSlide:
                 return room.bottom - 10 if size == 0 else top
             return bottom + (top - bottom) * (math.log10(size) - low) / (high - low)
 
-        ticks = {bottom + (top - bottom) * (p - low) / (high - low): p for p in range(low, high + 1, every)}
+        ticks = {
+            bottom + (top - bottom) * (p - low) / (high - low): p
+            for p in range(low, high + 1, every)
+        }
         labels = {at: f"10{superscript(p)}" if p else "1" for at, p in ticks.items()}
         for at, label in (labels | ({} if zero is None else {zero: "0"})).items():
             self.slide.line([(room.left, at), (room.right, at)], FAINT, 1)
@@ -122,22 +132,42 @@ class ReachSlide:
         order = sorted(range(len(curves)), key=lambda i: y(norms[i][len(norms[i]) // 2]))
         for i, (row, state) in enumerate(curves):
             stride = math.ceil(len(row.flow) / MOST_POINTS)
-            groups = [range(t, min(t + stride, len(row.flow))) for t in range(0, len(row.flow), stride)]
+            groups = [
+                range(t, min(t + stride, len(row.flow))) for t in range(0, len(row.flow), stride)
+            ]
             sizes = [float(np.max(norms[i][group])) for group in groups]
-            points = [(self.x(row.offset + float(np.mean(g))), y(s)) for g, s in zip(groups, sizes, strict=True)]
+            points = [
+                (self.x(row.offset + float(np.mean(g))), y(s))
+                for g, s in zip(groups, sizes, strict=True)
+            ]
             for k, (group, size) in enumerate(zip(groups, sizes, strict=True)):
                 position = len(row.flow) - 1 - group[0] if row.flow.backwards else group[0]
                 colour = COLOURS[i] if math.isfinite(size) else ALARM
-                with self.slide.since(moments[(row.offset + position) * len(moments) // self.steps]):
+                with self.slide.since(
+                    moments[(row.offset + position) * len(moments) // self.steps]
+                ):
                     if k + 1 < len(points):
-                        self.slide.line(points[k : k + 2], colour, 4, dashed=bool(row.flow.cuts[group].any()))
+                        self.slide.line(
+                            points[k : k + 2], colour, 4, dashed=bool(row.flow.cuts[group].any())
+                        )
                     if len(points) <= 40:
                         self.slide.circle(*points[k], 6, colour, None)
             at = room.y + spacing * (order.index(i) - (len(curves) - 1) / 2)
             name = Run(f"∂L/∂{row.network.symbol(state, row.flow)}", COLOURS[i], True)
-            lines = [[name], [Run(row.name, COLOURS[i])]] if spacing >= 50 else [[name, Run(f" {row.name}", COLOURS[i])]]
+            lines = (
+                [[name], [Run(row.name, COLOURS[i])]]
+                if spacing >= 50
+                else [[name, Run(f" {row.name}", COLOURS[i])]]
+            )
             for j, line in enumerate(lines):
-                self.slide.text(room.right + 12, at + 24 * (j - (len(lines) - 1) / 2), line, 20, align="left", room=NAMES - 12)
+                self.slide.text(
+                    room.right + 12,
+                    at + 24 * (j - (len(lines) - 1) / 2),
+                    line,
+                    20,
+                    align="left",
+                    room=NAMES - 12,
+                )
         if not all(np.isfinite(x).all() for x in norms):
             self.slide.text(room.left + 8, top + 20, "NaN or ∞", 20, ALARM, "left")
 
@@ -149,13 +179,16 @@ class ReachSlide:
             caption = f"The gradient has come back {counted(self.steps - 1 - step, 'step')}"
             if len(self.rows) == 1:
                 t = len(norms) - 1 - step if row.flow.backwards else step
-                caption += f": ∂L/∂{row.network.symbol(state, row.flow, t)} has norm {rounded(norms[t])}"
+                caption += (
+                    f": ∂L/∂{row.network.symbol(state, row.flow, t)} has norm {rounded(norms[t])}"
+                )
             moments.append(self.script.tell("backward", caption))
         return moments[::-1]
 
     def _axis(self) -> None:
         slide, y, first = self.slide, self.area.bottom, self.rows[0].flow.step_number(0)
-        labels = next((found for x in self.networks if len(found := sum(x.labels, [])) == self.steps), [])  # noqa: RUF017
+        joined = [list(itertools.chain(*network.labels)) for network in self.networks]
+        labels = next((found for found in joined if len(found) == self.steps), [])
         pitch = self.area.width / self.steps
         every = round_up((text_width(str(first + self.steps), 20) + 30) / pitch)
         ticks = [t for t in range(self.steps) if (first + t) % every == 0]

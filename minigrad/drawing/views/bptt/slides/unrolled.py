@@ -11,17 +11,27 @@ from minigrad.drawing.analysis.summaries import norm
 from minigrad.drawing.analysis.working import rounded, signed
 from minigrad.drawing.render.gradients import Arrows
 from minigrad.drawing.render.grids import draw_array
-from minigrad.drawing.render.lettering import text_width
+from minigrad.drawing.render.lettering import Run, text_width
 from minigrad.drawing.render.script import Script
 from minigrad.drawing.render.slide import BOTTOM, LEFT, RIGHT, Rect, Slide
-from minigrad.drawing.render.style import AMBER, BLUE, FAINT, GREY, INK, ORANGE, PANEL, WHITE
+from minigrad.drawing.render.style import (
+    AMBER,
+    BLUE,
+    FAINT,
+    GREY,
+    INK,
+    ORANGE,
+    PALE_BLUE,
+    PALE_ORANGE,
+    PANEL,
+    WHITE,
+)
 from minigrad.engine import Array
 
 from ..network import Network, Tier
 from . import band
-from .band import Band
 
-MOST_STEPS, MOST_ROWS, MOST_STATES = 7, 3, 2
+MOST_STEPS, MOST_ROWS, MOST_STATES = 6, 3, 2
 HEAD, RISE, FOOT, BETWEEN = 36, 46, 54, 8  # heights: the losses, an arrow, the inputs, in a tier
 
 
@@ -39,33 +49,40 @@ class UnrolledSlide:
     def __init__(self, network: Network, title: str) -> None:
         self.network, self.options = network, network.options
         self.signed = all(x[0].size == 1 for flow in network.rows for x in flow.values.values())
-        key = "Arrows give the norms of gradients. " * (not self.signed and self.options.backward)
-        key += "Grey cells are negative." * (not self.signed)
-        self.slide = Slide(title, f"{network.formula()}.  {key}")
+        self.slide = Slide(title, self._key())
         self.script = Script(self.options, "The network, unrolled in time")
-        weight = network.recurrent_weight(network.last) if len(network.rows) == 1 else None
-        weight = weight if self.options.backward else None
-        self.band = Band(network, network.last, weight, self.script) if weight else None
+        self.band = band.band_of(network, self.script)
         sizes = [size for flow in network.rows for size in flow.above]
         sizes += [norm(g) for flow in network.rows for x in flow.carried.values() for g in x]
         self.arrows = Arrows(sizes, widest=12)
 
         steps, tiers = sum(network.lengths), network.stages[0]
-        self.gap = 92 if steps > 5 else 116
+        self.gap = 100 if steps > 5 else 116
         self.pitch = min((RIGHT - LEFT + self.gap) / steps, 380)
         self.left = (LEFT + RIGHT + self.gap - steps * self.pitch) / 2
         bottom = BOTTOM - FOOT - (band.HEIGHT + 6 if self.band else 0)
         rows = sum(map(len, tiers))
         free = bottom - self.slide.top - HEAD - RISE * len(tiers) - BETWEEN * (rows - len(tiers))
-        self.height = min(free / rows, 330)
+        self.height = min(free / rows, 170 if self.signed else 330)
+        self.top = self.slide.top + (free - rows * self.height) / 2
         self.places: dict[Flow, Rect] = {}  # of each layer's first cell
         for i, stage in enumerate(network.stages):
-            left, y = self.left + sum(network.lengths[:i]) * self.pitch, self.slide.top + HEAD
+            left, y = self.left + sum(network.lengths[:i]) * self.pitch, self.top + HEAD
             for tier in reversed(stage):
                 y += RISE - BETWEEN
                 for flow in reversed(tier):
                     self.places[flow] = Rect(left, y + BETWEEN, self.pitch - self.gap, self.height)
                     y += self.height + BETWEEN
+
+    def _key(self) -> list[Run]:
+        runs = [Run(f"{self.network.formula()}    ")]
+        if self.options.forward:
+            runs.append(Run("the state    ", BLUE))
+        if self.options.backward:
+            runs.append(
+                Run("its gradient" + ("" if self.signed else "; on arrows, the norm"), ORANGE)
+            )
+        return [*runs, Run("    grey: negative", GREY)]
 
     def place(self, flow: Flow, t: int) -> Rect:
         return self.places[flow]._replace(left=self.places[flow].left + t * self.pitch)
@@ -121,21 +138,27 @@ class UnrolledSlide:
         largest = float(np.abs(everywhere[np.isfinite(everywhere)]).max(initial=0))
         if np.squeeze(array).ndim == 1 and room.height > room.width:
             array = array.reshape(-1, 1)
-        draw_array(self.slide, array, room, colour, cell=34, largest=largest)
+        draw_array(self.slide, array, room.grown(-2), colour, cell=40, largest=largest)
 
     def _forward(self, flow: Flow, t: int, tier: Tier) -> None:
         slide, place, name = self.slide, self.place(flow, t), next(iter(flow.states))
         symbol, skipped = self.network.symbol(name, flow, t), bool(flow.padded[t] == 1)
         slide.box(place, WHITE if skipped else PANEL, INK, 10, dashed=skipped)
-        heading = "padding" if skipped else f"{flow.kind or flow.name}: {symbol}"
-        heading = heading if text_width(heading, 20) <= place.width - 6 else symbol
+        for half, fill in zip(self._halves(flow, t), (PALE_BLUE, PALE_ORANGE), strict=True):
+            if self.options.forward if fill == PALE_BLUE else self.options.backward:
+                slide.box(half.grown(1), fill)
+        heading = "padding" if skipped else f"{flow.name}: {symbol}"
+        choices = heading, f"{flow.kind or flow.name}: {symbol}"
+        heading = next((x for x in choices if text_width(x, 20) <= place.width - 6), symbol)
         slide.text(place.x, place.top + 16, heading, 20, room=place.width - 6)
         moment = self.script.tell("forward", f"{flow.name}, step {flow.step_number(t)}: {symbol}")
         if self.options.forward:
             with slide.since(moment), slide.marking(tip=f"{flow.name}: {symbol}"):
                 self._array(flow.values[name][t], flow.values[name], self._halves(flow, t)[0], BLUE)
         if self._goes_on(flow, t):
-            slide.arrow(self._across(flow, t, place.bottom - 10 if self.options.backward else place.y))
+            slide.arrow(
+                self._across(flow, t, place.bottom - 10 if self.options.backward else place.y)
+            )
         if flow is tier[-1] and any(x.read[t] for x in tier) and self._has_above(flow):
             slide.arrow([(place.left + 14, place.top), (place.left + 14, place.top - RISE)])
 
@@ -159,10 +182,12 @@ class UnrolledSlide:
         moment = self.script.tell("forward", self.network.formula())
         if not values:
             first, last = self.place(flow, 0), self.place(flow, len(flow) - 1)
-            slide.box(Rect(first.left, slide.top, last.right - first.left, HEAD), PANEL, INK, 10)
-            slide.text((first.left + last.right) / 2, slide.top + HEAD / 2, "the loss")
+            slide.box(Rect(first.left, self.top, last.right - first.left, HEAD), PANEL, INK, 10)
+            slide.text((first.left + last.right) / 2, self.top + HEAD / 2, "the loss")
         for t in [t for t in range(len(flow)) if t in values or (values and flow.read[t])]:
-            box = Rect.around(self.place(flow, t).x, slide.top + HEAD / 2, self.pitch - self.gap, HEAD)
+            box = Rect.around(
+                self.place(flow, t).x, self.top + HEAD / 2, self.pitch - self.gap, HEAD
+            )
             box = box._replace(left=box.left - 8, width=box.width + 16)
             slide.box(box, PANEL, INK, 10, dashed=t not in values)
             texts = [self.network.symbol("L", flow, t) if t in values else "no loss"]
@@ -173,7 +198,10 @@ class UnrolledSlide:
                 slide.text(box.x, box.y, text, 22, INK if t in values else GREY, room=box.width - 4)
 
     def _number(self, gradient: Array, start: str = "", room: float = math.inf) -> str:
-        texts = [signed(gradient.item(), n) if self.signed else rounded(norm(gradient), n) for n in (2, 1)]
+        texts = [
+            signed(gradient.item(), n) if self.signed else rounded(norm(gradient), n)
+            for n in (2, 1)
+        ]
         tries = [start + text for text in texts] + texts
         return next((text for text in tries if text_width(text, 20) <= room), texts[-1])
 
@@ -190,8 +218,14 @@ class UnrolledSlide:
             if flow is tier[-1] and any(x.read[t] for x in tier) and self._has_above(flow):
                 size, x = math.hypot(*(other.above[t] for other in tier)), place.left + 40
                 self.arrows.draw(slide, [(x, place.top - RISE), (x, place.top)], size)
-                text = rounded(size) if len(tier) > 1 or not self.signed else self._number(flow.from_above[main][t])
-                slide.text(x + 16, place.top - RISE / 2, text, 20, ORANGE, "left", room=self.pitch - 56)
+                text = (
+                    rounded(size)
+                    if len(tier) > 1 or not self.signed
+                    else self._number(flow.from_above[main][t])
+                )
+                slide.text(
+                    x + 16, place.top - RISE / 2, text, 20, ORANGE, "left", room=self.pitch - 56
+                )
             if self._goes_on(flow, t):
                 self._carried(flow, t)
         if self.band:
@@ -208,7 +242,7 @@ class UnrolledSlide:
                 self.slide.text(middle, y - 8, "cut", 20, bold=True)
             elif gradient is not None:
                 self.arrows.draw(self.slide, way, norm(gradient))
-                start = f"{self.network.symbol(name, flow)}: " * (len(flow.states) > 1)
+                start = f"{self.network.symbol(name, flow)}: " if len(flow.states) > 1 else ""
                 text = self._number(gradient, start, self.gap - 4)
                 self.slide.text(middle, y - 21, text, 20, ORANGE, room=self.gap)
 
