@@ -1,4 +1,5 @@
 import shutil
+from xml.etree import ElementTree
 
 import pytest
 
@@ -42,3 +43,14 @@ def slide_faults(browser):
     """A function that lists what is wrong with a picture, a frame or a slide, in Chromium."""
     page = browser.new_page(viewport={"width": 1400, "height": 800})
     return lambda drawing: page.evaluate(FAULTS, drawing.svg())
+
+
+@pytest.fixture(name="texts")
+def texts_fixture():
+    """A function that lists the lines of text of a picture, a frame or a slide."""
+
+    def texts(drawing):
+        found = ElementTree.fromstring(drawing.svg()).iterfind(".//{*}text")
+        return ["".join(text.itertext()).replace("\xa0", " ") for text in found]
+
+    return texts

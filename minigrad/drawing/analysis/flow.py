@@ -116,11 +116,16 @@ class Flow:
         return np.zeros(len(self)) if self.mask is None else 1 - self.mask.mean(1)
 
     def decay(self) -> dict[str, float]:
-        """For each state, the geometric mean of ‖what a step passes back‖ / ‖what it got‖."""
+        """For each state, the geometric mean of ‖its gradient‖ / ‖that at the next step‖.
+
+        At a step that gets more from above, only what the next step passed back is counted.
+        """
         factors, shift = {}, 1 if self.backwards else -1
         for name, parts in self.carried.items():
+            norms, carried = self.norms(name), np.array([norm(g) for g in parts])
+            back = np.where((self.above > 0) | (carried == 0), carried, norms)
             with np.errstate(all="ignore"):
-                ratios = [norm(g) for g in parts] / np.roll(self.norms(name), shift)
+                ratios = back / np.roll(norms, shift)
             live = np.isfinite(ratios) & (ratios > 0) & (np.roll(self.padded, shift) < 1)
             if live.any():
                 factors[name] = float(np.exp(np.log(ratios[live]).mean()))

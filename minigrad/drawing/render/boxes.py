@@ -147,7 +147,7 @@ def card(
         drawn = []
         if arrays and (array := arrays.get(text)) is not None:
             drawn = [grid(array, BLUE if role == "value" else AMBER)]
-            if _is_small(array):  # the grid says it all
+            if _is_small(array) and (kind, role) != ("gate", "value"):  # a gate keeps its mean
                 text = f"({dimensions(array.shape)})" if role == "value" else before_number(text)
         cells += [(f'bgcolor="{ROLES[role][0]}"', x) for x in (inked(text, ROLES[role][1]), *drawn)]
     return table(cells, f'border="1" color="{ALARM if kind == "fault" else GREY}"')

@@ -61,7 +61,7 @@ def graph_slide(
     arrows = {j: x for j, x in enumerate(scene.arrows) if x.source in boxes and x.target in boxes}
     if len(boxes) > MOST_BOXES:
         return None
-    slide = Slide(scene.title, scene.subtitle, lines)
+    slide = Slide(scene.title, scene.showing(options).subtitle, lines)
     leaving = Counter(arrow.source for arrow in scene.arrows if arrow.norm is not None)
     for room in ROOMS:
         rows = {i: list(_rows(box, room, options)) for i, box in boxes.items()}

@@ -47,12 +47,25 @@ def fit_array(array: ArrayLike, room: Rect, cell: float = 56, digits: int = 2) -
     kind, side = "heat", min(wide, high, cell)
     size = side, side
     if high >= ROW and wide >= SMALLEST:
-        needed = 12 + max(text_width(rounded(x, digits), SMALLEST) for x in matrix.flat)
+        needed = _needed(_texts(matrix, digits, wide))
         if needed <= wide:
             kind, size = "numbers", (max(side, min(1.15 * needed, wide)), max(side, ROW))
     if kind == "heat":  # a long row or column of cells stays thick enough to see
         size = max(side, min(wide, ROW / columns)), max(side, min(high, ROW / rows))
     return Grid(kind, Rect.around(room.x, room.y, columns * size[0], rows * size[1]), rows, columns)
+
+
+def _texts(matrix: Array, digits: int, room: float) -> list[str]:
+    """The elements in print. If small ones take too much room, all get the largest's decimals."""
+    texts, largest = [rounded(x, digits) for x in matrix.flat], _largest(matrix)
+    if _needed(texts) <= room or not 0.01 <= largest < 1000 or not np.isfinite(matrix).all():
+        return texts
+    decimals = digits + (largest < 0.1)
+    return [f"{x:z.{decimals}f}".replace("-", "−") if x else "0" for x in matrix.flat]
+
+
+def _needed(texts: list[str]) -> float:
+    return 12 + max(text_width(text, SMALLEST) for text in texts)
 
 
 def draw_array(
@@ -87,7 +100,8 @@ def draw_array(
     draw_heat(slide, np.where(visible, matrix, 0), grid.place, colour, largest / paler)
     if grid.kind == "numbers":
         places = [(i, j) for i, j in np.argwhere(visible).tolist()]
-        _write_numbers(slide, grid, {place: rounded(matrix[place], digits) for place in places})
+        texts = _texts(matrix, digits, room.width / grid.columns)
+        _write_numbers(slide, grid, {(i, j): texts[i * grid.columns + j] for i, j in places})
     return grid
 
 

@@ -134,7 +134,7 @@ def test_outputs_that_are_fed_back_keep_their_own_losses():
             h = mg.tanh(y @ w + h @ u)
         y = mg.softmax(h @ v)
         losses.append(-mg.log(y[0]))
-    picture = mg.draw_bptt(sum(losses))
+    picture = mg.draw_bptt(sum(losses), detail="full")
     assert {"ŷ₁", f"loss L₂ = {number(losses[1].item(), 3)}"} <= set(texts(picture, "t1"))
     sum(losses).backward()
     assert texts(picture, "total")[0] == f"‖∂L/∂W‖ = {shown(v.grad)}"
@@ -158,7 +158,7 @@ def test_each_step_gets_the_part_that_its_own_use_of_the_head_sends_back(counted
     copies = [mg.Variable(v) for _ in range(3)]  # one for each step, to get the parts apart
     sampled(copies).backward()
     total = sum(copy.grad for copy in copies)
-    picture = mg.draw_bptt(sampled([mg.Variable(v)] * 3))
+    picture = mg.draw_bptt(sampled([mg.Variable(v)] * 3), detail="full")
     for t, copy in enumerate(copies):
         share = np.vdot(copy.grad, total) / np.vdot(total, total)
         wanted = f"{round(100 * share)}% · norm {shown(copy.grad)}".replace("-", "−")
@@ -172,7 +172,7 @@ def test_the_course_flips_only_an_update_gate_that_weighs_the_old_state(weighs_o
         with mg.scope("gru", t=t, kind="GRU"):
             z, new = mg.sigmoid(w).named("update"), mg.tanh(w + h)
             h = z * h + (1 - z) * new if weighs_old else z * new + (1 - z) * h
-    found = texts(mg.draw_bptt(h.sum(), notation="course"), "t0", "cell")
+    found = texts(mg.draw_bptt(h.sum(), notation="course", detail="full"), "t0", "cell")
     assert found[1:3] == ["Γu", "0.27" if weighs_old else "0.73"]
 
 

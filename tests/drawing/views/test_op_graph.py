@@ -10,6 +10,7 @@ import minigrad as mg
 from minigrad import layers
 from minigrad.drawing.analysis.summaries import RunningSum
 from minigrad.drawing.analysis.text import number
+from minigrad.drawing.analysis.working import rounded
 from minigrad.engine.sparse import Piece
 
 NAMES = ["<in> <out>", "dir\\", "a\\Nb", "R&amp;D", "w:0", "a<b", "Γ⟨t⟩", '{0} "q" $x']
@@ -181,7 +182,7 @@ def test_inside_an_lstm_step():
     assert set(boxes(picture, "gate")) == {"input₂", "forget₂", "candidate₂", "output₂"}
     assert inside["c₂"][0] == "forget₂ · c₁ + input₂ · candidate₂"
     assert inside["forget₂"][1] == f"(2×5) mean {number(flow.gates['forget'][1].mean())}"
-    assert inside["h₂"][-1] == f"∇ norm {number(flow.norms('h')[1])}"
+    assert inside["h₂"][-11:] == ["∇", *map(rounded, flow.states["h"][1].flat)]
     part = np.linalg.norm(flow.weights["recurrent_kernel"][1])
     assert f"◀ {number(part)}" in boxes(picture, "arrow")
     assert len(boxes(mg.draw_step(loss, 1, fold="op"))) > len(inside)

@@ -59,10 +59,10 @@ class Operands:
             other = self._elsewhere(node, i)
             changes = other is not None and self._state(other) is None and not _same(other, x)
             return Meaning("input" if changes else "constant")
-        if x in self.shared or isinstance(x, Variable):
-            return Meaning("weight", x.name)
         if len(self.loop.steps) == 1 and (name := self._only_steps_states().get(x)):
             return Meaning("state", name)
+        if x in self.shared or isinstance(x, Variable):
+            return Meaning("weight", x.name)
         again = len({self.step[user] for user in self.outside.get(x, [])[:50]}) > 1
         is_factor = again and not x.requires_grad and op_name(node) == "multiply"  # as in dropout
         return Meaning("constant" if is_factor or x.role == "mask" else "input", x.name)
@@ -100,7 +100,7 @@ class Operands:
             return {}
         shapes = {nodes[0].shape for nodes in self.loop.states.values() if nodes[0] is not None}
         read = [x for x in self.outside if x.shape in shapes and not x.role]
-        read = [x for x in read if not isinstance(x, Variable)]
+        read = [x for x in read if not isinstance(x, Variable) and not (x.op and is_weight(x))]
         return dict(zip(read, self.loop.states, strict=False))
 
 

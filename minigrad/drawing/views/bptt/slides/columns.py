@@ -43,7 +43,7 @@ class Columns:
                 slide.text(left, y, text, size, BLUE, "left", bold=True)
 
     def table(self, place: Rect, columns: list[tuple[str, Array, str]], moment: int) -> None:
-        """Some arrays side by side, each with its name and ink. The last is a loss, with no sign."""
+        """Some arrays side by side, each with its name and ink. The last, a loss, has no sign."""
         slide, width, top = self.slide, place.width / len(columns), place.top + 32
         for i, (name, values, ink) in enumerate(columns):
             left = place.left + i * width

@@ -23,6 +23,9 @@ def equations(network: Network, readouts: dict[int, Readout]) -> list[Run]:
     parts = [x for x in cell.parts if any(x is exit.part for exit in cell.exits)] if cell else []
     items = [Run(f"{part.symbol} = {part.formula}") for part in parts]
     symbols = {x: notation.symbol(name, "t", network.course) for x, name in graph.state.items()}
+    if len(layers := network.losses.layers()) == 1:  # its kernel is not the cell's
+        clashing = (x for x in network.losses.weights if x.name in flow.parts)
+        symbols |= {x: f"{layers[0]}.{x.name}" for x in clashing if flow.cell_parts}
     for readout in list(readouts.values())[-1:]:
         if readout.node is not None and (formula := text_of(output_formula(readout.node, symbols))):
             items.append(Run(f"{notation.symbol('ŷ', 't', network.course)} = {formula}"))

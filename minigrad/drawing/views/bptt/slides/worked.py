@@ -163,7 +163,10 @@ class WorkedSlide:
             return
         columns = [("loss", np.array(losses[t]), INK)]
         if readout := self.readouts.get(t):
-            columns[:0] = [("ŷ", readout.output, BLUE), ("target y", readout.target, INK)]
+            columns[:0] = [
+                ("ŷ", readout.output, BLUE),
+                ("target y" if head.width > 270 else "y", readout.target, INK),
+            ]
         caption = ", ".join(f"{name} = {in_a_line(values)}" for name, values, _ in columns)
         moment = self.script.tell("forward", f"Step {self.flow.step_number(t)}: {caption}")
         self.columns.table(head, columns, moment)
