@@ -202,7 +202,8 @@ class Slide:
         """The slide as it is at one moment."""
         frame = copy.copy(self)
         frame.caption = caption
-        frame.marks = [mark._replace(stays=True) for mark in self.marks if moment in mark.moments]
+        shown = (mark for mark in self.marks if moment in mark.moments)
+        frame.marks = [mark if mark.stays else mark._replace(stays=True) for mark in shown]
         return frame
 
     # Writing out

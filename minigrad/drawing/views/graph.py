@@ -60,7 +60,7 @@ def draw_graph(
 
     def page() -> str:
         scene = stepped().showing(options)
-        return graph_page(graph_of(scene), scene, insides_of(snapshot, groups))
+        return graph_page(graph_of(scene), scene, insides_of(snapshot, groups, show))
 
     frames = functools.cache(lambda: scene_frames(stepped(), options))
     if not slide:

@@ -100,7 +100,7 @@ class Operands:
             return {}
         shapes = {nodes[0].shape for nodes in self.loop.states.values() if nodes[0] is not None}
         read = [x for x in self.outside if x.shape in shapes and not x.role]
-        read = [x for x in read if not isinstance(x, Variable) and not (x.op and is_weight(x))]
+        read = [x for x in read if not any(isinstance(y, Variable) for y in (x, *x.inputs))]
         return dict(zip(read, self.loop.states, strict=False))
 
 

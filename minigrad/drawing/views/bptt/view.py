@@ -81,7 +81,7 @@ def draw_bptt(
             return Picture(drawing, lambda: frames_page(title, frames), lambda: frames)
         if len(networks) > 1:
             return Picture(_draw(networks, detail, title, WIDEST).graph, None, lambda: frames)
-        page = stepper_of(_draw(networks, detail, "", SCREEN).graph, networks[0])
+        page = stepper_of(_draw(networks, detail, "", SCREEN).graph, networks[0], title)
         if detail == "auto" and worked.fits(networks[0]):
             return Picture(drawing, page, lambda: frames)
         return Picture(_draw(networks, detail, title, WIDEST).graph, page, lambda: frames)

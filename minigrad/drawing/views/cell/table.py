@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from minigrad.drawing.analysis.inside.cell import Cell
 from minigrad.drawing.render.grids import draw_array
-from minigrad.drawing.render.lettering import Run
+from minigrad.drawing.render.lettering import Run, wrapped
 from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.slide import BOTTOM, LEFT, RIGHT, Rect, Slide
 from minigrad.drawing.render.style import AMBER, BLUE, GREY, ORANGE, PANEL
@@ -30,7 +30,8 @@ def draw_table(slide: Slide, cell: Cell, story: Story, options: Options) -> None
         row = Rect(LEFT, top + i * height, RIGHT - LEFT, height - 3)
         slide.box(row, PANEL, None, 6)
         text = [Run(part.symbol, bold=True), Run(f" = {part.formula}" if part.formula else "")]
-        slide.paragraph(Rect.around((LEFT + left) / 2, row.y, left - LEFT - 24, 51), text, 20)
+        lines = wrapped(text, 20, left - LEFT - 24, 2)
+        slide.paragraph(Rect(LEFT + 12, row.y - 12.5 * len(lines), left - LEFT - 24, 51), text, 20)
         for j, (what, _, fill) in enumerate(columns):
             if (array := part.value if what == "value" else part.gradient) is not None:
                 with slide.since(story.when[what, part]):
