@@ -122,5 +122,5 @@ def lstm(draws: Draws) -> Problem:
     )
     loss = half_squared_error(draws.array([-1, 1], 1, 1), h)
     problem = gradient_problem("One step of an LSTM", [story], loss)
-    problem.worked_figure = lambda: drawing.draw_step(loss)
+    problem.worked_figure = lambda: drawing.draw_step(loss, fold="equation")
     return problem
