@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from gallery_figures import FIGURES
 from matplotlib.figure import Figure
 from PIL import Image  # comes with matplotlib
 
@@ -86,14 +87,44 @@ def bptt_encoder_decoder():
     return mg.draw_bptt(loss, labels={"encoder": "je suis là", "decoder": "<s> I am here"})
 
 
-def op_graph():
+def bptt_slide():
+    u, v, h, loss = mg.Variable(0.5, name="u"), mg.Variable(2.0, name="v"), 2.0, 0
+    for t, (x, y) in enumerate([(3.0, 6.0), (1.0, 9.0), (-2.0, -5.0)]):
+        with mg.scope("rnn", t=t):
+            h = (x + u * h).named("h")
+        loss = loss + 0.5 * (v * h - y) ** 2
+    return mg.draw_bptt(
+        loss, slide=True, title="Backpropagation through time: the gradients add up"
+    )
+
+
+def bptt_slide_deep():
+    words = ["the", "cat", "sat", "down", "again"]
+    loss = next_token(words, lstm("LSTM 1"), lstm("LSTM 2"), epochs=8)
+    return mg.draw_bptt(loss, labels=words[:-1], slide=True)
+
+
+def op_graph(**options):
     w, b = mg.Variable(0.5, name="w"), mg.Variable(1.0, name="b")
     y = mg.tanh(w * mg.Tensor(2.0, name="x") + b).named("y")
-    return mg.draw(((y - 1) ** 2).named("L"))
+    return mg.draw(((y - 1) ** 2).named("L"), **options)
+
+
+def op_graph_slide():
+    return op_graph(slide=True)
+
+
+def one_unit(layer):
+    return ((layer(np.array([[[1.5], [-2.0], [1.0]]])) - 1) ** 2).sum()
 
 
 def step():
-    return mg.draw_step(next_token("hello", lstm("lstm"), epochs=8), t=2)
+    return mg.draw_step(one_unit(lstm("lstm", 1)), t=1)
+
+
+def step_gru():
+    gru = layers.GRU(1, return_sequences=True, reset_after=False, name="gru")
+    return mg.draw_step(one_unit(gru), t=1, notation="course")
 
 
 def model_view():
@@ -150,7 +181,8 @@ def save(picture, path):
 
 GALLERY = [
     *(bptt, bptt_compared, bptt_followed, bptt_course, bptt_bidirectional, bptt_encoder_decoder),
-    *(op_graph, step, model_view, neurons, plot_sheet),
+    *(bptt_slide, bptt_slide_deep, op_graph, op_graph_slide, step, step_gru),
+    *(model_view, neurons, plot_sheet, *FIGURES),
 ]
 
 if __name__ == "__main__":

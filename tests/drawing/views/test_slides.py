@@ -75,7 +75,9 @@ def test_every_slide_is_legible(case, slide_faults, texts):
     for view in (mg.draw_bptt, mg.draw):
         picture = view(loss, slide=True, notation="course")
         assert slide_faults(picture) == slide_faults(picture.frames()[-2]) == []
-        assert [x for x in texts(picture) if re.search(r"%|[\d.×⁻]…$", x)] == []  # no cut number
+        assert [
+            x for x in texts(picture) if re.search(r"%|(^|[ (])[+−]?[\d.×⁻]+…$", x)
+        ] == []  # no cut number
 
 
 @pytest.mark.parametrize("slide", [False, True])

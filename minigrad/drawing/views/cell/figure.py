@@ -52,7 +52,7 @@ class Figure:
         self.stretches = [x for part in cell.parts for x in self._stretches(part)]
         sizes = (self._size(x.gradient) for x in self.stretches if x.gradient is not None)
         self.arrows = Arrows(sizes, widest=15)
-        self.taken = [place.grown(3) for place in self.places.values()]  # no label goes there
+        self.taken = [place.grown(1) for place in self.places.values()]  # no label goes there
         for path in layout.paths.values():
             self.taken += [between(a, b).grown(GAP - 6) for a, b in itertools.pairwise(path)]
 

@@ -18,7 +18,7 @@ from minigrad.drawing.render.wires import Router
 
 FIRST, LAST = 215, 1085  # the columns lie between these
 LAYERS, BUS = 3, 4  # the rows under those of the rails and the ops
-ROWS, ROWS_WITHOUT_LAYERS = (208, 294, 378, 484, 610), (270, 360, 450, 520, 550)
+ROWS, ROWS_WITHOUT_LAYERS = (208, 292, 376, 484, 610), (270, 360, 450, 520, 550)
 ROUND, LAYER_HEIGHT = 52, 98
 FLOOR = 655  # where an input comes in
 MOST_PARTS = 24
