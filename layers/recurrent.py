@@ -71,7 +71,7 @@ class SimpleRNN(BuiltInRNN):
         return_state: Whether to return the last states too, after the output.
         go_backwards: Whether to read from the end. The outputs stay in that order.
         stateful: Whether each batch starts from the states that the last one ended on.
-        unroll: A hint for Keras, should it open the saved model. Here the loop is always unrolled.
+        unroll: Whether a compiled program has every step written out, which is slow to compile.
         seed: Where the layer's random numbers start; by default drawn from the global stream.
         zero_output_for_mask: Whether a masked step outputs zeros, and not the output before it.
         truncate: With k, the states flow on but their gradients stop after every k steps.
@@ -143,7 +143,7 @@ class LSTM(BuiltInRNN):
         return_state: Whether to return the last states too, after the output.
         go_backwards: Whether to read from the end. The outputs stay in that order.
         stateful: Whether each batch starts from the states that the last one ended on.
-        unroll: A hint for Keras, should it open the saved model. Here the loop is always unrolled.
+        unroll: Whether a compiled program has every step written out, which is slow to compile.
         zero_output_for_mask: Whether a masked step outputs zeros, and not the output before it.
         truncate: With k, the states flow on but their gradients stop after every k steps.
         **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
@@ -216,7 +216,7 @@ class GRU(BuiltInRNN):
         return_state: Whether to return the last states too, after the output.
         go_backwards: Whether to read from the end. The outputs stay in that order.
         stateful: Whether each batch starts from the states that the last one ended on.
-        unroll: A hint for Keras, should it open the saved model. Here the loop is always unrolled.
+        unroll: Whether a compiled program has every step written out, which is slow to compile.
         reset_after: Whether the reset gate acts after the product, `r · (h U + b)`, or before it,
             `(r · h) U`.
         zero_output_for_mask: Whether a masked step outputs zeros, and not the output before it.
@@ -290,7 +290,7 @@ class SimplifiedGRU(BuiltInRNN):
         return_state: Whether to return the last states too, after the output.
         go_backwards: Whether to read from the end. The outputs stay in that order.
         stateful: Whether each batch starts from the states that the last one ended on.
-        unroll: A hint for Keras, should it open the saved model. Here the loop is always unrolled.
+        unroll: Whether a compiled program has every step written out, which is slow to compile.
         zero_output_for_mask: Whether a masked step outputs zeros, and not the output before it.
         truncate: With k, the states flow on but their gradients stop after every k steps.
         **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from minigrad import ops
 from minigrad.common.checks import count, optional
 from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor, Variable, scope, tree
+from minigrad.ops.loops import Turn, loop
 
 from .base import checks, options
 from .base.checks import Shape
@@ -45,7 +48,7 @@ class RNN(Layer):
         return_state: Whether to return the last states too, after the output.
         go_backwards: Whether to read from the end. The outputs stay in that order.
         stateful: Whether each batch starts from the states that the last one ended on.
-        unroll: A hint for Keras, should it open the saved model. Here the loop is always unrolled.
+        unroll: Whether a compiled program has every step written out, which is slow to compile.
         zero_output_for_mask: Whether a masked step outputs zeros, and not the output before it.
         truncate: With k, the states flow on but their gradients stop after every k steps.
         **kwargs: The options of every `Layer`, such as `name`, `dtype` and `trainable`.
@@ -69,6 +72,7 @@ class RNN(Layer):
     return_sequences: bool
     return_state: bool
     go_backwards: bool
+    unroll: bool
     zero_output_for_mask: bool
 
     def __init__(
@@ -150,20 +154,24 @@ class RNN(Layer):
         if "noise" in takes and training:
             extras["noise"] = self.cell.draw_noise(batch)
 
-        outputs = []
-        held: Any = 0.0  # what a masked step outputs
-        for done, t in enumerate(range(length)[:: -1 if self.go_backwards else 1]):
-            with scope(self.name, t=t, kind=type(self).__name__):
-                if self.truncate and done and done % self.truncate == 0:
-                    states = [ops.stop_gradient(state) for state in states]
-                    held = ops.stop_gradient(held) if isinstance(held, Tensor) else held
-                real = None if mask is None else mask[:, t].reshape(batch, 1)
-                states, held, output = self._step(states, held, sequences[:, t], real, extras)
-                outputs.append(output)
+        done = np.arange(length)[:: -1 if self.go_backwards else 1]  # before the step at each t
+        cuts = (done > 0) & (done % (self.truncate or length) == 0)
 
+        def step(carry: Any, turn: Turn) -> tuple[Any, Tensor]:
+            states, held = carry  # `held` is what a masked step outputs
+            with scope(self.name, t=turn.t, kind=type(self).__name__):
+                if self.truncate:
+                    states = [turn.cut(state, cuts) for state in states]
+                    held = turn.cut(held, cuts) if isinstance(held, Tensor) else held
+                real = None if mask is None else turn.item(mask, axis=1).reshape(batch, 1)
+                return self._step(states, held, turn.item(sequences, axis=1), real, extras)
+
+        axis = 1 if self.return_sequences else None
+        (states, _), result = loop(
+            step, (states, 0.0), length, self.go_backwards, axis, self.unroll
+        )
         for variable, state in zip(self.states, states, strict=False):
             variable.assign(state)
-        result = ops.stack(outputs, axis=1) if self.return_sequences else outputs[-1]
         if not self.return_state:
             return result
         return result, *(
@@ -172,14 +180,14 @@ class RNN(Layer):
 
     def _step(
         self, states: list[Tensor], held: Any, x: Tensor, real: Tensor | None, extras: Any
-    ) -> tuple[list[Tensor], Any, Tensor]:
+    ) -> tuple[Any, Tensor]:
         """One step: the new states and held output, and the output. `real` is False at padding."""
         x.name, x.role = "x", "input"
         output, new_states = self._call_cell(x, states, extras)
         if real is not None:
             output, new_states = _skip_padding(real.named("mask"), output, held, new_states, states)
             held = 0.0 if self.zero_output_for_mask else output
-        return new_states, held, output
+        return (new_states, held), output
 
     def _call_cell(
         self, x: Tensor, states: list[Tensor], extras: Any

@@ -15,11 +15,12 @@ from .backends import Backend, native_runner
 from .backends.numpy_source import NumPyRunner
 from .kernels import batch, cutting, fuse, lower, memory, padding, parts, routines, schedule, tiling
 from .kernels.printing import listing
-from .passes import pruning, stacking
+from .passes import hoisting, pruning, stacking
 from .program import Program
 from .target import Target
 
 PASSES: dict[str, Callable[[Any, Target], Any]] = {
+    "hoist": hoisting.hoist,  # a product that a loop adds up is done after it, for all turns
     "stack": stacking.stack,  # a sum of many products becomes one long product
     "prune": pruning.prune,  # steps that nothing needs are dropped
     "lower": lower.lower,  # ops become statements over views of buffers
@@ -31,6 +32,7 @@ PASSES: dict[str, Callable[[Any, Target], Any]] = {
     "slice_batch": batch.slice_batch,  # a large batch is taken in slices that fit the cache
     "split_sums": batch.split_sums,  # a long sum becomes one partial sum for each thread
     "encode": routines.encode,  # kernels that differ only in addresses share a routine
+    "gather_loops": routines.gather_loops,  # the calls of a loop become one call
     "cut": cutting.cut,  # each call is cut along one axis, for the threads
     "schedule": schedule.schedule,  # calls go into phases, between which the threads wait
     "allocate": memory.allocate,  # each buffer gets a place in one block of memory
@@ -48,9 +50,9 @@ def run(program: Program, target: Target, until: str) -> Any:
     return form
 
 
-def compile(program: Program, backend: type[Backend]) -> Backend:
+def compile(program: Program, backend: type[Backend], sibling: Backend | None = None) -> Backend:
     """Put a program through the passes that a back end needs, and make it ready to run."""
-    return backend(run(program, backend.target(config.threads()), backend.last_pass))
+    return backend(run(program, backend.target(config.threads()), backend.last_pass), sibling)
 
 
 def printed(program: Program, name: str, stage: str | None = None) -> str:

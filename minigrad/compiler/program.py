@@ -1,4 +1,4 @@
-"""A traced function as plain data: a flat list of ops, with no loops, branches or objects."""
+"""A traced function as plain data: a flat list of ops, with no branches or objects."""
 
 from __future__ import annotations
 
@@ -10,6 +10,14 @@ import numpy as np
 
 from minigrad.engine import Array, Op
 from minigrad.ops.reductions import SHORT_SUM
+
+
+@dataclass(eq=False, frozen=True, slots=True)
+class Loop:
+    """A turn for each position from 0 to `length - 1`, or the other way. See loops.py."""
+
+    length: int
+    reverse: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -24,6 +32,7 @@ class Value:
     params: dict[str, Any] = field(default_factory=dict)
     constant: Array | None = None
     name: str | None = None
+    loop: Loop | None = None  # if each turn of one computes it anew
 
     @property
     def size(self) -> int:
@@ -51,6 +60,12 @@ def compact(array: Array) -> Array:
     return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
 
 
+def is_usual(step: Value) -> bool:
+    """Whether it has no empty array, float16, long double or uint64, which are left to NumPy."""
+    values = [step, *[x for x in step.inputs if isinstance(x, Value)]]
+    return all(x.dtype.char not in "egLQ" and 0 not in x.shape for x in values)
+
+
 def is_long_sum(step: Value) -> bool:
     """Whether a sum has so many terms for each result that plain float32 adding would drift."""
     return bool(step.inputs[0].size > SHORT_SUM * step.size)
@@ -60,6 +75,8 @@ def fills_exactly(scatter: Value) -> bool:
     """Whether the pieces of a scatter fill it exactly, so that nothing needs adding or zeroing."""
     if sum(piece.size for piece in scatter.inputs) != scatter.size:
         return False
+    if len(scatter.inputs) == 1:
+        return True
     covered = np.zeros(scatter.shape, bool)
     for index in scatter.params["indices"]:
         covered[index] = True

@@ -123,6 +123,7 @@ def _length(xs: Any, length: int | None) -> int:
     lengths = {shape[0] for shape in shapes} | ({length} if length is not None else set())
     if len(lengths) != 1 or min(lengths) < 1:
         raise ValueError(
-            f"scan needs one number of turns, at least 1, but got {length=} and xs of shapes {shapes}."
+            f"scan needs one number of turns, at least 1, but got {length=} "
+            f"and xs of shapes {shapes}."
         )
     return lengths.pop()

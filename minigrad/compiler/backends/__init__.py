@@ -29,7 +29,8 @@ class Backend(Protocol):
     def source(form: Any, name: str) -> str:
         """The text that it would run."""
 
-    def __init__(self, form: Any) -> None: ...
+    def __init__(self, form: Any, sibling: Backend | None = None) -> None:
+        """`sibling` is another program of the same function, with which it may share memory."""
 
     def run(
         self, arguments: list[Array], state: list[Array]

@@ -13,6 +13,7 @@ import numpy as np
 from minigrad.engine import Array, Op
 from minigrad.ops.indexing import fill
 
+from .. import loops
 from ..program import Program, Value, fills_exactly, guard, is_long_sum
 from ..target import Target
 
@@ -21,7 +22,7 @@ LARGE = 1000  # elements; a smaller array is written about in the plainest way, 
 # fmt: off
 _SPELLINGS = {
     "add": "{0} + {1}", "subtract": "{0} - {1}", "multiply": "{0} * {1}", "divide": "{0} / {1}",
-    "power": "{0} ** {1}", "negative": "-{0}", "matmul": "{0} @ {1}",
+    "power": "{0} ** {1}", "negative": "-{0}", "item": "{0}[t]", "matmul": "{0} @ {1}",
     "equal": "{0} == {1}", "not_equal": "{0} != {1}", "less": "{0} < {1}", "greater": "{0} > {1}",
     "less_equal": "{0} <= {1}", "greater_equal": "{0} >= {1}", "invert": "~{0}",
     "bitwise_and": "{0} & {1}", "bitwise_or": "{0} | {1}", "bitwise_xor": "{0} ^ {1}",
@@ -42,7 +43,7 @@ class _Printer:
 
     def __init__(self) -> None:
         self.names: dict[Value, str] = {}
-        self.counts: dict[str, int] = {"np": 1, "Op": 1}
+        self.counts: dict[str, int] = {"np": 1, "Op": 1, "t": 1, "range": 1, "reversed": 1}
         self.functions: dict[Op, str] = {}
         self.namespace: dict[str, Any] = {}  # what cannot be written out: tables and users' ops
         self.header = ["import numpy as np"]
@@ -52,12 +53,14 @@ class _Printer:
         name = self.identifier(name)
         inputs = [self.define(x, "x") for x in program.arguments]
         inputs += [self.define(x, "state") for x in program.state]
-        last_use = {x: step for step in program.steps for x in step.inputs}
+        parts = loops.blocks(program)
+        reads = [[x for step in _steps(part) for x in step.inputs] for part in parts]
+        last_use = {x: i for i, inputs in enumerate(reads) for x in inputs}
         ends = {*program.results, *program.updates.values()}
         body = []
-        for step in program.steps:
-            body += self.statement(step)
-            done = [x for x in dict.fromkeys(step.inputs) if last_use[x] is step and x not in ends]
+        for i, part in enumerate(parts):
+            body += self.loop(part) if isinstance(part, loops.Body) else self.statement(part)
+            done = [x for x in dict.fromkeys(reads[i]) if last_use[x] == i and x not in ends]
             large = [x for x in done if isinstance(x, Value) and x.op and x.size > LARGE]
             if names := [self.names[x] for x in large]:  # free their memory after the last use
                 body.append(f"del {', '.join(names)}")
@@ -108,6 +111,23 @@ class _Printer:
         self.namespace[name] = array
         return f"# {name} is a constant {array.dtype.name} array of shape {array.shape}."
 
+    def loop(self, body: loops.Body) -> list[str]:
+        """A `for` statement, after the lines that start its carries and its results."""
+        before = [f"{self.define(x, 'carry')} = {self.operand(x.inputs[0])}" for x in body.carries]
+        inside = [line for step in body.steps for line in self.statement(step)]
+        for step in body.outputs:
+            name, x = self.define(step, f"v{step.number}"), self.operand(step.inputs[0])
+            if step.op is not loops.last:
+                before.append(f"{name} = np.zeros({step.shape}, np.{step.dtype.name})")
+            inside.append(
+                name + {loops.stacked: "[t] = ", loops.total: " += "}.get(step.op, " = ") + x
+            )
+        if pairs := [map(self.operand, step.inputs) for step in body.hand_ons]:
+            inside.append(" = ".join(", ".join(side) for side in zip(*pairs, strict=True)))
+        turns = f"range({body.loop.length})"
+        head = f"for t in {f'reversed({turns})' if body.loop.reverse else turns}:"
+        return [*before, head, *[f"    {line}" for line in inside]]
+
     def statement(self, step: Value) -> list[str]:
         op, params, inputs = step.op, step.params, [self.operand(x) for x in step.inputs]
         assert op is not None
@@ -144,6 +164,12 @@ class _Printer:
                 self.header.insert(1, "from minigrad.engine import Op")
             self.header.append(f"{alias} = Op.builtin[{op.name!r}].forward")
         return self.functions[op]
+
+
+def _steps(part: Value | loops.Body) -> list[Value]:
+    if isinstance(part, Value):
+        return [part]
+    return [*part.carries, *part.steps, *part.outputs, *part.hand_ons]
 
 
 def _has_better_forward(kind: str, step: Value) -> bool:
@@ -188,7 +214,7 @@ class NumPyRunner:
     def source(form: Program, name: str) -> str:
         return _Printer().text(form, name)
 
-    def __init__(self, form: Program) -> None:
+    def __init__(self, form: Program, sibling: object = None) -> None:
         printer = _Printer()
         code = compile(printer.text(form, "program"), "<minigrad program>", "exec")
         exec(code, printer.namespace)

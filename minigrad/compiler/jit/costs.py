@@ -29,4 +29,7 @@ def break_even(program: Program) -> float:
     """The number of eager calls that take as long as compiling the program."""
     kinds = len({(step.op, step.shape) for step in program.steps})  # repeats share their kernels
     compiling = 55_000 + 1_300 * kinds + 60 * len(program.steps)
-    return max(FEWEST_CALLS, compiling / (100 + sum(map(eager, program.steps))))
+    return max(
+        FEWEST_CALLS,
+        compiling / (100 + sum(eager(x) * (x.loop.length if x.loop else 1) for x in program.steps)),
+    )

@@ -7,7 +7,7 @@ import gc
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,13 +18,15 @@ from minigrad.engine import Array, Tensor, mode, tree
 from minigrad.engine.undo import Undo
 
 from .. import pipeline
+from ..backends.numpy_source import NumPyRunner
 from ..results import JIT, as_arrays, as_tensors, mount, riders, without_graph
 from ..trace import Trace, TraceError, trace
 from . import costs
 from .arguments import Call, settings
 from .assumptions import Assumptions
 from .observer import Observer, described
-from .sketch import NotWorthIt, Sketcher
+from .rolling import Roller
+from .sketch import NeedsValues, NotWorthIt
 from .variant import Variant
 
 MOST_SIGNATURES = 512  # that are counted
@@ -134,7 +136,14 @@ class Compiled:
         `stage` asks for it at another point on its way to machine code, such as "trace" or "llvm".
         """
         name = getattr(self.function, "__name__", "program")
-        return pipeline.printed(self._trace(Call(args, kwargs))[0].program, name, stage)
+        call = Call(args, kwargs)
+        with suppress(Exception, NeedsValues):  # a trace with real values will say what is wrong
+            traced = self._trace(call, np.inf)[0]
+            state = [x._value for x in traced.state]
+            state += [x._grad for x, had in traced.grads_read.items() if had]
+            if NumPyRunner(traced.program).run(call.arrays, state):
+                return pipeline.printed(traced.program, name, stage)
+        return pipeline.printed(self._trace(call)[0].program, name, stage)
 
     def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
         def as_traced(x: Any) -> Any:
@@ -167,13 +176,9 @@ class Compiled:
                     return
                 yield new
                 signature = self.signatures[call.key]
-                if not self._may_sketch(signature):
+                if signature.needs_values:
                     return
                 signature.needs_values, signature.variants = True, signature.variants[1:]
-
-    def _may_sketch(self, signature: _Signature) -> bool:
-        """Under an explicit `jit`, the user may print values in the trace, so they are real."""
-        return self.when == "auto" and not signature.needs_values
 
     def _compile(self, call: Call, planned: int) -> Variant | None:
         signature = self.signatures.setdefault(call.key, _Signature())
@@ -192,14 +197,14 @@ class Compiled:
 
     def _build(self, call: Call, signature: _Signature, calls: float) -> Variant | None:
         seeds = Undo([random.stream().state])  # a layer that is made in a trace takes a seed
-        sketching = self._may_sketch(signature)
+        sketching = not signature.needs_values
         try:
             traced, assumptions = self._trace(call, calls if sketching else None)
         except NotWorthIt:
             seeds.restore()
             signature.break_even = costs.WORTH_A_TRACE
             return None
-        except Exception as error:
+        except (Exception, NeedsValues) as error:
             if sketching and not isinstance(error, TraceError):  # stand-ins may fail a check
                 seeds.restore()
                 signature.needs_values = True
@@ -226,7 +231,7 @@ class Compiled:
         if calls < signature.break_even:
             return None
 
-        variant = Variant(traced, assumptions)
+        variant = Variant(traced, assumptions, self.compiled[-1][1] if self.compiled else None)
         self.compilations, self.obstacle = self.compilations + 1, None
         signature.eager_calls, signature.has_failed = 0, False
         signature.variants = [variant, *signature.variants[: MOST_VARIANTS - 1]]
@@ -240,9 +245,9 @@ class Compiled:
     def _trace(self, call: Call, calls: float | None = None) -> tuple[Trace, Assumptions]:
         """Trace with real values; or with stand-ins, given the number of `calls` to expect."""
 
-        def once() -> Trace:
+        def once(*check: Any) -> Trace:
             arrays = [np.array(array) for array in call.arrays]
-            tape = None if calls is None else Sketcher(calls)
+            tape = None if calls is None else Roller(calls, *check)
             on_tensors = functools.partial(call.on, self.function)
             return trace(on_tensors, arrays, call.names(self.function), tape)
 
@@ -254,7 +259,7 @@ class Compiled:
             for _ in range(3):  # the first trace may differ, since it builds what is lazy
                 observer = Observer([self.function, *call.objects], strict=self.when is not True)
                 with observer.observing():
-                    later = once()
+                    later = once(observer.repeatable)
                     objection = observer.objection(set(later.state))
                     if objection and (observer.strict or earlier):
                         raise TraceError(objection)

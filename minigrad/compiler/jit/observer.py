@@ -25,6 +25,7 @@ from ..trace import TraceError, Tracer
 from .bytecode import overlaps
 from .places import Cell, Entry, Place, RandomState
 from .reach import Reach, is_library
+from .sketch import NeedsValues
 
 # fmt: off
 _PURE = {  # modules and functions whose results depend on their arguments alone
@@ -87,6 +88,30 @@ class Observer:
             if isinstance(error, _Stop):
                 raise TraceError(*error.args) from None
             raise
+
+    @contextmanager
+    def repeatable(self, function: Any) -> Iterator[None]:
+        """Within an observed block, fail unless this call of `function` changes nothing at all.
+
+        One call can then stand for many, as a loop's one traced turn does.
+        """
+        sys.setprofile(None)
+        inner = Observer([function], strict=True)
+
+        def both(*event: Any) -> None:
+            self._event(*event)
+            inner._event(*event)
+
+        try:
+            sys.setprofile(both)
+            yield
+            sys.setprofile(None)
+            if objection := inner.objection(set()):
+                raise _Stop(objection)
+        except _Stop:
+            raise NeedsValues from None
+        finally:
+            sys.setprofile(self._event)
 
     def written(self) -> list[Place]:
         """The places that the user's code has changed."""

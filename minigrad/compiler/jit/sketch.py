@@ -8,7 +8,7 @@ branch than the real values would, a guard fails, and the function is traced aga
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -26,6 +26,10 @@ class NotWorthIt(BaseException):
     """Ends a trace that costs too much. It is no Exception, so the user's code cannot catch it."""
 
 
+class NeedsValues(BaseException):
+    """Ends a trace for which stand-ins will not do."""
+
+
 class Sketcher(Tracer):
     """A tracer with stand-ins, for a function that is expected to have this many `calls`."""
 
@@ -33,6 +37,14 @@ class Sketcher(Tracer):
         super().__init__()
         self.calls = calls
         self.spent = self.eager = 0.0  # on this trace, and on one eager call; see costs.py
+
+    @property
+    def repeats(self) -> int:
+        """How many times one call runs the op that is being traced."""
+        return 1
+
+    def inspect(self) -> NoReturn:
+        raise NeedsValues
 
     def compute(
         self, op: Op, values: list[Any], params: dict[str, Any], is_constant: bool
@@ -43,7 +55,7 @@ class Sketcher(Tracer):
         if result is None:
             result = super().compute(op, values, params, is_constant)
         self.spent += costs.TRACING
-        self.eager += costs.eager(result)
+        self.eager += costs.eager(result) * self.repeats
         if not costs.is_worth_tracing(self.spent, self.eager, self.calls):
             raise NotWorthIt
         return result

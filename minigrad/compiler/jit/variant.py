@@ -10,7 +10,7 @@ import numpy as np
 from minigrad.engine import Array
 
 from .. import pipeline
-from ..backends import native_runner
+from ..backends import Backend, native_runner
 from ..backends.numpy_source import NumPyRunner
 from ..trace import Trace
 from .assumptions import Assumptions
@@ -21,8 +21,11 @@ _value, _requires_grad = attrgetter("_value"), attrgetter("requires_grad")
 class Variant:
     """One of the programs that a compiled function keeps. It runs while its assumptions hold."""
 
-    def __init__(self, trace: Trace, assumptions: Assumptions) -> None:
-        self.runner = pipeline.compile(trace.program, native_runner() or NumPyRunner)
+    def __init__(self, trace: Trace, assumptions: Assumptions, sibling: Variant | None) -> None:
+        backend = native_runner() or NumPyRunner
+        self.runner: Backend = pipeline.compile(
+            trace.program, backend, sibling.runner if sibling else None
+        )
         self.assumptions = assumptions
         self.state, self.form, self.fixed = trace.state, trace.form, trace.fixed
         self.grads_read, self.grads_written = trace.grads_read, trace.grads_written

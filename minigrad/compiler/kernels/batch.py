@@ -69,7 +69,9 @@ def split_sums(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
 def _in_stages(kernel: Kernel, batch: Batch) -> list[Kernel]:
     """The kernels that take the place of this one: just itself, unless it is worth splitting."""
     root, reduced = kernel.body[-1], kernel.reduced
-    if root.op not in REDUCTIONS or not root.target or math.prod(kernel.shape) < REREAD // 8:
+    if root.op not in REDUCTIONS or not root.target or kernel.loop:
+        return [kernel]
+    if math.prod(kernel.shape) < REREAD // 8:
         return [kernel]
     axis, inputs = reduced.index(True), _outside(kernel) - {root.target}
     length, size = kernel.shape[axis], root.target.buffer.size

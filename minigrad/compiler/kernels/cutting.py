@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from ..target import Target
@@ -27,10 +27,13 @@ ALONE: Shape = ()
 
 def cut(plan: Plan[Call], target: Target) -> Plan[Call]:
     """Give each call that is worth it an axis, and the places at which that axis is cut."""
-    if plan.batch.slices > 1 and sum(call.routine.cycles for call in plan.work) >= WORTH_THREADS:
+    if plan.batch.slices > 1 and sum(call.cycles for call in plan.work) >= WORTH_THREADS:
         cutter, repeats = _Cutter(plan.batch), Counter(call.routine for call in plan.work)
         for call in plan.work:
-            cutter.choose(call, repeats[call.routine])
+            if call.body:
+                cutter.choose_for_loop(call)
+            else:
+                cutter.choose(call, repeats[call.routine])
     return replace(plan, threads=target.threads if any(call.cuts for call in plan.work) else 1)
 
 
@@ -57,6 +60,27 @@ class _Cutter:
                 break
             call.axis, call.cuts = None, ()
         uses = list(zip(call.views, call.stored, ownerships(call), strict=True))
+        self.owners.update((view.buffer, own) for view, stored, own in uses if stored)
+
+    def choose_for_loop(self, loop: Call) -> None:
+        """Give each thread its own rows in every turn, if it then needs nothing from another."""
+        threads, owners = self.batch.threads, defaultdict(set)
+        written = {x.buffer for x, stored in zip(loop.views, loop.stored, strict=True) if stored}
+        for call in loop.body:
+            shape = call.routine.shape
+            if shape and shape[0] >= threads and not call.routine.reduced[0]:
+                call.axis, call.cuts = 0, self.batch.cuts(shape, 0, threads)
+            for x, own in zip(call.views, ownerships(call), strict=True):
+                if x.buffer in written and not x.pace:  # a view that moves has no turn in common
+                    owners[x.buffer].add(own)
+        if all(call.cuts for call in loop.body) and all(
+            len(x) == 1 and all(x) for x in owners.values()
+        ):
+            loop.axis, loop.cuts = 0, loop.body[0].cuts
+        else:
+            for call in loop.body:
+                call.axis, call.cuts = None, ()
+        uses = zip(loop.views, loop.stored, ownerships(loop), strict=True)
         self.owners.update((view.buffer, own) for view, stored, own in uses if stored)
 
     def suits_slices(self, call: Call, repeats: int) -> bool:
@@ -88,8 +112,10 @@ def ownerships(call: Call) -> list[Ownership]:
     """For each of a call's views, how its buffer is shared out among the parts."""
     if call.axis is None:
         return [ALONE] * len(call.views)
+    if call.body:
+        return [own for inner in call.body for own in ownerships(inner)]
     return [
-        None if x.shift else _bounds(x.offset, x.shape, x.strides, call.axis, call.cuts)
+        None if x.shift or x.pace else _bounds(x.offset, x.shape, x.strides, call.axis, call.cuts)
         for x in call.views
     ]
 

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from ..program import Loop
 from ..target import Target
 from .elementwise import cost
 from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View, dense_strides
@@ -35,6 +36,10 @@ class Kernel:
     @property
     def statements(self) -> list[Statement]:
         return self.body + self.after
+
+    @property
+    def loop(self) -> Loop | None:
+        return self.body[0].loop
 
     @property
     def is_product(self) -> bool:
@@ -75,6 +80,7 @@ def attach_epilogues(plan: Plan[Statement], target: Target) -> Plan[Kernel]:
                 break
             (s,) = readers[result.buffer]
             cheap = s.op not in (*REDUCTIONS, "host", "check") and cost(s.op) == 1 and not s.commit
+            cheap &= s.loop is root.loop and not s.hands_on
             elsewhere = any(
                 x.shift or (x.buffer is result.buffer and x != result) for x in s.reads()
             )
@@ -180,6 +186,7 @@ class _Growing:
 
     def has_room(self, s: Statement) -> bool:
         fits = s.shape == self.kernel.shape and len(self.kernel.body) < MOST_STATEMENTS
+        fits &= s.loop is self.kernel.loop
         return fits and self.open and not (self.commits and s.op == "check")
 
     def can_feed(self, s: Statement, kept: bool) -> bool:
@@ -207,6 +214,6 @@ class _Growing:
         if not (self.plain and self.has_room(s)) or self.commits != s.commit:
             return False
         views = [*s.reads(), *filter(None, [s.target])]
-        if s.commit or math.prod(s.shape) == 1:
+        if s.commit or s.hands_on or math.prod(s.shape) == 1:
             return True
         return any(x.buffer in self.reads or x.buffer in self.writes for x in views)

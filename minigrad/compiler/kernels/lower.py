@@ -18,7 +18,8 @@ from minigrad.engine import Array
 from minigrad.ops.shapes import along
 from minigrad.ops.sliding import side_by_side, window_view
 
-from ..program import Program, Value, fills_exactly, guard, is_long_sum
+from .. import loops
+from ..program import Loop, Program, Value, fills_exactly, guard, is_long_sum, is_usual
 from ..target import Target
 from .elementwise import operand_types
 from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View, dense_strides, fresh
@@ -35,8 +36,11 @@ def lower(program: Program, target: Target) -> Plan[Statement]:
     )
     inputs = zip([*program.arguments, *program.state], [*arguments, *state], strict=True)
     writer = _OpWriter(dict(inputs), target.missing)
-    for step in program.steps:
-        writer.views[step] = writer.lower(step)
+    for block in loops.blocks(program):
+        if isinstance(block, loops.Body):
+            writer.lower_loop(block)
+        else:
+            writer.views[block] = writer.lower(block)
     for result, x in zip(results, program.results, strict=True):
         writer.place(result, writer.view(x))
     updates = sorted(program.updates.items(), key=lambda update: update[1].number)
@@ -53,7 +57,7 @@ def drop_unread(plan: Plan[Statement], target: Target) -> Plan[Statement]:
     read: set[Buffer] = set()
     kept = []
     for s in reversed(plan.work):
-        if s.target is None or s.target.buffer.lasting or s.target.buffer in read:
+        if s.target is None or s.target.buffer.lasting or s.target.buffer in read or s.hands_on:
             kept.append(s)
             read.update([x.buffer for x in s.reads()])
     return plan.doing(kept[::-1])
@@ -70,10 +74,7 @@ class _OpWriter(Writer):
         assert step.op is not None
         if step.op is guard:
             return self.guard(self.view(step.inputs[0]), **step.params)
-        values = [step, *[x for x in step.inputs if isinstance(x, Value)]]
-        # Empty arrays, float16, long double and uint64 are left to NumPy.
-        usual = all(x.dtype.char not in "egLQ" and 0 not in x.shape for x in values)
-        if step.op.is_builtin and usual:
+        if step.op.is_builtin and is_usual(step):
             name = step.op.name
             if step.op.elementwise:
                 return self.elementwise(step) or self.host(step)
@@ -84,6 +85,52 @@ class _OpWriter(Writer):
             if method := getattr(self, f"lower_{name}", None):
                 return method(step, *map(self.view, step.inputs), **step.params)  # type: ignore[no-any-return]
         return self.host(step)
+
+    def lower_loop(self, body: loops.Body) -> None:
+        """The statements of one turn. A carry has one buffer, which each turn ends by filling."""
+        for step in body.carries:
+            self.views[step] = self.carried(self.copy(self.view(step.inputs[0])))
+        totals = {x: self.carried(self.zeros(x)) for x in body.outputs if x.op is loops.total}
+        with self.repeated(body.loop, map(self.view, body.carries)):
+            for step in body.steps:
+                self.views[step] = self.lower(step)
+            for step in body.outputs:
+                x = self.view(step.inputs[0])
+                if step.op is loops.total:
+                    self.accumulate(x := totals[step], self.view(step.inputs[0]))
+                elif step.op is loops.last:
+                    x = self.carried(self.copy(x))
+                elif x.pace:  # it comes from rows that are there already
+                    x = x.all_turns(body.loop)
+                else:
+                    x = self.stacked(x, body.loop)
+                self.views[step] = x
+            # By way of a copy, in case one carry takes another's value. Fusion removes it.
+            handed = [(x.inputs[0], self.copy(self.view(x.inputs[1]))) for x in body.hand_ons]
+            for carry, new in handed:
+                self.emit("copy", self.views[carry], new)
+
+    def carried(self, x: View) -> View:
+        x.buffer.carried = True
+        return x
+
+    def stacked(self, x: View, loop: Loop) -> View:
+        """Keep every turn's `x`. Its axes stay in the order that they have in memory."""
+        order = sorted(range(len(x.shape)), key=lambda i: -abs(x.strides[i]))
+        x = x.select(order, tuple([x.shape[i] for i in order]))
+        if (key := (loop, x)) not in self.cache:
+            self.cache[key] = fresh((loop.length, *x.shape), x.dtype)
+            self.place(self.cache[key].turn_of(loop), x)
+        rows: View = self.cache[key]
+        axes = [0, *[1 + order.index(i) for i in range(len(order))]]
+        return rows.select(axes, tuple([rows.shape[i] for i in axes]))
+
+    def lower_item(self, step: Value, rows: View) -> View:
+        """A turn reads one stretch of memory, so that no stride in it depends on the length."""
+        assert self.loop is not None
+        if 0 < abs(rows.strides[0]) < max(map(abs, rows.strides)):
+            rows = self.copy_once(rows)
+        return rows.turn_of(self.loop)
 
     def view(self, x: Value) -> View:
         if x not in self.views:
@@ -166,16 +213,14 @@ class _OpWriter(Writer):
         axes = [*[i for i in shared if i < kept[0] + 1 < len(kept)], *axes]
         axes += [i for i in shared if i not in axes]
         source = x.select(axes, tuple([x.shape[i] for i in axes]))
-        if source not in self.cache:
-            self.cache[source] = self.copy(source)
         order = [axes.index(i) if i in axes else None for i in range(len(x.shape))]
-        return self.cache[source].select(order, x.shape)  # type: ignore[no-any-return]
+        return self.copy_once(source).select(order, x.shape)
 
     def lower_stack(self, step: Value, *parts: View, axis: int) -> View:
         first, gap = parts[0], parts[-1].offset - parts[len(parts) - 2].offset
         if all(x == first._replace(offset=first.offset + i * gap) for i, x in enumerate(parts)):
             strides = (*first.strides[:axis], gap, *first.strides[axis:])  # they lie in a row
-            return View(first.buffer, first.offset, step.shape, strides)
+            return first._replace(shape=step.shape, strides=strides)
         return self.joined(step, parts, [along(axis, i) for i in range(len(parts))])
 
     def lower_concatenate(self, step: Value, *parts: View, axis: int, edges: Shape) -> View:
@@ -192,6 +237,12 @@ class _OpWriter(Writer):
     def lower_scatter(
         self, step: Value, *parts: View, indices: Sequence[Any], shape: Shape
     ) -> View:
+        if (
+            len(parts) == 1
+            and parts[0].shape == shape
+            and all(type(i) is slice for i in indices[0])
+        ):
+            return self.part(parts[0], indices[0])  # it can only flip some axes
         if fills_exactly(step):
             return self.joined(step, parts, indices)
         out = self.zeros(step)
@@ -275,6 +326,7 @@ class _OpWriter(Writer):
         op, params, out = step.op, step.params, fresh(step.shape, step.dtype)
         numbers = [None if isinstance(x, Value) else x for x in step.inputs]
         sources = tuple(self.view(x) for x in step.inputs if isinstance(x, Value))
+        sources = tuple(self.copy(x) if x.pace else x for x in sources)  # its arrays cannot move
         assert op is not None
 
         def function(*arrays: Array) -> Any:
@@ -283,6 +335,6 @@ class _OpWriter(Writer):
 
         out.buffer.written = position = len(self.statements)
         self.statements.append(
-            Statement("host", out.shape, out, sources, position, function=function)
+            Statement("host", out.shape, out, sources, position, self.loop, function=function)
         )
         return out

@@ -19,15 +19,20 @@ def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
     """Set each buffer's `start`, with the lasting ones first, and the size of the arena."""
     phases, threads = [phase.calls for phase in plan.work], plan.threads
     updated = [plan.state[i] for i in plan.updated]
-    lasting = [x.buffer for x in (*updated, *plan.state, *plan.arguments, *plan.results)]
-    top = 0
+    last_use = {x.buffer: call for phase in phases for call in phase for x in call.views}
+    top, ends = 0, []
 
     def room(buffer: Buffer) -> int:
         return buffer.scratch * threads or _spaced(buffer.nbytes)
 
-    last_use = {x.buffer: call for phase in phases for call in phase for x in call.views}
-    for buffer in dict.fromkeys([*lasting, *[b for b in last_use if b.lasting]]):
-        buffer.start, top = top, top + room(buffer)
+    for region in (
+        dict.fromkeys(x.buffer for x in (*updated, *plan.state)),
+        [buffer for buffer in last_use if buffer.constant is not None],
+        [x.buffer for x in (*plan.arguments, *plan.results)],
+    ):
+        for buffer in region:
+            buffer.start, top = top, top + room(buffer)
+        ends.append(top)
 
     free: dict[int, list[int]] = defaultdict(list)  # by size
     for phase in phases:
@@ -59,7 +64,7 @@ def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
                 freed[kinds[buffer]].append(buffer.start)
         for kind, places in freed.items():
             free[kind[0]] += places
-    return replace(plan, arena_bytes=top + MARGIN)
+    return replace(plan, arena_bytes=top + MARGIN, regions=(ends[0], ends[1]))
 
 
 def _spaced(size: int) -> int:
@@ -79,7 +84,7 @@ def _owners(phase: list[Call]) -> dict[Buffer, Ownership]:
 
 def _overwritable(call: Call, new: Buffer, dying: list[Buffer]) -> Buffer | None:
     """A buffer whose every element is read just before the same element of `new` is written."""
-    if call.function or call.overlaps:
+    if call.function or call.overlaps or call.body:
         return None
     (target, *others) = [x for x in call.views if x.buffer is new]
     sizes = tuple(n for n, stride in zip(target.shape, target.strides, strict=True) if stride)

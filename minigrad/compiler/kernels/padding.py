@@ -39,7 +39,9 @@ def pad(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
         if x.buffer not in rows:
             return x
         strides = tuple([widen(stride, x.buffer) for stride in x.strides])
-        return View(x.buffer, widen(x.offset, x.buffer), x.shape, strides)
+        return View(
+            x.buffer, widen(x.offset, x.buffer), x.shape, strides, None, widen(x.pace, x.buffer)
+        )
 
     for s in statements:
         s.sources = tuple([padded(x) if type(x) is View else x for x in s.sources])
@@ -54,4 +56,5 @@ def _keeps_to_rows(x: View, row: int) -> bool:
     reaches = [(n - 1) * s for n, s in zip(x.shape, x.strides, strict=True) if s % row]
     first = x.offset % row
     low, high = first + sum(r for r in reaches if r < 0), first + sum(r for r in reaches if r > 0)
-    return x.shift is None and low >= 0 and high < row and x.buffer.size % row == 0
+    whole_rows = x.buffer.size % row == 0 and x.pace % row == 0
+    return x.shift is None and low >= 0 and high < row and whole_rows

@@ -26,6 +26,10 @@ def distribute(plan: Plan[Phase], target: Target) -> Plan[Phase]:
 
 def _parts(call: Call, threads: int) -> Iterator[tuple[int, int, Part]]:
     """Each part of a call, with the thread that runs it and the turn in which it does."""
+    if call.body:  # a loop, whose calls all have one part for each thread, or just one
+        for shares in zip(*[_parts(inner, threads) for inner in call.body], strict=True):
+            yield shares[0][0], 0, Part(call, call.routine, [], [part for *_, part in shares])
+        return
     firsts = [x.buffer.start + x.offset * x.dtype.itemsize for x in call.views]
     routine, axis = call.routine, call.axis
     if axis is None:

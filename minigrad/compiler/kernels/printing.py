@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,7 +21,7 @@ def listing(plan: Plan[Any], name: str) -> str:
         lines.append(f"    {role}: {', '.join(map(names.view, getattr(plan, role))) or None}")
     if plan.batch:
         lines.append(f"    batch: rows={plan.batch.rows}, slices={plan.batch.slices}")
-    work = [line for item in plan.work for line in names.lines(item)]
+    work = names.block(plan.work)
     for x, label in names.buffers.items():
         place = f" at byte {x.start}" if x.start >= 0 else ""
         lines.append(f"    {label}: {x.dtype}[{x.size}]{place}")
@@ -44,7 +45,7 @@ class _Names:
         if not isinstance(x, View):
             return str(x)
         name = self.buffers.setdefault(x.buffer, f"b{len(self.buffers)}")
-        return f"{name}[{_position(x.strides, x.offset, x.shift and self.view(x.shift))}]"
+        return f"{name}[{_position(x.strides, x.offset, x.shift and self.view(x.shift), x.pace)}]"
 
     def statement(self, s: Statement) -> str:
         text = f"{s.op}({', '.join(map(self.view, s.sources))})"
@@ -56,18 +57,33 @@ class _Names:
             name = self.routines.setdefault(x.routine, f"k{len(self.routines)}")
         return f"{name}({', '.join(operands)})"
 
+    def block(self, items: Iterable[Any]) -> list[str]:
+        """The lines of some items, with those of each loop under a heading."""
+        lines = []
+        for loop, group in itertools.groupby(items, lambda x: getattr(x, "loop", None)):
+            inside = [line for item in group for line in self.lines(item)]
+            lines += [f"for turn < {loop.length}:", *_indented(inside)] if loop else inside
+        return lines
+
+    def part(self, x: Part) -> str:
+        if x.call.loop and x.body:
+            return f"for turn < {x.call.loop.length}: {'; '.join(map(self.part, x.body))}"
+        return self.call(x, map(str, x.offsets))
+
     def lines(self, x: Statement | Kernel | Call | Phase) -> list[str]:
         if isinstance(x, Statement):
             return [f"{_loops(x.shape)} {self.statement(x)}"]
         if isinstance(x, Kernel):
             after = [f"then {self.statement(s)}" for s in x.after]
             return [_loops(x.shape), *_indented([*map(self.statement, x.body), *after])]
+        if isinstance(x, Call) and x.body:
+            return [line for call in x.body for line in self.lines(call)]
         if isinstance(x, Call):
             cuts = "" if x.axis is None else f"  # cut along {_letter(x.axis)} at {x.cuts}"
             return [self.call(x, map(self.view, x.views)) + cuts]
-        lines = [] if x.lists else [line for call in x.calls for line in self.lines(call)]
+        lines = [] if x.lists else self.block(x.calls)
         for thread, parts in enumerate(x.lists):
-            lines += [f"thread {thread}: {self.call(p, map(str, p.offsets))}" for p in parts]
+            lines += [f"thread {thread}: {self.part(p)}" for p in parts]
         return ["phase:", *_indented(lines)]
 
 
@@ -75,9 +91,9 @@ def _code(routine: Routine) -> Iterable[str]:
     for i, step in enumerate(routine.code):
         inputs = [f"r{k}" for k in step.inputs]
         if step.op in ("load", "store"):
-            _, strides, shift = routine.operands[step.detail]
+            _, strides, shift, pace = routine.operands[step.detail]
             moved = None if shift is None else f"operand{shift}"
-            inputs.append(f"operand{step.detail}[{_position(strides, 0, moved)}]")
+            inputs.append(f"operand{step.detail}[{_position(strides, 0, moved, pace)}]")
         elif step.op == "number":
             inputs.append(str(np.frombuffer(step.detail, step.dtype)[0]))
         result = "" if step.op in ("store", "check") else f"r{i} = "
@@ -93,9 +109,12 @@ def _loops(shape: Shape) -> str:
     return f"for {limits}:" if shape else "once:"
 
 
-def _position(strides: Shape, offset: int, shift: str | None) -> str:
+def _position(strides: Shape, offset: int, shift: str | None, pace: int) -> str:
     terms = [f"{'' if n == 1 else n}{_letter(axis)}" for axis, n in enumerate(strides) if n]
-    return " + ".join(str(term) for term in (offset, *terms, shift) if term) or "0"
+    return (
+        " + ".join(str(term) for term in (offset, *terms, shift, pace and f"{pace}turn") if term)
+        or "0"
+    )
 
 
 def _indented(lines: Iterable[str]) -> list[str]:

@@ -1,16 +1,19 @@
 """A routine is a kernel without its addresses, and a call gives it the views to work on.
 
-The time steps of an RNN differ only in addresses, so they all call the same few routines.
+Kernels that differ only in addresses, such as the turns of a Python loop, call the same routine.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from ..program import Loop
 from ..target import Target
 from .elementwise import cost
 from .fuse import Kernel
@@ -32,6 +35,7 @@ class Operand(NamedTuple):
     dtype: str
     strides: Shape
     shift: int | None  # the operand whose values are added to this one's addresses
+    pace: int = 0
 
 
 class Routine(NamedTuple):
@@ -69,9 +73,12 @@ class Routine(NamedTuple):
         return 20 + vectors * each
 
 
+NO_ROUTINE = Routine((), (), (), ())
+
+
 @dataclass(eq=False, slots=True)
 class Call:
-    """A Routine, or a NumPy function, with the views to run it on."""
+    """A Routine, a NumPy function or a loop of such calls, with the views to run it on."""
 
     routine: Routine
     views: list[View]
@@ -83,6 +90,14 @@ class Call:
     partial: Buffer | None = None  # of partial results, where each thread has its own row
     axis: int | None = None  # along which it is cut into parts
     cuts: Shape = ()  # from 0 to the length of that axis
+    loop: Loop | None = None
+    body: Sequence[Call] = ()  # if it is a whole loop, the calls of one turn
+
+    @property
+    def cycles(self) -> float:
+        if self.body and self.loop:
+            return self.loop.length * sum(call.routine.cycles for call in self.body)
+        return self.routine.cycles
 
 
 class Part(NamedTuple):
@@ -91,6 +106,7 @@ class Part(NamedTuple):
     call: Call
     routine: Routine
     offsets: list[int]  # of its operands, in bytes from the start of the arena
+    body: Sequence[Part] = ()
 
 
 class Phase(NamedTuple):
@@ -100,14 +116,35 @@ class Phase(NamedTuple):
     lists: Sequence[list[Part]] = ()  # the parts of those calls that each thread runs
 
 
+def all_parts(phases: list[Phase]) -> list[Part]:
+    """Every thread's parts of every phase, and those inside loops."""
+    parts = [part for phase in phases for own in phase.lists for part in own]
+    return parts + [inner for part in parts for inner in part.body]
+
+
 def encode(plan: Plan[Kernel], target: Target) -> Plan[Call]:
     """Turn each kernel into a call. A result is stored only if it lasts or another one reads it."""
     reads = [{x.buffer for s in kernel.statements for x in s.reads()} for kernel in plan.work]
     readers = Counter(buffer for buffers in reads for buffer in buffers)
     calls = [
-        _encode(kernel, lambda b: b.lasting or readers[b] > (b in own))  # noqa: B023
+        _encode(kernel, lambda b: b.lasting or b.carried or readers[b] > (b in own))  # noqa: B023
         for kernel, own in zip(plan.work, reads, strict=True)
     ]
+    return plan.doing(calls)
+
+
+def gather_loops(plan: Plan[Call], target: Target) -> Plan[Call]:
+    """Make one call of each loop. It uses all that its turns use, from its start to its end."""
+    calls: list[Call] = []
+    for loop, group in itertools.groupby(plan.work, attrgetter("loop")):
+        body = list(group)
+        if loop is None:
+            calls += body
+            continue
+        views = [x for call in body for x in call.views]
+        stored = [is_stored for call in body for is_stored in call.stored]
+        checks = any(call.checks or call.function for call in body)
+        calls.append(Call(NO_ROUTINE, views, stored, checks=checks, loop=loop, body=body))
     return plan.doing(calls)
 
 
@@ -116,7 +153,7 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
     if (first := statements[0]).op == "host":
         views = [*first.reads(), *filter(None, [first.target])]
         stored = [x is first.target for x in views]
-        return Call(Routine((), (), (), ()), views, stored, function=first.function)
+        return Call(NO_ROUTINE, views, stored, function=first.function, loop=first.loop)
 
     slots: dict[View, int] = {}
     code: list[Instruction] = []
@@ -161,7 +198,10 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
         run(s)
     store()
     operands = tuple(
-        [Operand(x.dtype.char, x.strides, slots[x.shift] if x.shift else None) for x in slots]
+        [
+            Operand(x.dtype.char, x.strides, slots[x.shift] if x.shift else None, x.pace)
+            for x in slots
+        ]
     )
     written = {step.detail for step in code if step.op == "store"}
     call = Call(
@@ -171,6 +211,7 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
         overlaps=any(s.overlaps for s in statements),
         commits=any(s.commit for s in statements),
         checks=any(s.op == "check" for s in statements),
+        loop=kernel.loop,
     )
     if kernel.partial:
         call.partial, call.axis, call.cuts = kernel.partial

@@ -5,6 +5,7 @@ A tile is the block of results that one turn of the outer loops computes, all he
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import numpy as np
 from minigrad.ops.reductions import SHORT_SUM
 
 from ..target import Target
-from .routines import Phase, Routine
+from .routines import Phase, Routine, all_parts
 from .views import Plan
 
 FIRST_CACHE, SECOND_CACHE = 24 * 1024, 256 * 1024  # bytes that can be counted on to stay there
@@ -29,18 +30,18 @@ class Tiling(NamedTuple):
     routine: Routine  # with its axes merged
     vector: int  # the axis that lies along vectors
     lanes: int  # the elements in one vector
-    outer: list[Level]  # over the tiles of the result
-    blocks: list[Level]  # over the blocks of a long sum, whose totals are added in float64
-    inner: list[Level]  # over what is reduced
+    outer: tuple[Level, ...]  # over the tiles of the result
+    blocks: tuple[Level, ...]  # over the blocks of a long sum, whose totals are added in float64
+    inner: tuple[Level, ...]  # over what is reduced
 
 
 def tile(plan: Plan[Phase], target: Target) -> Plan[Phase]:
     """Choose a Tiling for each distinct routine."""
-    parts = (part for phase in plan.work for own in phase.lists for part in own)
-    routines = dict.fromkeys(part.routine for part in parts if not part.call.function)
+    routines = dict.fromkeys(x.routine for x in all_parts(plan.work) if x.routine.code)
     return replace(plan, tilings={routine: _tiling(routine, target) for routine in routines})
 
 
+@functools.lru_cache(4096)
 def _tiling(routine: Routine, target: Target) -> Tiling:
     routine = _merged(routine)
     wide = any(step.dtype == "d" for step in routine.code)
@@ -51,7 +52,8 @@ def _tiling(routine: Routine, target: Target) -> Tiling:
     order, steps = _order(routine, target, vector, lanes)
     outer = [(axis, steps.get(axis, 1)) for axis in order if not routine.reduced[axis]]
     inner = [(axis, steps.get(axis, 1)) for axis in order if routine.reduced[axis]]
-    return Tiling(routine, vector, lanes, outer, *_in_blocks(routine, inner))
+    blocks, inner = _in_blocks(routine, inner)
+    return Tiling(routine, vector, lanes, tuple(outer), tuple(blocks), tuple(inner))
 
 
 def _in_blocks(routine: Routine, levels: list[Level]) -> tuple[list[Level], list[Level]]:

@@ -12,6 +12,8 @@ import numpy as np
 
 from minigrad.engine import Array
 
+from ..program import Loop
+
 Shape = tuple[int, ...]
 Work = TypeVar("Work")
 
@@ -24,6 +26,7 @@ class Buffer:
     size: int
     lasting: bool = False
     constant: Array | None = None
+    carried: bool = False  # each turn of a loop overwrites it, for the next turn or for the end
     written: int = -1  # the position of the last statement that writes to it
     start: int = -1  # its place in the arena, in bytes
     scratch: int = 0  # if each thread holds just one slice of it at a time, the bytes in one
@@ -34,13 +37,17 @@ class Buffer:
 
 
 class View(NamedTuple):
-    """Element `i` of a view is `buffer[offset + i · strides]`, plus `shift[i]` if there is one."""
+    """Element `i` of a view is `buffer[offset + i · strides]`, plus `shift[i]` if there is one.
+
+    In a loop, the view moves on by `pace` elements with each turn.
+    """
 
     buffer: Buffer
     offset: int
     shape: Shape
     strides: Shape
     shift: View | None = None
+    pace: int = 0
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -59,7 +66,7 @@ class View(NamedTuple):
         axes = tuple(axes)
         strides = tuple([0 if i is None or self.shape[i] == 1 else self.strides[i] for i in axes])
         shift = self.shift and self.shift.select(axes, shape)
-        return View(self.buffer, self.offset, shape, strides, shift)
+        return View(self.buffer, self.offset, shape, strides, shift, self.pace)
 
     def spread(self, shape: Shape) -> View:
         """Broadcast to `shape`, leaving out its axes of size 1."""
@@ -69,6 +76,19 @@ class View(NamedTuple):
         axes = [i - extra if i >= extra else None for i, n in enumerate(shape) if n != 1]
         return self.select(axes, tuple([n for n in shape if n != 1]))
 
+    def turn_of(self, loop: Loop) -> View:
+        """Row t, as a view that moves with the loop."""
+        step = self.strides[0]
+        first = self.offset + (step * (loop.length - 1) if loop.reverse else 0)
+        pace = -step if loop.reverse else step
+        return View(self.buffer, first, self.shape[1:], self.strides[1:], None, pace)
+
+    def all_turns(self, loop: Loop) -> View:
+        """The opposite of `turn_of`."""
+        first = self.offset + (self.pace * (loop.length - 1) if loop.reverse else 0)
+        step = -self.pace if loop.reverse else self.pace
+        return View(self.buffer, first, (loop.length, *self.shape), (step, *self.strides))
+
     def through(self, function: Callable[[Array], Array]) -> View | None:
         """The view that a NumPy function makes of this one, or None if it would copy."""
         base = np.empty(self.buffer.size, np.uint8)  # never touched; with bytes, strides are counts
@@ -76,7 +96,7 @@ class View(NamedTuple):
         if not np.may_share_memory(result, base):
             return None
         offset = result.__array_interface__["data"][0] - base.__array_interface__["data"][0]
-        return View(self.buffer, offset, result.shape, result.strides)
+        return View(self.buffer, offset, result.shape, result.strides, None, self.pace)
 
 
 @functools.lru_cache(1024)
@@ -115,11 +135,17 @@ class Statement:
     target: View | None
     sources: tuple[View | np.generic, ...]
     position: float  # lowering sorts the statements by this
+    loop: Loop | None = None  # in each turn of which it runs
     piece: bool = False  # one of several that fill their own parts of a buffer
     overlaps: bool = False  # the target may name an element twice, so the order matters
     commit: bool = False  # it overwrites state, so it must follow every check
     long_sum: bool = False  # of so many float32 numbers that adding them one by one would drift
     function: Callable[..., Any] | None = None  # what "host" calls
+
+    @property
+    def hands_on(self) -> bool:
+        """Whether it overwrites what the turn before left."""
+        return bool(self.loop and self.target and self.target.buffer.carried)
 
     def reads(self) -> Iterator[View]:
         """The views that it takes values or positions from."""
@@ -153,6 +179,7 @@ class Plan(Generic[Work]):
     batch: Any = None  # a Batch; see batch.py
     threads: int = 1  # how many the work is cut for
     arena_bytes: int = 0
+    regions: tuple[int, int] = (0, 0)  # where its state ends, and then its constants
     tilings: dict[Any, Any] = field(default_factory=dict)  # the Tiling of each Routine
 
     def doing(self, work: list[Any]) -> Plan[Any]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from minigrad.engine import Array
 
-from ..program import compact
-from .views import Shape, Statement, View, fresh
+from ..program import Loop, compact
+from .views import Buffer, Shape, Statement, View, fresh
 
 Source = View | np.generic
 
@@ -20,6 +21,9 @@ class Writer:
 
     def __init__(self) -> None:
         self.statements: list[Statement] = []
+        self.loop: Loop | None = None  # that is being written
+        self.carries: set[Buffer] = set()
+        self.before_loop = 0.0  # the position just before its first statement
         self.cache: dict[Any, Any] = {}
         self.pieces: dict[View, list[tuple[Any, View]]] = {}  # of what is made by joining
 
@@ -47,9 +51,10 @@ class Writer:
         spread = tuple([x.spread(whole.shape) if type(x) is View else x for x in sources])
         target = target and target.spread(whole.shape)
         shape = (target or spread[0]).shape
-        self.statements.append(Statement(op, shape, target, spread, len(self.statements)))
+        position = len(self.statements)
+        self.statements.append(Statement(op, shape, target, spread, position, self.loop))
         if target:
-            target.buffer.written = len(self.statements) - 1
+            target.buffer.written = position
         return self.statements[-1]
 
     def apply(self, op: str, shape: Shape, dtype: np.dtype[Any], *sources: Source) -> View:
@@ -59,6 +64,24 @@ class Writer:
 
     def copy(self, x: View) -> View:
         return self.apply("copy", x.shape, x.dtype, x)
+
+    def copy_once(self, x: View) -> View:
+        """A copy that all who ask for it share. If no turn changes `x`, it precedes the loop."""
+        maker = self.maker(x)
+        varies = x.pace or x.buffer in self.carries or (maker and maker.loop is self.loop)
+        if (key := (x, self.loop if varies else None)) not in self.cache:
+            self.cache[key] = self.copy(x)
+            if self.loop and not varies:
+                self.statements[-1].loop, self.statements[-1].position = None, self.before_loop
+        return self.cache[key]  # type: ignore[no-any-return]
+
+    @contextmanager
+    def repeated(self, loop: Loop, carries: Iterable[View]) -> Iterator[None]:
+        """What is written in this block is one turn of a loop, which changes these carries."""
+        self.loop, self.carries = loop, {x.buffer for x in carries}
+        self.before_loop = len(self.statements) - 1 / 1024
+        yield
+        self.loop = None
 
     def cast(self, x: View, dtype: np.dtype[Any], shape: Shape | None = None) -> View:
         return x if x.dtype == dtype else self.apply("copy", shape or x.shape, dtype, x)
@@ -71,8 +94,12 @@ class Writer:
         elif 0 not in target.shape:
             statement = self.emit("copy", target, source)
             statement.piece = True
-            if source.buffer.written >= 0 and not self.statements[source.buffer.written].piece:
-                statement.position = source.buffer.written + 0.5
+            if (maker := self.maker(source)) and not maker.piece and maker.loop is self.loop:
+                statement.position = maker.position + 1 / 2048
+
+    def maker(self, x: View) -> Statement | None:
+        """The last statement so far that writes to the buffer of `x`."""
+        return self.statements[x.buffer.written] if x.buffer.written >= 0 else None
 
     def part(self, whole: View, index: tuple[Any, ...]) -> View:
         """`whole[index]`, for an index of numbers and slices."""
@@ -88,4 +115,6 @@ class Writer:
         offset, view = self.cache[key]
         if view is None:
             return self.seen_through(self.copy(x), key[0], function)
-        return View(x.buffer, x.offset + view.offset - offset, view.shape, view.strides)
+        return View(
+            x.buffer, x.offset + view.offset - offset, view.shape, view.strides, None, x.pace
+        )

@@ -1,17 +1,14 @@
 """A sum of many products is one product of stacks: Σₜ Aₜᵀ Bₜ = [A₁; A₂; …]ᵀ [B₁; B₂; …].
 
-A weight that every time step uses has such a sum for its gradient. The one long product keeps its
+A weight that every turn of a Python loop uses has such a sum for its gradient. The one long product keeps its
 result in registers, and each thread can take the rows that it computed itself.
 """
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter, defaultdict
-from dataclasses import replace
 from typing import Any
 
-from minigrad.engine import Op
 from minigrad.engine.sparse import scatter
 from minigrad.ops.contraction import contract
 from minigrad.ops.elementwise import add
@@ -21,42 +18,31 @@ from minigrad.ops.shapes import stack_op, transpose_op
 
 from ..program import Program, Value
 from ..target import Target
+from .rewriting import Rewriter
 
 FEWEST = 4  # terms that are worth stacking
 
 
 def stack(program: Program, target: Target) -> Program:
-    """The program with its long sums stacked. The old terms are left for `prune` to drop."""
+    """The program with its long sums stacked."""
     stacker = _Stacker(program)
     inner = {x for step in filter(_is_sum, program.steps) for x in step.inputs}
-    replaced: dict[Value, Value] = {}
-    for step in program.steps:
+
+    def rewrite(step: Value) -> Value:
         if _is_sum(step) and (step not in inner or stacker.uses[step] > 1):
-            replaced[step] = stacker.rewrite_sum(step)
-        elif step.op is scatter:
-            replaced[step] = stacker.rewrite_scatter(step)
-        stacker.steps.append(step)
-    replaced = {old: new for old, new in replaced.items() if new is not old}
-    for step in stacker.steps:  # whatever reads a replaced step is replaced in its turn
-        new = replaced.get(step, step)
-        if not replaced.keys().isdisjoint(new.inputs):
-            replaced[step] = replace(new, inputs=tuple(replaced.get(x, x) for x in new.inputs))
-    return program._replace(
-        steps=[replaced.get(x, x) for x in stacker.steps],
-        results=[replaced.get(x, x) for x in program.results],
-        updates={i: replaced.get(x, x) for i, x in program.updates.items()},
-        next_number=next(stacker.numbers),
-    )
+            return stacker.rewrite_sum(step)
+        return stacker.rewrite_scatter(step) if step.op is scatter else step
+
+    return stacker.rewritten(rewrite)
 
 
-class _Stacker:
+class _Stacker(Rewriter):
     """Rewrites one sum at a time, and appends the new steps that it needs to `steps`."""
 
     def __init__(self, program: Program) -> None:
+        super().__init__(program)
         self.uses = Counter(x for step in program.steps for x in step.inputs)
         self.uses.update([*program.results, *program.updates.values()])
-        self.numbers = itertools.count(program.next_number)
-        self.steps: list[Value] = []
         self.stacks: dict[tuple[Value, ...], Value] = {}
 
     def rewrite_sum(self, step: Value) -> Value:
@@ -72,7 +58,7 @@ class _Stacker:
         whole = fewer[0]
         for term in fewer[1:]:
             whole = self.new(add, step.shape, whole, term)
-        return replace(step, op=whole.op, inputs=whole.inputs, params=whole.params)
+        return whole
 
     def rewrite_scatter(self, step: Value) -> Value:
         """The pieces that go to one place are a sum too."""
@@ -83,7 +69,7 @@ class _Stacker:
         if len(pairs) == len(step.inputs):
             return step
         indices, pieces = zip(*pairs, strict=True)
-        return replace(step, inputs=pieces, params={**step.params, "indices": indices})
+        return self.new(scatter, step.shape, *pieces, indices=indices, shape=step.shape)
 
     def stacked(self, terms: list[Value]) -> list[Value]:
         """Terms with the same total, where those of one form have become one."""
@@ -112,8 +98,7 @@ class _Stacker:
             if left.op is transpose_op and left.params["axes"] == (1, 0):
                 factors = left.inputs[0], right
             elif left.constant is not None:  # such as h₀, whose transpose has been folded
-                array = left.constant.T
-                factors = Value(next(self.numbers), array.shape, left.dtype, constant=array), right
+                factors = self.constant(left.constant.T), right
         elif term.op is sum_op and term.params == {"axis": (0,), "keepdims": False}:
             factors = term.inputs
         usable = all(len(x.shape) == 2 and x.size and x.dtype == term.dtype for x in factors)
@@ -124,10 +109,6 @@ class _Stacker:
             rows, width = parts[0].shape
             self.stacks[parts] = self.new(stack_op, (rows, len(parts), width), *parts, axis=1)
         return self.stacks[parts]
-
-    def new(self, op: Op, shape: tuple[int, ...], *inputs: Value, **params: Any) -> Value:
-        self.steps.append(Value(next(self.numbers), shape, inputs[0].dtype, op, inputs, params))
-        return self.steps[-1]
 
 
 def _is_sum(x: Value) -> bool:

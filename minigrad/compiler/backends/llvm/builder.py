@@ -118,7 +118,10 @@ class Builder:
         return Vector(name, x.dtype, x.lanes)
 
     def repeat(
-        self, count: int, carried: list[Vector], body: Callable[[str, list[Vector]], list[Vector]]
+        self,
+        count: int | str,
+        carried: list[Vector],
+        body: Callable[[str, list[Vector]], list[Vector]],
     ) -> list[Vector]:
         """`for i in range(count): carried = body(i, carried)`, where count is at least 1."""
         before, head = self.block, f"loop{next(self.numbers)}"

@@ -1,39 +1,42 @@
 """Write each routine as an LLVM function. This one generator serves maps, reductions and products.
 
-A function is `i32 k0(ptr operands, i64 step)`, and returns 1 if a check failed.
+A function is `i32 k0(ptr operands, i64 turn)`, and returns 1 if a check failed. `operands` holds the
+address of each operand, and then the numbers that its pattern left out.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad.compiler.kernels.tiling import Level, Tiling
+from minigrad.compiler.kernels.tiling import Level
 from minigrad.compiler.kernels.views import REDUCTIONS, neutral
 
 from . import arithmetic
 from .builder import Builder, Vector, constant, scalar_type, sequence, suffix, vector_type
+from .patterns import Given, Pattern
 
 Extents = dict[int, int]  # the size of the current tile, along the axes where it may exceed 1
 Point = tuple[Extents, int]  # a vector's place within the tile, and how many of its lanes count
 Body = Callable[[list[str], Extents, list[Vector]], list[Vector]]  # what goes inside some loops
 
 
-def module(tilings: Iterable[Tiling]) -> str:
+def module(patterns: Iterable[Pattern]) -> str:
     """The IR of the routines, as the functions k0, k1, and so on."""
     declarations: set[str] = set()
-    functions = [_Writer(x, declarations).function(f"k{i}") for i, x in enumerate(tilings)]
+    functions = [_Writer(x, declarations).function(f"k{i}") for i, x in enumerate(patterns)]
     return "\n".join([*functions, *sorted(declarations)])
 
 
 class _Writer:
     """Writes one function. `carried` is always the vectors that go from one turn to the next."""
 
-    def __init__(self, tiling: Tiling, declarations: set[str]) -> None:
-        self.routine, self.axis, self.lanes, self.outer, self.blocks, self.inner = tiling
+    def __init__(self, pattern: Pattern, declarations: set[str]) -> None:
+        self.routine, self.axis, self.lanes, self.outer, self.blocks, self.inner = pattern.tiling
+        self.turns = pattern.turns
         self.b = Builder(declarations)
         self.split = self.routine.split
         self.root = last if (last := self.routine.code[self.split - 1]).op in REDUCTIONS else None
@@ -41,16 +44,24 @@ class _Writer:
 
     def function(self, name: str) -> str:
         b, routine = self.b, self.routine
-        pointers = [
-            b.assign(f"load ptr, ptr {self.moved('%operands', 'q', i)}")
-            for i in range(len(routine.operands))
-        ]
+        wanted = [*self.turns, *[n for x in routine.operands for n in (*x.strides, x.pace)]]
+        self.given = {
+            n: b.assign(
+                f"load i64, ptr {self.moved('%operands', 'q', len(routine.operands) + n[0])}"
+            )
+            for n in dict.fromkeys(wanted)
+            if type(n) is Given
+        }
+        pointers = []
+        for i, x in enumerate(routine.operands):
+            pointer = b.assign(f"load ptr, ptr {self.moved('%operands', 'q', i)}")
+            pointers.append(self.moved(pointer, x.dtype, self.times("%turn", x.pace)))
         # Single numbers are loaded once, before the loops.
         self.hoisted = {
             step.detail: self.load(step.detail, pointers, ({}, self.lanes), self.lanes)
             for step in routine.code[: self.split]
             if step.op == "load"
-            and self.routine.operands[step.detail][1:] == ((0,) * len(routine.shape), None)
+            and self.routine.operands[step.detail][1:3] == ((0,) * len(routine.shape), None)
         }
         checks = any(step.op == "check" for step in routine.code)
         failed = [constant(0, "?", self.lanes)] if checks else []
@@ -59,12 +70,12 @@ class _Writer:
         if checks:
             anywhere = b.call("i1", f"vector.reduce.or.{suffix('?', self.lanes)}", failed[0])
             status = b.assign(f"zext i1 {anywhere} to i32")
-        head = f"define i32 @{name}(ptr %operands, i64 %step) nounwind {{"
+        head = f"define i32 @{name}(ptr %operands, i64 %turn) nounwind {{"
         return "\n".join([head, *b.lines, f"  ret i32 {status}", "}\n"])
 
     def loops(
         self,
-        levels: list[Level],
+        levels: Sequence[Level],
         pointers: list[str],
         extents: Extents,
         carried: list[Vector],
@@ -77,20 +88,27 @@ class _Writer:
         count, rest = divmod(extents.get(axis, self.routine.shape[axis]), step)
 
         def turn(i: str | int, carried: list[Vector], extent: int = step) -> list[Vector]:
-            strides = [x.strides[axis] * step for x in self.routine.operands]
-            offsets = {
-                n: i * n if isinstance(i, int) else n and self.b.assign(f"mul nsw i64 {i}, {n}")
-                for n in dict.fromkeys(strides)
-            }
+            strides = [x.strides[axis] for x in self.routine.operands]
+            offsets = {n: self.times(i, self.times(n, step)) for n in dict.fromkeys(strides)}
             moved = [
                 self.moved(pointer, x.dtype, offsets[n])
                 for pointer, x, n in zip(pointers, self.routine.operands, strides, strict=True)
             ]
             return self.loops(levels[1:], moved, {**extents, axis: extent}, carried, inside)
 
+        turns = count if axis in extents else self.given.get(self.turns[axis], count)
         if count:
-            carried = self.b.repeat(count, carried, turn) if count > 1 else turn(0, carried)
-        return turn(count, carried, rest) if rest else carried
+            carried = self.b.repeat(turns, carried, turn) if count > 1 else turn(0, carried)
+        return turn(turns, carried, rest) if rest else carried
+
+    def times(self, a: Any, b: Any) -> str | int:
+        """The product of two whole numbers, each of which may be a register or be Given."""
+        a, b = self.given.get(a, a), self.given.get(b, b)
+        if type(a) is type(b) is int:
+            return a * b
+        if 0 in (a, b) or 1 in (a, b):
+            return 0 if 0 in (a, b) else b if a == 1 else a  # type: ignore[no-any-return]
+        return self.b.assign(f"mul nsw i64 {a}, {b}")
 
     def points(self, extents: Extents) -> list[Point]:
         """The vectors of a tile, row by row."""
@@ -193,7 +211,7 @@ class _Writer:
                 values[i] = self.hoisted[step.detail]
             elif step.op == "load":
                 shift = self.routine.operands[step.detail].shift
-                key = [self.offset(k, point) for k in (step.detail, shift) if k is not None]
+                key = [self.place(k, point) for k in (step.detail, shift) if k is not None]
                 whole = (
                     self.routine.operands[step.detail].strides[self.axis] in (0, 1)
                     and shift is None
@@ -222,15 +240,19 @@ class _Writer:
             else pointer
         )
 
-    def offset(self, slot: int, point: Point) -> int:
-        return sum(self.routine.operands[slot].strides[axis] * i for axis, i in point[0].items())
+    def place(self, slot: int, point: Point) -> tuple[tuple[Any, int], ...]:
+        """The way from a tile's first element of an operand to a point, as (stride, steps)."""
+        strides = self.routine.operands[slot].strides
+        return tuple([(strides[axis], i) for axis, i in point[0].items() if i and strides[axis]])
 
     def address(
         self, slot: int, pointers: list[str], point: Point, lanes: int
-    ) -> tuple[str, int | None]:
+    ) -> tuple[str, int | Given | None]:
         """A pointer and the stride between lanes, or else a vector of pointers and None."""
         b, x = self.b, self.routine.operands[slot]
-        pointer = self.moved(pointers[slot], x.dtype, self.offset(slot, point))
+        pointer = pointers[slot]
+        for stride, steps in self.place(slot, point):
+            pointer = self.moved(pointer, x.dtype, self.times(stride, steps))
         stride = x.strides[self.axis] if min(lanes, point[1]) > 1 else 0
         shifts = None
         if x.shift is not None and lanes > 1 and self.routine.operands[x.shift].strides[self.axis]:
@@ -265,7 +287,9 @@ class _Writer:
         else:
             result = constant(0, held, lanes)
             for i in range(point[1] if stride else 1):
-                one = b.assign(f"load {element}, ptr {self.moved(pointer, held, i * stride)}")
+                one = b.assign(
+                    f"load {element}, ptr {self.moved(pointer, held, self.times(i, stride))}"
+                )
                 result = b.vector(f"insertelement {result}, {element} {one}, i32 {i}", result)
             result = result if stride else b.shuffle(result, [0] * lanes)
         return arithmetic.cast(b, result, "?") if dtype == "?" else result
@@ -278,7 +302,7 @@ class _Writer:
         if stride != 1:
             for i in range(count):
                 one = b.assign(f"extractelement {x}, i32 {i}")
-                place = self.moved(pointer, x.dtype, i * stride)
+                place = self.moved(pointer, x.dtype, self.times(i, stride))
                 b.lines.append(f"  store {scalar_type(x.dtype)} {one}, ptr {place}")
         elif count == x.lanes:
             b.lines.append(f"  store {x}, ptr {pointer}, align 1")

@@ -167,6 +167,25 @@ done:
   ret void
 }
 
+; A routine that runs a loop: (turns, a phase with one list).
+define i32 @repeat(ptr %operands, i64 %step) {
+entry:
+  %all = load {i64, ptr}, ptr %operands
+  %turns = extractvalue {i64, ptr} %all, 0
+  %phase = extractvalue {i64, ptr} %all, 1
+  br label %next
+next:
+  %turn = phi i64 [0, %entry], [%following, %next]
+  %failed = call i1 @run_list(ptr %phase, i64 0, i64 %turn)
+  %following = add i64 %turn, 1
+  %ended = icmp eq i64 %following, %turns
+  %stop = or i1 %ended, %failed
+  br i1 %stop, label %done, label %next
+done:
+  %status = zext i1 %failed to i32
+  ret i32 %status
+}
+
 ; A routine that copies one step's rows out of a data set.
 %Feed = type {ptr, i64, i64, ptr, i64, ptr, i64, i64, i64}
 define i32 @feed(ptr %operands, i64 %step) {

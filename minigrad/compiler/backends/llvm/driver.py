@@ -98,6 +98,7 @@ class Driver:
         )
         self.help = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(self.library["help"])
         self.feed, self.collect = self.library["feed"], self.library["collect"]
+        self.repeat = self.library["repeat"]
 
 
 class Tables:

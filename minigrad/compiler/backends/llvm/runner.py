@@ -5,23 +5,22 @@ from __future__ import annotations
 import ctypes
 import functools
 import itertools
-import os
-import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from operator import is_
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from minigrad.compiler.kernels import memory
-from minigrad.compiler.kernels.routines import Call, Part, Phase
+from minigrad.compiler.kernels.routines import Call, Part, Phase, all_parts
 from minigrad.compiler.kernels.views import Plan, View
 from minigrad.compiler.target import Target
 from minigrad.engine import Array
 
 from . import codegen, driver, helpers, machine
+from .arena import Arena, Shared, aligned
+from .patterns import Pattern, parted
 
 CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
 BYTES_A_RUN = 16 * 2**20  # of rows and results that one run may copy
@@ -30,23 +29,26 @@ CYCLES_A_TRIAL = 4_000_000
 WORTH_WAKING = 300_000  # cycles in a run, for a helper to be there in time
 
 _driver = functools.cache(driver.Driver)
-_runners: weakref.WeakSet[NativeRunner] = weakref.WeakSet()
 
 
-def _after_fork() -> None:
-    """A run that another thread had under way will never end in the child."""
-    for runner in _runners:
-        if runner.lock.locked():
-            runner.lock, runner.abandoned = threading.Lock(), True
+@dataclass(eq=False)
+class _Code:
+    """The machine code of one pattern. All programs may call it, while one of them is alive."""
+
+    address: int
+    library: machine.Library
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+_compiled: weakref.WeakValueDictionary[Pattern, _Code] = weakref.WeakValueDictionary()
 
 
-def _aligned(size: int) -> Array:
-    raw = np.zeros(size + memory.LINE, np.uint8)
-    return raw[-raw.ctypes.data % memory.LINE :][:size]
+def _code_for(patterns: list[Pattern]) -> dict[Pattern, _Code]:
+    found = {pattern: code for pattern in patterns if (code := _compiled.get(pattern))}
+    if new := [pattern for pattern in dict.fromkeys(patterns) if pattern not in found]:
+        library = machine.Library(codegen.module(new), machine.host())
+        for i, pattern in enumerate(new):
+            found[pattern] = _compiled[pattern] = _Code(library[f"k{i}"], library)
+    return found
 
 
 class NativeRunner:
@@ -68,62 +70,62 @@ class NativeRunner:
 
     @staticmethod
     def source(form: Plan[Phase], name: str) -> str:
-        return codegen.module(form.tilings.values())
+        return codegen.module(dict.fromkeys(parted(x)[0] for x in form.tilings.values()))
 
-    def __init__(self, form: Plan[Phase]) -> None:
+    def __init__(self, form: Plan[Phase], sibling: Any = None) -> None:
         self.driver, self.threads = _driver(machine.host()), form.threads
         calls = [call for phase in form.work for call in phase.calls]
-        self.cycles = sum(call.routine.cycles for call in calls)
-        self.arena = _aligned(form.arena_bytes)
+        self.cycles = sum(call.cycles for call in calls)
+        self.shared: Shared = sibling.shared if isinstance(sibling, NativeRunner) else Shared()
+        self.arena = Arena(form, self.shared)
         for buffer in {x.buffer for call in calls for x in call.views}:
             if buffer.constant is not None:
-                data = buffer.constant.reshape(-1).view(np.uint8)
-                self.arena[buffer.start :][: buffer.nbytes] = data
-        self.arguments, self.state, self.results = (
-            [self.array(x) for x in views] for views in (form.arguments, form.state, form.results)
-        )
-        self.updated = form.updated
-        self.held: list[Array | None] = [None] * len(self.state)  # what the arena has a copy of
-        self.lock, self.abandoned = threading.Lock(), False
+                self.arena.array(View(buffer, 0, (buffer.size,), (1,)))[:] = buffer.constant.ravel()
+        self.arguments = list(map(self.arena.array, form.arguments))
+        self.results = list(map(self.arena.array, form.results))
         self.timings = helpers.Timings(trial_steps=1 + int(CYCLES_A_TRIAL / (self.cycles + 1)))
         self.errors: list[BaseException] = []
         self.tables = driver.Tables()
         counters = driver.RECORDS + driver.RECORD_SIZE * self.threads
-        self.counters = _aligned(8 * counters).view(np.int64)
+        self.counters = aligned(8 * counters).view(np.int64)
         self.phases = self.compile(form)
         self.one_step = self.tables.add([self.threads, self.counters.ctypes.data, *self.phases, 0])
         self.many_steps = self.row_tables()
-        _runners.add(self)
-
-    def array(self, x: View) -> Array:
-        size = x.dtype.itemsize
-        strides = [stride * size for stride in x.strides]
-        return np.ndarray(x.shape, x.dtype, self.arena, x.buffer.start + x.offset * size, strides)
 
     def compile(self, plan: Plan[Phase]) -> list[int]:
-        """Make machine code of each routine, and return the address of each phase's table."""
-        self.library = machine.Library(self.source(plan, "program"), machine.host())
-        functions = {routine: self.library[f"k{i}"] for i, routine in enumerate(plan.tilings)}
-        parts = [part for phase in plan.work for own in phase.lists for part in own]
-        offsets = np.fromiter((offset for part in parts for offset in part.offsets), np.int64)
-        first = self.tables.add(offsets + self.arena.ctypes.data)
-        places = itertools.accumulate((8 * len(part.offsets) for part in parts), initial=first)
+        """Find or make machine code for each routine, and return the address of each phase."""
+        patterns = {routine: parted(tiling) for routine, tiling in plan.tilings.items()}
+        self.code = _code_for([pattern for pattern, _ in patterns.values()])
+        parts = [part for part in all_parts(plan.work) if part.routine.code]
+        addresses = iter(self.arena.addresses([x for part in parts for x in part.offsets]))
+        words: list[int] = []
+        places = {}
+        for part in parts:
+            pattern, numbers = patterns[part.routine]
+            places[id(part)] = self.code[pattern].address, 8 * len(words)
+            words += [*itertools.islice(addresses, len(part.offsets)), *numbers]
+        first = self.tables.add(words)
 
         def entry(part: Part) -> tuple[int, int]:
-            function = self.callback(part.call) if part.call.function else functions[part.routine]
-            return function, next(places)
+            if part.body and part.call.loop:
+                turn = self.tables.phase([list(map(entry, part.body))], shared=False)
+                return self.driver.repeat, self.tables.add([part.call.loop.length, turn])
+            if part.call.function:
+                return self.callback(part.call), 0
+            function, place = places[id(part)]
+            return function, first + place
 
         return [
             self.tables.phase(
                 [list(map(entry, own)) for own in lists],
-                shared=sum(call.routine.cycles for call in calls if call.cuts) > WORTH_SHARING,
+                shared=sum(call.cycles for call in calls if call.cuts) > WORTH_SHARING,
             )
             for calls, lists in plan.work
         ]
 
     def callback(self, call: Call) -> int:
         """The address of a function that runs this call in NumPy."""
-        *sources, target = map(self.array, call.views)
+        *sources, target = map(self.arena.array, call.views)
         runs = _on_host(call.function, sources, target, self.errors)
         next(runs)
         function = driver.CALLBACK(runs.__next__)
@@ -154,12 +156,12 @@ class NativeRunner:
     def run(
         self, arguments: list[Array], state: list[Array]
     ) -> tuple[list[Array], list[Array]] | None:
-        with self.lock:
+        with self.shared.lock:
             for place, array in zip(self.arguments, arguments, strict=True):
                 place[...] = array
             if not self.lead(self.one_step, 1, state):
                 return None
-            return [x.copy() for x in self.results], self.updates()
+            return [x.copy() for x in self.results], self.arena.updates()
 
     def run_rows(
         self, arrays: Sequence[Array], rows: Array, state: list[Array]
@@ -177,25 +179,19 @@ class NativeRunner:
             arrays = [np.ascontiguousarray(x[rows.ravel()], place.dtype) for x, place in pairs]
             rows = np.arange(rows.size, dtype=np.int64)
         results = [np.empty((steps, *x.shape), x.dtype) for x in self.results]
-        with self.lock:
+        with self.shared.lock:
             for feed, x in zip(self.feeds, arrays, strict=True):
                 feed[:, :4] = x.ctypes.data, len(x), x.strides[0], rows.ctypes.data
             for collect, x in zip(self.collects, results, strict=True):
                 collect[0] = x.ctypes.data
             done = self.lead(self.many_steps, steps, state)
-            return done, [x[:done] for x in results], self.updates() if done else []
+            return done, [x[:done] for x in results], self.arena.updates() if done else []
 
     def lead(self, job: int, steps: int, state: list[Array]) -> int:
         """Run a job up to `steps` times, with this thread as the leader. Returns how many held."""
-        if self.abandoned:
+        if self.shared.abandoned:
             return 0
-        if not all(map(is_, state, self.held)):
-            for place, array, held in zip(self.state, state, self.held, strict=True):
-                if array is not held:
-                    place[...] = array
-            self.held = list(state)
-        for i in self.updated:  # unknown until `updates` has read them, should Ctrl-C come first
-            self.held[i] = None
+        self.arena.load(state)
         if self.threads == 1 or steps * self.cycles < WORTH_WAKING:
             done: int = self.driver.lead(job, steps)
         else:
@@ -214,12 +210,6 @@ class NativeRunner:
 
     def help(self, thread: int) -> None:
         self.driver.help(self.counters.ctypes.data, thread)
-
-    def updates(self) -> list[Array]:
-        updates = [self.state[i].copy() for i in self.updated]
-        for i, array in zip(self.updated, updates, strict=True):
-            self.held[i] = array
-        return updates
 
 
 def _on_host(
