@@ -56,7 +56,7 @@ def test_a_statement_prints_as_its_loops_and_its_addresses():
 
 
 def test_an_unknown_stage_is_an_error_that_lists_the_stages(program):
-    with pytest.raises(ValueError, match=r"'fused'.*trace, stack"):
+    with pytest.raises(ValueError, match=r"'fused'.*trace, hoist"):
         pipeline.printed(program, "step", "fused")
 
 

@@ -1,5 +1,6 @@
 """Random programs give the same values and gradients eager, printed and native."""
 
+import itertools
 import os
 from types import SimpleNamespace
 
@@ -37,7 +38,7 @@ def grow(rng, x, weight):
         return x.sum() / x.size * weight((pick(SIZES), pick(SIZES)))
     axis, n = int(rng.integers(x.ndim)), pick(SIZES)
     length, before = x.shape[axis], (slice(None),) * axis
-    match int(rng.integers(18)):
+    match int(rng.integers(21)):
         case 0 | 1:
             return pick(UNARY)(x)
         case 2:
@@ -84,7 +85,34 @@ def grow(rng, x, weight):
                 z, y = mg.split(h @ w + b[0], 2, axis=1)
                 states.append(h := mg.sigmoid(z) * h + mg.tanh(y + h @ w[:, :width]))
             return mg.stack(states, 1) if rng.random() < 0.5 else h
+        case 17 | 18 | 19 if x.size < 20_000:
+            return scanned(rng, x, weight)
     return x * mg.sigmoid(x.sum(axis, keepdims=True) / length)
+
+
+def scanned(rng, x, weight):
+    """A loop over the rows of x, whose turn is itself a few random ops."""
+    seed, weights = rng.integers(2**30), []
+
+    def turn(carry, row):
+        own, used = np.random.default_rng(seed), itertools.count()
+
+        def shared(shape):
+            if (i := next(used)) == len(weights):
+                weights.append(weight(shape))
+            return weights[i]
+
+        y = carry[0] * mg.sigmoid(row) + carry[1] * shared(row.shape[-1:])
+        z = y
+        for _ in range(own.integers(3)):
+            z = grow(own, z, shared)
+        new = mg.tanh(y + (z if z.shape == y.shape else mg.tanh(z).mean()))
+        return [(new, carry[0]), (new, row), (carry[1], new)][own.integers(3)], z
+
+    init = mg.zeros_like(x[0]), x[-1]
+    turn(init, x[0])  # which finds the weights, so that the loop's own turns change nothing
+    (first, second), ys = mg.scan(turn, init, x[:6], reverse=bool(rng.integers(2)))
+    return [ys, first + second, second + ys.mean()][rng.integers(3)]
 
 
 def random_program(seed, dtype):

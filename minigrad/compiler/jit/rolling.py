@@ -264,7 +264,7 @@ class TracedTurn(Turn):
         carried = [x for x in order if x in self.carries]
         lasts = {x: g for (op, x), g in given.items() if op is loops.last}
         firsts = [lasts.pop(self.carries[x], None) for x in carried]
-        firsts = [ops.zeros_like(x._value) if g is None else g for x, g in zip(carried, firsts)]
+        firsts = list(map(_or_zeros, firsts, carried))
         reverse = Loop(self.loop.length, not self.loop.reverse)
 
         with TracedTurn(self.tape, reverse, goes_back=True).tracing() as turn:
@@ -275,8 +275,7 @@ class TracedTurn(Turn):
             seeds += [(x, g) for (op, x), g in given.items() if op is loops.total]
             grads = self._walk(order, seeds)
             nexts = [grads.get(x) for x in carried] + [None] * len(lasts)
-            pairs = zip(carries, nexts, strict=True)
-            nexts = [ops.zeros_like(x._value) if g is None else g for x, g in pairs]
+            nexts = list(map(_or_zeros, nexts, carries))
             turn.hand_on(carries, nexts)
 
         found = [grads.get(x) for x in self.entries]
@@ -285,7 +284,7 @@ class TracedTurn(Turn):
         return [None if g is None else turn.output(self._gathering(x), g) for x, g in pairs]
 
     def _walk(self, order: list[Tensor], seeds: list[tuple[Any, Tensor]]) -> dict[Tensor, Any]:
-        """The ordinary backward pass, from several nodes at once and no further than the entries."""
+        """The ordinary backward pass, from several nodes at once, as far as the entries."""
         root = _node(_SEEDS, Tensor(0.0), [x for x, _ in seeds], seeds=[g for _, g in seeds])
 
         def send(node: Tensor, *rest: Any) -> Any:
@@ -350,6 +349,10 @@ def _each(function: Callable[[Tensor], Tensor], nest: Any) -> Any:
 def _rows(array: Array, loop: Loop) -> Array:
     """A stand-in for the values of all the turns."""
     return np.broadcast_to(array, (loop.length, *array.shape))
+
+
+def _or_zeros(g: Tensor | None, like: Tensor) -> Tensor:
+    return ops.zeros(like.shape, like.dtype) if g is None else g
 
 
 def _is_tensor(x: Any) -> bool:

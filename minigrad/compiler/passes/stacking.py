@@ -1,7 +1,7 @@
 """A sum of many products is one product of stacks: Σₜ Aₜᵀ Bₜ = [A₁; A₂; …]ᵀ [B₁; B₂; …].
 
-A weight that every turn of a Python loop uses has such a sum for its gradient. The one long product keeps its
-result in registers, and each thread can take the rows that it computed itself.
+A weight that every turn of a Python loop uses has such a sum for its gradient. The one long
+product keeps its result in registers, and each thread can take the rows that it computed itself.
 """
 
 from __future__ import annotations

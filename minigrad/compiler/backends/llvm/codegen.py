@@ -1,7 +1,7 @@
 """Write each routine as an LLVM function. This one generator serves maps, reductions and products.
 
-A function is `i32 k0(ptr operands, i64 turn)`, and returns 1 if a check failed. `operands` holds the
-address of each operand, and then the numbers that its pattern left out.
+A function is `i32 k0(ptr operands, i64 turn)`, and returns 1 if a check failed. `operands` holds
+the address of each operand, and then the numbers that its pattern left out.
 """
 
 from __future__ import annotations

@@ -39,15 +39,18 @@ class _Code:
     library: machine.Library
 
 
-_compiled: weakref.WeakValueDictionary[Pattern, _Code] = weakref.WeakValueDictionary()
+@functools.cache
+def _compiled(processor: machine.Machine) -> weakref.WeakValueDictionary[Pattern, _Code]:
+    return weakref.WeakValueDictionary()
 
 
 def _code_for(patterns: list[Pattern]) -> dict[Pattern, _Code]:
-    found = {pattern: code for pattern in patterns if (code := _compiled.get(pattern))}
+    known = _compiled(machine.host())
+    found = {pattern: code for pattern in patterns if (code := known.get(pattern))}
     if new := [pattern for pattern in dict.fromkeys(patterns) if pattern not in found]:
         library = machine.Library(codegen.module(new), machine.host())
         for i, pattern in enumerate(new):
-            found[pattern] = _compiled[pattern] = _Code(library[f"k{i}"], library)
+            found[pattern] = known[pattern] = _Code(library[f"k{i}"], library)
     return found
 
 
