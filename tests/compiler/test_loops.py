@@ -45,7 +45,7 @@ def test_forward_mode(backend, agree):
 
 def test_the_program_does_not_grow_with_the_length():
     texts = [mg.jit(mg.grad(recur)).source(W, np.ones((n, 4, 3))) for n in (10, 10_000)]
-    assert texts[0].count("\n") == texts[1].count("\n")
+    assert texts[0].count(" = ") == texts[1].count(" = ")
     assert loops_in(lambda w, xs: recur(w, xs, unroll=True), W, XS) == 0
 
 

@@ -137,13 +137,14 @@ class Compiled:
         """
         name = getattr(self.function, "__name__", "program")
         call = Call(args, kwargs)
-        with suppress(Exception, NeedsValues):  # a trace with real values will say what is wrong
+        with _no_collection(), suppress(Exception, NeedsValues):  # real values will say more
             traced = self._trace(call, np.inf)[0]
             state = [x._value for x in traced.state]
             state += [x._grad for x, had in traced.grads_read.items() if had]
             if NumPyRunner(traced.program).run(call.arrays, state):
                 return pipeline.printed(traced.program, name, stage)
-        return pipeline.printed(self._trace(call)[0].program, name, stage)
+        with _no_collection():
+            return pipeline.printed(self._trace(call)[0].program, name, stage)
 
     def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
         def as_traced(x: Any) -> Any:

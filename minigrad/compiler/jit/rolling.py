@@ -99,6 +99,7 @@ class Roller(Sketcher):
     ) -> tuple[Any, Any] | None:
         if self.turn or length == 1:  # a loop inside a loop is written out
             return None
+        self.has_stand_ins = True
         firsts, variables = tree.leaves(carry), []
         for _ in range(MOST_TRIES):
             with TracedTurn(self, Loop(length, reverse)).tracing() as turn:

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from minigrad.engine import Array, Op, Tensor
+from minigrad.ops.elementwise import isfinite
 from minigrad.ops.logits import Rearrangement
 from minigrad.ops.results import result_shape
 
@@ -36,6 +37,7 @@ class Sketcher(Tracer):
     def __init__(self, calls: float) -> None:
         super().__init__()
         self.calls = calls
+        self.has_stand_ins = False
         self.spent = self.eager = 0.0  # on this trace, and on one eager call; see costs.py
 
     @property
@@ -52,6 +54,9 @@ class Sketcher(Tracer):
         result = None
         if op.is_builtin and not is_constant and any(getattr(x, "size", 0) > LARGE for x in values):
             result = _stand_in(op, values, params)
+            self.has_stand_ins |= result is not None
+        if op is isfinite and self.has_stand_ins and not is_constant:  # stand-ins may give 0 / 0
+            result = np.broadcast_to(True, values[0].shape)
         if result is None:
             result = super().compute(op, values, params, is_constant)
         self.spent += costs.TRACING
