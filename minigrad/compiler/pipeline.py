@@ -15,7 +15,7 @@ from .backends import Backend, native_runner
 from .backends.numpy_source import NumPyRunner
 from .kernels import batch, cutting, fuse, lower, memory, padding, parts, routines, schedule, tiling
 from .kernels.printing import listing
-from .passes import hoisting, pruning, stacking
+from .passes import hoisting, pruning, stacking, winograd
 from .program import Program
 from .target import Target
 
@@ -23,6 +23,7 @@ PASSES: dict[str, Callable[[Any, Target], Any]] = {
     "hoist": hoisting.hoist,  # a product that a loop adds up is done after it, for all turns
     "stack": stacking.stack,  # a sum of many products becomes one long product
     "prune": pruning.prune,  # steps that nothing needs are dropped
+    "winograd": winograd.winograd,  # a product with 3×3 windows takes fewer multiplications
     "lower": lower.lower,  # ops become statements over views of buffers
     "drop_unread": lower.drop_unread,  # statements that nothing reads are dropped
     "epilogues": fuse.attach_epilogues,  # a sum takes along the cheap work that follows it

@@ -237,12 +237,12 @@ class _OpWriter(Writer):
     def lower_scatter(
         self, step: Value, *parts: View, indices: Sequence[Any], shape: Shape
     ) -> View:
-        if (
-            len(parts) == 1
-            and parts[0].shape == shape
-            and all(type(i) is slice for i in indices[0])
-        ):
-            return self.part(parts[0], indices[0])  # it can only flip some axes
+        if len(parts) == 1 and all(type(i) is slice for i in indices[0]):
+            if parts[0].shape == shape:  # it can only flip some axes
+                return self.part(parts[0], indices[0])
+            if borders := _borders(indices[0], shape):  # it is padding
+                zero = self.constant(np.zeros((), step.dtype))
+                return self.joined(step, [*parts, *[zero] * len(borders)], [*indices, *borders])
         if fills_exactly(step):
             return self.joined(step, parts, indices)
         out = self.zeros(step)
@@ -338,3 +338,16 @@ class _OpWriter(Writer):
             Statement("host", out.shape, out, sources, position, self.loop, function=function)
         )
         return out
+
+
+def _borders(inside: tuple[slice, ...], shape: Shape) -> list[tuple[slice, ...]]:
+    """Blocks that make up all that lies around a block, or none if that one has gaps in it."""
+    ranges = [range(n)[part] for part, n in zip(inside, shape, strict=False)]
+    if any(r.step != 1 for r in ranges):
+        return []
+    return [
+        (*inside[:axis], slice(start, stop))
+        for axis, r in enumerate(ranges)
+        for start, stop in ((0, r.start), (r.stop, shape[axis]))
+        if start < stop
+    ]
