@@ -1,4 +1,4 @@
-"""Where Keras has training on several devices. Using anything here is an error that says what to do."""
+"""Where Keras has training on several devices. Any use is an error that says what to do."""
 
 from minigrad.common.out_of_scope import refusing
 

@@ -107,10 +107,14 @@ class _Winograd(Rewriter):
     # Each way in goes along one axis and then along the other. Each way out undoes those steps.
 
     def kernel_in(self, x: Value, letters: str, s: Sizes) -> Value:
-        return self.mix(self.mix(x, KERNEL, s, letters, "ai", "ajcf"), KERNEL, s, "ajcf", "bj", KERNEL)
+        return self.mix(
+            self.mix(x, KERNEL, s, letters, "ai", "ajcf"), KERNEL, s, "ajcf", "bj", KERNEL
+        )
 
     def kernel_out(self, x: Value, letters: str, s: Sizes) -> Value:
-        return self.mix(self.mix(x, KERNEL, s, KERNEL, "bj", "ajcf"), KERNEL, s, "ajcf", "ai", letters)
+        return self.mix(
+            self.mix(x, KERNEL, s, KERNEL, "bj", "ajcf"), KERNEL, s, "ajcf", "ai", letters
+        )
 
     def _result_in(self, x: Value, s: Sizes) -> Value:
         down, across = s.tiles
@@ -171,7 +175,7 @@ class _Winograd(Rewriter):
 
 
 def _convolution(step: Value) -> tuple[Sequence[Value], str, Sizes] | None:
-    """If `step` is one of a convolution's three arrays: all three, the kernel's letters, the sizes."""
+    """For one of a convolution's three arrays: all three, the kernel's letters and the sizes."""
     is_image = step.op is overlap_add and _WINDOWS.items() <= step.params.items()
     product = step.inputs[0] if is_image else step
     if product.op is not contract:
@@ -184,11 +188,18 @@ def _convolution(step: Value) -> tuple[Sequence[Value], str, Sizes] | None:
     else:
         return None
     others = [letters for letters in parts if letters != windows]
-    if len(others) != 2 or any(x.dtype != step.dtype or x.dtype.char not in "fd" for x in parts.values()):
+    if len(others) != 2 or any(
+        x.dtype != step.dtype or x.dtype.char not in "fd" for x in parts.values()
+    ):
         return None
     for result, kernel in (others, others[::-1]):
         f = result[3:]
-        if result[:3] == windows[:3] and len(f) == 1 and f not in windows and sorted(kernel) == sorted(windows[3:] + f):
+        if (
+            result[:3] == windows[:3]
+            and len(f) == 1
+            and f not in windows
+            and sorted(kernel) == sorted(windows[3:] + f)
+        ):
             sizes = Sizes(*parts[windows].shape[:3], image.shape[3], parts[result].shape[3])
             letters = kernel.translate(str.maketrans(windows[3:] + f, "ijcf"))
             return (image, parts[kernel], parts[result]), letters, sizes
