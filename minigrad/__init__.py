@@ -109,13 +109,17 @@ if TYPE_CHECKING:
     from .compiler.jit import jit as jit
     from .drawing import draw as draw
     from .drawing import draw_bptt as draw_bptt
+    from .drawing import draw_conv as draw_conv
     from .drawing import draw_step as draw_step
     from .drawing import time_gradients as time_gradients
     from .drawing.views.explain import explain as explain
+    from .engine.gradient_tape import GradientTape as GradientTape
     from .layers import Input as Input
     from .layers import Layer as Layer
     from .models import Model as Model
     from .models import Sequential as Sequential
+    from .teaching.diagnosis import diagnose as diagnose
+    from .teaching.exercises import exercise as exercise
 else:
     __getattr__ = _lazy(__name__)
 

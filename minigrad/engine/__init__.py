@@ -15,6 +15,7 @@ Each of the other files adds one thing, and can be read alone.
 - release.py: the graphs of past training steps are freed.
 - modes.py: `no_grad` and `scope`. tracing.py: how the compiler listens to the engine.
 - derivatives.py: `grad` and its relatives, on the nested arguments of tree.py.
+- gradient_tape.py: TensorFlow's way to ask for the same gradients.
 - primitive.py, gradcheck.py: add an op of your own, and check it.
 - aliases.py: the names of the types in signatures.
 

@@ -47,10 +47,13 @@ class Op:
     ) -> None:
         self.name, self.forward, self.rules = name, forward, rules
         self.elementwise, self.composite, self.variadic = elementwise, composite, variadic
+        self.arity = np.inf if variadic else getattr(forward, "nin", len(rules) or 1)
         if self.is_builtin:
             Op.builtin[name] = self
 
     def __call__(self, *inputs: Operand, **params: Any) -> Tensor:
+        if len(inputs) > self.arity:  # NumPy would write its result into the extra array
+            raise TypeError(f"{self.name} takes {self.arity} input(s), but got {len(inputs)}.")
         values: list[Any] = []
         has_tensor = needs_grad = False
         for x in inputs:

@@ -242,3 +242,14 @@ def test_linspace_between_tensors():
 def test_argsort_keeps_equal_values_in_their_order():
     values = [i * i % 5 for i in range(40)]
     assert mg.argsort(mg.Tensor(values)).tolist() == sorted(range(40), key=values.__getitem__)
+
+
+@pytest.mark.parametrize("kind", [np.array, mg.Tensor])
+def test_an_extra_array_is_refused_and_not_overwritten(kind):
+    for op in mg.engine.Op.builtin.values():
+        if not op.variadic:
+            arrays = [kind([0.5, 0.25]) for _ in range(op.arity + 1)]
+            with pytest.raises(TypeError, match=f"{op.name} takes {op.arity} input"):
+                op(*arrays)
+            assert arrays[-1].tolist() == [0.5, 0.25]
+    assert (mg.tanh.arity, mg.less.arity, mg.where.arity) == (1, 2, 3)

@@ -176,7 +176,7 @@ class _Reader:
         groups, node = self.groups, region[-1]
         working = [x for x in region if not groups.is_plumbing(x)] or [node]
         weighted = any("weight" in groups.kinds(x) for x in region)
-        if weighted and working != [node]:
+        if weighted and any(x is not node for x in working):
             bends = [x for x in working if not groups.is_linear(x)]
             return "layer", _sign(bends[-1]) if bends else "linear"
         kind, sign, signals = (
