@@ -8,6 +8,7 @@ import sys
 import time
 
 PEERS = ["torch:1", "torch:2", "jax", "keras"]  # a number is a count of threads
+TRAINING_PEERS = [*PEERS, "jax:scan"]  # JAX with a whole epoch in one `lax.scan`
 
 
 def seconds(function, repeats: int = 5, at_least: float = 0.1) -> float:
@@ -21,6 +22,14 @@ def seconds(function, repeats: int = 5, at_least: float = 0.1) -> float:
             calls += 1
         times.append(elapsed / calls)
     return statistics.median(times[2:])
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held."""
+    import resource  # Windows has none
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 
 
 def load(library: str):
@@ -37,6 +46,8 @@ def load(library: str):
 
 def contender(library: str, workload):
     """An object with `fit`, `evaluate` and `predict` for the workload."""
+    if library == "jax:scan":
+        return __import__("with_jax").WholeEpoch(workload)
     module = load(library)
     if module.__name__ in ("torch", "jax"):
         return __import__(f"with_{module.__name__}").Contender(workload)
@@ -53,7 +64,7 @@ def elsewhere(function, *args):
     done = subprocess.run(
         [sys.executable, "-c", code],
         cwd=os.path.dirname(script),
-        env=os.environ | (keep if any(x in PEERS for x in args[:1]) else {}),
+        env=os.environ | (keep if any(x in TRAINING_PEERS for x in args[:1]) else {}),
         stdout=subprocess.PIPE,
         check=True,
     )
@@ -61,7 +72,7 @@ def elsewhere(function, *args):
 
 
 def fastest(times: dict[str, float]) -> str:
-    return min((name for name in times if name in PEERS), key=times.__getitem__)
+    return min((name for name in times if name in TRAINING_PEERS), key=times.__getitem__)
 
 
 def row(*cells) -> None:

@@ -39,21 +39,22 @@ def main() -> None:
     parser.add_argument("--chart", help="a file to draw the ratios in")
     parser.add_argument("--rounds", type=int, default=3, help="of minigrad and the two best peers")
     options = parser.parse_args()
-    libraries = ["minigrad", "minigrad:1", "numpy", *timing.PEERS]
+    libraries = ["minigrad", "minigrad:1", "numpy", *timing.TRAINING_PEERS]
     timing.header(
-        *("Workload", "minigrad", "1 thread", "No llvmlite", "PyTorch", "JAX", "Keras"),
-        *("Ratio", "GFLOP/s"),
+        *("Workload", "minigrad", "1 thread", "No llvmlite", "PyTorch", "JAX"),
+        *("JAX, one scan", "Keras", "Ratio", "GFLOP/s"),
     )
     ratios = {}
     for name in options.names:
         t = {library: timing.elsewhere(step_seconds, library, name) for library in libraries}
         # A virtual machine's speed comes and goes, so the closest rivals take turns again.
-        rivals = ["minigrad", *sorted(timing.PEERS, key=t.__getitem__)[:2]]
+        rivals = ["minigrad", *sorted(timing.TRAINING_PEERS, key=t.__getitem__)[:2]]
         for library in rivals * (options.rounds - 1):
             t[library] = min(t[library], timing.elsewhere(step_seconds, library, name))
         ratios[name] = t[timing.fastest(t)] / t["minigrad"]
         torch, flops = min(t["torch:1"], t["torch:2"]), workloads.find(name).flops()
-        times = [t["minigrad"], t["minigrad:1"], t["numpy"], torch, t["jax"], t["keras"]]
+        times = [t["minigrad"], t["minigrad:1"], t["numpy"], torch]
+        times += [t["jax"], t["jax:scan"], t["keras"]]
         label = name if name in workloads.WORKLOADS else workloads.find(name)[:3]
         timing.row(
             label,

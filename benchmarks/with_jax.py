@@ -1,4 +1,7 @@
-"""A workload in JAX: one jitted step with donated buffers, and `scan` over time."""
+"""A workload in JAX: one jitted step with donated buffers, and `scan` over time.
+
+`WholeEpoch` also scans over the batches, so that Python runs only once an epoch.
+"""
 
 import functools
 
@@ -127,3 +130,22 @@ class Contender:
         if len(x) <= n:
             return np.asarray(self.forward(params, x))
         return np.concatenate([self.forward(params, x[i : i + n]) for i in range(0, len(x), n)])
+
+
+class WholeEpoch(Contender):
+    def __init__(self, workload: Workload):
+        super().__init__(workload)
+
+        def epoch(state, x, y, batches):
+            def step(state, rows):
+                return self.step(state, x[rows], y[rows]), None
+
+            return jax.lax.scan(step, state, batches)[0]
+
+        self.epoch, self.given = jax.jit(epoch, donate_argnums=0), None
+
+    def fit(self, x, y):
+        if x is not self.given:  # a JAX user moves the data once, and not in every epoch
+            self.given, self.data = x, jax.device_put((x, y))
+        batches = np.random.default_rng().permutation(len(x)).reshape(-1, self.batch)
+        self.state = jax.block_until_ready(self.epoch(self.state, *self.data, batches))
