@@ -7,7 +7,7 @@ from pathlib import Path
 
 from minigrad import drawing
 
-ORDER = ["analysis", "render", "pages", "views"]
+ORDER = ["analysis", "render", "pages", "documents", "worked", "views"]
 
 
 def test_imports_run_one_way():

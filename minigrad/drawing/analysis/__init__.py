@@ -20,9 +20,8 @@ inside/ opens one step into its gates.
 
 For the other views:
 
-- convolution.py finds the windows, kernels and maps of convolution and pooling. volumes.py has
-  what each layer of a CNN makes of one image.
-  windowed.py holds one such layer's numbers.
+- convolution.py finds the windows, kernels and maps of convolution and pooling, and windowed.py
+  holds one such layer's numbers. volumes.py has what each layer of a CNN makes of one image.
 - neurons.py finds a dense network's units and weights.
 
 working.py rounds numbers so that they pass a hand check, and notation.py has the course's names.

@@ -99,10 +99,10 @@ def recurrent_weight(operands: Operands, flow: Flow, walk: Walk) -> SharedWeight
                 other = int(user.inputs[0] is weight)
                 if operands.state_of(user, other):
                     uses.setdefault(weight, []).append((user, other))
-    weight = next((x for x in uses if x.name in parts), None)
-    if weight is None:
+    if not (named := [x for x in uses if x.name in parts]):
         name = next(iter(parts))
         return SharedWeight(name, parts[name], {})
+    weight = named[0]
     steps = {operands.step[user] for user, _ in uses[weight]}
     factors = {}
     if len(steps) == len(operands.outside[weight]) and all(x.size == 1 for x, _ in uses[weight]):

@@ -16,13 +16,12 @@ import numpy as np
 from ..analysis.text import shorten
 from ..render.files import render
 from ..render.picture import Picture
+from ..render.slide import Slide
 from ..render.style import INK, WHITE
 from .show import plain_svg
 
 if TYPE_CHECKING:
     import graphviz
-
-    from ..render.slide import Slide
 
 PLOT_DPI, GIF_DPI = 120, 72
 STRIP, LETTERS = 36, 18  # the heights of a GIF's caption and of its text, in pixels
