@@ -11,7 +11,10 @@ import argparse
 import inspect
 import os
 import statistics
+import subprocess
+import sys
 import time
+import warnings
 
 import numpy as np
 import timing
@@ -348,6 +351,7 @@ def stateless_step(model, optimizer, loss_function):
 def measure(runner: str, name: str, steps: int | None) -> tuple[float, float, float]:
     """The seconds of the first epoch, the milliseconds of a later step, and the peak in MB."""
     os.environ.update(KERAS_BACKEND=runner, TF_CPP_MIN_LOG_LEVEL="3")
+    warnings.filterwarnings("ignore", module="keras")
     keras = __import__("minigrad" if runner == "minigrad" else "keras")
     steps = steps or inspect.signature(SCRIPTS[name]).parameters["steps"].default
     epoch, times = SCRIPTS[name](keras, steps), []
@@ -356,6 +360,14 @@ def measure(runner: str, name: str, steps: int | None) -> tuple[float, float, fl
         epoch()
         times.append(time.perf_counter() - start)
     return times[0], 1000 * min(times[1:]) / steps, timing.peak_megabytes()
+
+
+def peer(runner: str, name: str, steps: int | None) -> tuple[float, float, float]:
+    try:
+        return timing.elsewhere(measure, runner, name, steps)
+    except subprocess.CalledProcessError:
+        print(f"Keras on {runner} could not run {name}, and is left out.", file=sys.stderr)
+        return np.inf, np.inf, np.inf
 
 
 def main() -> None:
@@ -372,8 +384,8 @@ def main() -> None:
     timing.header("Script", *[cell for title in titles for cell in (title, *beside)])
     ratios = {title: [] for title in titles}
     for name in options.names:
-        runners = ["minigrad", *([] if options.alone else BACKENDS)]
-        results = [timing.elsewhere(measure, runner, name, options.steps) for runner in runners]
+        results = [timing.elsewhere(measure, "minigrad", name, options.steps)]
+        results += [peer(who, name, options.steps) for who in BACKENDS if not options.alone]
         cells = []
         for title, style, (ours, *theirs) in zip(
             titles, styles, zip(*results, strict=True), strict=True
