@@ -1,7 +1,11 @@
+import shutil
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import minigrad as mg
+
+FLAGS = "gpu quic background-networking component-update sync"
 
 settings.register_profile(
     "quick",
@@ -21,3 +25,14 @@ def fresh_settings():
     yield
     mg.config.set_floatx("float32")
     mg.config.set_threads(None)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("Chromium is not on PATH.")
+    with api.sync_playwright() as playwright:
+        flags = ["--no-first-run", *[f"--disable-{flag}" for flag in FLAGS.split()]]
+        yield playwright.chromium.launch(executable_path=path, args=flags)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.engine import Array, Op
+from minigrad.ops.elementwise import isfinite
 from minigrad.ops.reductions import SHORT_SUM
 
 
@@ -53,6 +54,11 @@ class Program(NamedTuple):
 # What `if tensor:` leaves in a program. Unless every element of its input has the truth that is
 # `expected`, the run stops and changes nothing.
 guard = Op("guard", lambda x, expected: np.all(x == expected))
+
+
+def guard_reason(test: Value, expected: bool) -> str:
+    """Whether a guard is a check for NaN and infinity, "nonfinite", or any other, "branch"."""
+    return "nonfinite" if expected and test.op is isfinite else "branch"
 
 
 def compact(array: Array) -> Array:

@@ -12,3 +12,4 @@ class Target(NamedTuple):
     vector_bytes: int = 32  # the width of one vector register
     registers: int = 16  # how many of them there are
     missing: frozenset[str] = frozenset()  # elementwise ops that it has no code for
+    pads_state: bool = True  # False keeps each Variable row by row, for all programs to share

@@ -1,9 +1,6 @@
-import shutil
 from xml.etree import ElementTree
 
 import pytest
-
-FLAGS = "gpu quic background-networking component-update sync"
 
 # What a browser finds wrong with a slide: small text, text off the sheet, and text over text.
 FAULTS = """svg => {
@@ -25,17 +22,6 @@ FAULTS = """svg => {
   });
   return faults;
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (path := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("Chromium is not on PATH.")
-    with api.sync_playwright() as playwright:
-        flags = ["--no-first-run", *[f"--disable-{flag}" for flag in FLAGS.split()]]
-        yield playwright.chromium.launch(executable_path=path, args=flags)
 
 
 @pytest.fixture(scope="module")

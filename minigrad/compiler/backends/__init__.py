@@ -1,6 +1,7 @@
-"""The ways to run a program. Each is a class that follows `Backend`.
+"""The ways to run a program. Each one in Python is a class that follows `Backend`.
 
 Read numpy_source.py, which prints the program as Python, and then llvm/, which makes machine code.
+wasm/ has the same code generator write programs for a web page, which JavaScript runs.
 """
 
 from __future__ import annotations

@@ -136,15 +136,19 @@ class Compiled:
         `stage` asks for it at another point on its way to machine code, such as "trace" or "llvm".
         """
         name = getattr(self.function, "__name__", "program")
+        return pipeline.printed(self.traced(*args, **kwargs).program, name, stage)
+
+    def traced(self, *args: Any, **kwargs: Any) -> Trace:
+        """A trace whose guards hold for these arguments. Nothing is updated."""
         call = Call(args, kwargs)
         with _no_collection(), suppress(Exception, NeedsValues):  # real values will say more
             traced = self._trace(call, np.inf)[0]
             state = [x._value for x in traced.state]
             state += [x._grad for x, had in traced.grads_read.items() if had]
             if NumPyRunner(traced.program).run(call.arrays, state):
-                return pipeline.printed(traced.program, name, stage)
+                return traced
         with _no_collection():
-            return pipeline.printed(self._trace(call)[0].program, name, stage)
+            return self._trace(call)[0]
 
     def _eagerly(self, *args: Any, **kwargs: Any) -> Any:
         def as_traced(x: Any) -> Any:

@@ -19,7 +19,16 @@ from minigrad.ops.shapes import along
 from minigrad.ops.sliding import side_by_side, window_view
 
 from .. import loops
-from ..program import Loop, Program, Value, fills_exactly, guard, is_long_sum, is_usual
+from ..program import (
+    Loop,
+    Program,
+    Value,
+    fills_exactly,
+    guard,
+    guard_reason,
+    is_long_sum,
+    is_usual,
+)
 from ..target import Target
 from .elementwise import operand_types
 from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View, dense_strides, fresh
@@ -73,7 +82,7 @@ class _OpWriter(Writer):
     def lower(self, step: Value) -> View:
         assert step.op is not None
         if step.op is guard:
-            return self.guard(self.view(step.inputs[0]), **step.params)
+            return self.guard(step.inputs[0], **step.params)
         if step.op.is_builtin and is_usual(step):
             name = step.op.name
             if step.op.elementwise:
@@ -138,9 +147,11 @@ class _OpWriter(Writer):
             self.views[x] = self.constant(x.constant)
         return self.views[x]
 
-    def guard(self, x: View, expected: bool) -> View:
+    def guard(self, test: Value, expected: bool) -> View:
+        x = self.view(test)
         if 0 not in x.shape:
-            self.emit("check", None, self.apply("invert", x.shape, BOOL, x) if expected else x)
+            wrong = self.apply("invert", x.shape, BOOL, x) if expected else x
+            self.emit("check", None, wrong).reason = guard_reason(test, expected)
         return x
 
     def elementwise(self, step: Value) -> View | None:
@@ -318,7 +329,7 @@ class _OpWriter(Writer):
         bad = self.apply(
             "bitwise_or", shape, BOOL, low, self.apply("greater_equal", shape, BOOL, i, n)
         )
-        self.emit("check", None, bad)
+        self.emit("check", None, bad).reason = "index"
         return self.apply("where", shape, INDEX, bad, np.int64(0), i)
 
     def host(self, step: Value) -> View:
@@ -333,6 +344,7 @@ class _OpWriter(Writer):
             supply = iter(arrays)
             return op.forward(*[next(supply) if x is None else x for x in numbers], **params)
 
+        function.__name__ = op.name
         out.buffer.written = position = len(self.statements)
         self.statements.append(
             Statement("host", out.shape, out, sources, position, self.loop, function=function)

@@ -29,7 +29,7 @@ def pad(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
     for x in {*plan.state, *[x for s in statements for x in (*s.reads(), s.target) if x]}:
         if x.buffer in rows and not _keeps_to_rows(x, rows[x.buffer]):
             del rows[x.buffer]
-    for x in (*plan.arguments, *plan.results):
+    for x in (*plan.arguments, *plan.results, *(() if target.pads_state else plan.state)):
         rows.pop(x.buffer, None)
 
     def widen(n: int, buffer: Buffer) -> int:

@@ -26,7 +26,7 @@ class Instruction(NamedTuple):
     op: str
     dtype: str
     inputs: tuple[int, ...] = ()
-    detail: Any = None  # the operand's number, the bytes of a "number", or whether a sum is long
+    detail: Any = None  # the operand's number, a number's bytes, if a sum is long, a check's reason
 
 
 class Operand(NamedTuple):
@@ -187,7 +187,7 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
             store()
             held.clear()
         if s.target is None:
-            add(s.op, "?", inputs)
+            add(s.op, "?", inputs, s.reason)
             return
         same = s.op == "copy" and code[inputs[0]].dtype == s.target.dtype.char
         held[s.target] = inputs[0] if same else add(s.op, s.target.dtype.char, inputs, s.long_sum)

@@ -141,6 +141,7 @@ class Statement:
     commit: bool = False  # it overwrites state, so it must follow every check
     long_sum: bool = False  # of so many float32 numbers that adding them one by one would drift
     function: Callable[..., Any] | None = None  # what "host" calls
+    reason: str | None = None  # what a check is for: "nonfinite", "branch" or "index"
 
     @property
     def hands_on(self) -> bool:

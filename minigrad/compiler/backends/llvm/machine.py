@@ -82,6 +82,19 @@ class Library:
             return int(self.engine.get_function_address(name))
 
 
+def object_file(text: str, machine: Machine) -> bytes:
+    """Compiled functions for a machine other than this one."""
+    with _lock, llvm.create_context() as context:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+        generator = llvm.Target.from_triple(machine.triple).create_target_machine(
+            cpu=machine.cpu, features=machine.features, codemodel="default"
+        )
+        with generator, llvm.parse_assembly(text, context) as module:
+            module.triple, module.data_layout = machine.triple, str(generator.target_data)
+            return bytes(generator.emit_object(module))
+
+
 def _close(engine: Any, context: Any) -> None:
     """Close the engine before its context. The cycle collector might do it the other way."""
     with _lock:
