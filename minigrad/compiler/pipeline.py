@@ -15,7 +15,7 @@ from .backends import Backend, native_runner
 from .backends.numpy_source import NumPyRunner
 from .kernels import batch, cutting, fuse, lower, memory, padding, parts, routines, schedule, tiling
 from .kernels.printing import listing
-from .passes import hoisting, pruning, stacking, winograd
+from .passes import hoisting, pruning, recomputing, stacking, winograd
 from .program import Program
 from .target import Target
 
@@ -24,6 +24,7 @@ PASSES: dict[str, Callable[[Any, Target], Any]] = {
     "stack": stacking.stack,  # a sum of many products becomes one long product
     "prune": pruning.prune,  # steps that nothing needs are dropped
     "winograd": winograd.winograd,  # a product with 3×3 windows takes fewer multiplications
+    "recompute": recomputing.recompute,  # a large, cheap array is made again and not kept
     "lower": lower.lower,  # ops become statements over views of buffers
     "drop_unread": lower.drop_unread,  # statements that nothing reads are dropped
     "epilogues": fuse.attach_epilogues,  # a sum takes along the cheap work that follows it

@@ -55,6 +55,8 @@ class Program(NamedTuple):
 # `expected`, the run stops and changes nothing.
 guard = Op("guard", lambda x, expected: np.all(x == expected))
 
+VIEWS = ("reshape", "transpose", "broadcast_to", "slice", "windows")  # ops that move no data
+
 
 def guard_reason(test: Value, expected: bool) -> str:
     """Whether a guard is a check for NaN and infinity, "nonfinite", or any other, "branch"."""

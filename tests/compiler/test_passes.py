@@ -8,6 +8,8 @@ import pytest
 import minigrad as mg
 from minigrad.compiler import pipeline
 from minigrad.compiler.backends.numpy_source import NumPyRunner
+from minigrad.compiler.jit.rolling import Roller
+from minigrad.compiler.kernels import memory
 from minigrad.compiler.program import Value, guard
 from minigrad.compiler.target import Target
 from minigrad.compiler.trace import trace
@@ -18,8 +20,8 @@ def arrays_of(shapes):
     return [rng.normal(size=shape).astype("float32") for shape in shapes]
 
 
-def after(stage, function, *shapes, **target):
-    program = trace(function, arrays_of(shapes), ["x"] * len(shapes)).program
+def after(stage, function, *shapes, tape=None, **target):
+    program = trace(function, arrays_of(shapes), ["x"] * len(shapes), tape).program
     return pipeline.run(program, Target(**target), stage)
 
 
@@ -65,6 +67,71 @@ def test_a_branch_is_a_guard_that_outlasts_pruning():
     program = after("prune", lambda x: x if (x > 9).any() else -x, (3,))
     (check,) = [step for step in program.steps if step.op is guard]
     assert check.params == {"expected": False} and check.inputs[0].op.name == "greater"
+
+
+def scanned_gradient(x, w):
+    def loss(w):
+        return mg.scan(lambda h, row: (mg.tanh(h @ w + row), None), x[0], x)[0].sum()
+
+    return mg.grad(loss)(w)
+
+
+def test_hoist_makes_one_product_after_the_loop():
+    program = after("prune", scanned_gradient, *RECURRENT[:2], tape=Roller(np.inf))
+    (product,) = program.results
+    assert product.op.name == "contract" and product.loop is None
+    assert [x.op.name for x in product.inputs] == ["stacked", "stacked"]
+    arrays = arrays_of(RECURRENT[:2])
+    ((got,), _), want = (
+        NumPyRunner(program).run(arrays, []),
+        scanned_gradient(*map(mg.Tensor, arrays)),
+    )
+    np.testing.assert_allclose(got, want.numpy(), rtol=1e-4, atol=1e-6)
+
+
+def test_gather_loops_leaves_as_many_calls_for_a_long_loop_as_for_a_short_one():
+    plans = [
+        after("gather_loops", scanned_gradient, (n, 4, 3), (3, 3), tape=Roller(np.inf))
+        for n in (6, 600)
+    ]
+    assert [call.loop.length for call in plans[1].work if call.body] == [600, 600]
+    short, long = ([len(call.body) for call in plan.work] for plan in plans)
+    assert short == long
+
+
+def multiplications(program):
+    total = 0
+    for step in program.steps:
+        if step.op.name == "contract":
+            (a, b, _), (x, y) = step.params["spec"], step.inputs
+            total += np.prod(list(dict(zip(a + b, x.shape + y.shape, strict=True)).values()))
+    return total
+
+
+def test_winograd_takes_under_half_the_multiplications_and_leaves_few_channels_alone():
+    def counts(channels):
+        shapes = (8, 18, 18, channels), (3, 3, channels, channels)
+        return [multiplications(after(x, convolve, *shapes)) for x in ("prune", "winograd")]
+
+    def convolve(x, w):
+        return mg.tensordot(mg.windows(x, (3, 3)), w, 3)
+
+    plain, fewer = counts(64)
+    assert plain == 8 * 16 * 16 * 9 * 64 * 64 and fewer < plain / 2
+    assert len(set(counts(3))) == 1
+
+
+def test_recompute_keeps_one_array_across_the_sums_of_a_batch():
+    def normalised(x):
+        deviation = mg.tanh(x) - mg.tanh(x).mean(0)
+        return mg.relu(deviation / mg.square(deviation).mean(0))
+
+    def stored(stage):
+        return ops(after(stage, normalised, (512, 512))).count("subtract")
+
+    assert (stored("winograd"), stored("recompute")) == (1, 2)
+    assert ops(after("recompute", normalised, (512, 512))).count("tanh") == 1  # which is not cheap
+    assert ops(after("recompute", normalised, (8, 8))).count("subtract") == 1
 
 
 def test_stack_makes_one_product_and_one_sum_of_all_the_time_steps():
@@ -222,6 +289,14 @@ def test_allocate_reuses_dead_buffers_and_keeps_live_ones_apart():
         assert all(a.start + a.nbytes <= b.start for a, b in itertools.pairwise(buffers))
 
 
+def test_allocate_joins_the_places_of_small_buffers_for_a_large_one():
+    space = memory._Space(0)
+    assert [space.take(n) for n in (64, 128, 64, 64)] == [0, 64, 192, 256]
+    space.give([(0, 64), (256, 64)])
+    space.give([(64, 128)])
+    assert [space.take(n) for n in (64, 192, 64)] == [256, 0, 320]
+
+
 def test_distribute_gives_each_thread_its_rows_and_all_of_the_weights():
     plan = after("distribute", lambda x, w: x @ w, (64, 300), (300, 300), threads=2)
     (first,), (second,) = plan.work[0].lists
@@ -244,6 +319,6 @@ def test_tile_adds_long_sums_in_blocks_but_not_matrix_products():
     def blocks(function, *shapes):
         return [x.blocks for x in after("tile", function, *shapes).tilings.values()]
 
-    assert blocks(lambda x: x.sum(0), (640, 8)) == [[(1, 64)]]
-    assert blocks(lambda x: x.sum(0), (200, 8)) == [[]]
-    assert blocks(lambda x, w: x @ w, (8, 640), (640, 8)) == [[]]
+    assert blocks(lambda x: x.sum(0), (640, 8)) == [((1, 64),)]
+    assert blocks(lambda x: x.sum(0), (200, 8)) == [()]
+    assert blocks(lambda x, w: x @ w, (8, 640), (640, 8)) == [()]

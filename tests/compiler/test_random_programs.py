@@ -38,7 +38,7 @@ def grow(rng, x, weight):
         return x.sum() / x.size * weight((pick(SIZES), pick(SIZES)))
     axis, n = int(rng.integers(x.ndim)), pick(SIZES)
     length, before = x.shape[axis], (slice(None),) * axis
-    match int(rng.integers(21)):
+    match int(rng.integers(23)):
         case 0 | 1:
             return pick(UNARY)(x)
         case 2:
@@ -87,6 +87,13 @@ def grow(rng, x, weight):
             return mg.stack(states, 1) if rng.random() < 0.5 else h
         case 17 | 18 | 19 if x.size < 20_000:
             return scanned(rng, x, weight)
+        case 20 if x.size < 3_000:  # a convolution with 3×3 windows
+            rows = x.reshape(length, -1, 1, 1) * weight((pick(SIZES[:4]), pick(SIZES[:4])))
+            view = mg.windows(mg.pad(rows, [(0, 0), (1, 1), (2, pick([0, 1])), (0, 0)]), (3, 3))
+            return mg.tensordot(view, weight((3, 3, rows.shape[-1], pick(SIZES[:4]))), 3) / 5
+        case 21:  # normalised by the batch
+            deviation = x - x.mean(0)
+            return mg.relu(deviation / mg.sqrt(mg.square(deviation).mean(0) + 0.5) + 0.01)
     return x * mg.sigmoid(x.sum(axis, keepdims=True) / length)
 
 
@@ -154,6 +161,7 @@ def test_every_kernel_shared_among_threads(seed, agree, monkeypatch):
     pytest.importorskip("llvmlite")
     from minigrad.compiler.backends.llvm import runner
     from minigrad.compiler.kernels import batch, cutting, padding
+    from minigrad.compiler.passes import recomputing, winograd
 
     small = {"WORTH_THREADS": 0, "WORTH_CUTTING": 0, "SLICE": 512, "REREAD": 256 * (1 + seed % 7)}
     for name, value in small.items():
@@ -163,6 +171,8 @@ def test_every_kernel_shared_among_threads(seed, agree, monkeypatch):
     for name in ("WORTH_WAKING", "WORTH_SHARING"):
         monkeypatch.setattr(runner, name, 0)
     monkeypatch.setattr(padding, "CRITICAL", 64)
+    monkeypatch.setattr(recomputing, "LARGE", 4 ** (seed % 4))
+    monkeypatch.setattr(winograd, "TRANSFORMING", -1)
     mg.config.set_threads(1 + seed % 4)
     function, arrays = random_program(seed, "float64")
     agree(function, *arrays)

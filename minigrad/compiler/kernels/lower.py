@@ -20,6 +20,7 @@ from minigrad.ops.sliding import side_by_side, window_view
 
 from .. import loops
 from ..program import (
+    VIEWS,
     Loop,
     Program,
     Value,
@@ -89,7 +90,7 @@ class _OpWriter(Writer):
                 return self.elementwise(step) or self.host(step)
             if name in REDUCTIONS:
                 return self.reduction(step)
-            if name in ("reshape", "transpose", "broadcast_to", "slice", "windows"):
+            if name in VIEWS:
                 return self.rearrangement(step)
             if method := getattr(self, f"lower_{name}", None):
                 return method(step, *map(self.view, step.inputs), **step.params)  # type: ignore[no-any-return]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 from collections import defaultdict
 from dataclasses import replace
@@ -34,7 +35,7 @@ def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
             buffer.start, top = top, top + room(buffer)
         ends.append(top)
 
-    free: dict[int, list[int]] = defaultdict(list)  # by size
+    space = _Space(top)
     for phase in phases:
         # Within a phase the threads are not in step, so a place can pass only from one buffer to
         # another that is shared out in the same way.
@@ -56,15 +57,39 @@ def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
                 if orderly and alike and (old := _overwritable(call, buffer, alike)):
                     dying.remove(old)
                     buffer.start = old.start
-                elif places := (orderly and freed[kind]) or free[kind[0]]:
-                    buffer.start = places.pop()
+                elif orderly and freed[kind]:
+                    buffer.start = freed[kind].pop()
                 else:
-                    buffer.start, top = top, top + kind[0]
+                    buffer.start = space.take(kind[0])
             for buffer in dying:
                 freed[kinds[buffer]].append(buffer.start)
-        for kind, places in freed.items():
-            free[kind[0]] += places
-    return replace(plan, arena_bytes=top + MARGIN, regions=(ends[0], ends[1]))
+        space.give([(start, kind[0]) for kind, places in freed.items() for start in places])
+    return replace(plan, arena_bytes=space.top + MARGIN, regions=(ends[0], ends[1]))
+
+
+class _Space:
+    """The bytes below `top`, and the gaps among them that are free."""
+
+    def __init__(self, top: int) -> None:
+        self.top = top
+        self.gaps: list[tuple[int, int]] = []  # the size and start of each, smallest first
+
+    def take(self, size: int) -> int:
+        """A place in the smallest gap that is large enough, or else at the top."""
+        if (i := bisect.bisect_left(self.gaps, (size, 0))) == len(self.gaps):
+            self.top += size
+            return self.top - size
+        room, start = self.gaps.pop(i)
+        if room > size:
+            bisect.insort(self.gaps, (room - size, start + size))
+        return start
+
+    def give(self, places: list[tuple[int, int]]) -> None:
+        """Free each `(start, size)`. Gaps that touch become one."""
+        starts: dict[int, int] = {}  # by end
+        for start, size in sorted(places + [gap[::-1] for gap in self.gaps]):
+            starts[start + size] = starts.pop(start, start)
+        self.gaps = sorted((end - start, start) for end, start in starts.items())
 
 
 def _spaced(size: int) -> int:

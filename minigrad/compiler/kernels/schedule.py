@@ -34,8 +34,12 @@ def schedule(plan: Plan[Call], target: Target) -> Plan[Phase]:
     return plan.doing([Phase(result[depth]) for depth in sorted(result, reverse=True)])
 
 
-def _depths(calls: list[Call], at_least: dict[Call, int]) -> dict[Call, int]:
-    """For each call, how many times the threads must wait for each other before it."""
+def _depths(calls: list[Call], early: dict[Call, int]) -> dict[Call, int]:
+    """For each call, how many times the threads must wait for each other before it.
+
+    Given the calls from the last to the first, `early` has the depths at which some would find
+    their inputs in the cache.
+    """
     readers: dict[Buffer, Depths] = defaultdict(dict)
     writers: dict[Buffer, Depths] = defaultdict(dict)
     checks: Depths = {}
@@ -53,11 +57,21 @@ def _depths(calls: list[Call], at_least: dict[Call, int]) -> dict[Call, int]:
             if stored:
                 conflicts.append((readers[view.buffer], own))
             marks.append(((writers if stored else readers)[view.buffer], own))
-        depth = at_least.get(call, 0)
+        depth = 0
         for depths, own in conflicts:
             for theirs, d in depths.items():
                 depth = max(depth, d if own is not None and own == theirs else d + 1)
+        if depth < early.get(call, 0) and not _is_better_late(call, depth, readers):
+            depth = early[call]
         for depths, own in marks:
             depths[own] = max(depth, depths.get(own, 0))
         result[call] = depth
     return result
+
+
+def _is_better_late(call: Call, depth: int, readers: dict[Buffer, Depths]) -> bool:
+    """Whether keeping its inputs until that phase takes less memory than keeping its results."""
+    uses = {(x.buffer, stored) for x, stored in zip(call.views, call.stored, strict=True)}
+    inputs = [buffer for buffer, stored in uses if not stored and not buffer.lasting]
+    extra = [x for x in inputs if all(d > depth for d in readers[x].values())]
+    return sum(x.nbytes for x in extra) < sum(x.nbytes for x, stored in uses if stored)

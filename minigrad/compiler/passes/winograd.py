@@ -200,7 +200,8 @@ def _convolution(step: Value) -> tuple[Sequence[Value], str, Sizes] | None:
             and f not in windows
             and sorted(kernel) == sorted(windows[3:] + f)
         ):
-            sizes = Sizes(*parts[windows].shape[:3], image.shape[3], parts[result].shape[3])
+            rows, height, width, filters = parts[result].shape
+            sizes = Sizes(rows, height, width, image.shape[3], filters)
             letters = kernel.translate(str.maketrans(windows[3:] + f, "ijcf"))
             return (image, parts[kernel], parts[result]), letters, sizes
     return None
