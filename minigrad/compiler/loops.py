@@ -46,7 +46,8 @@ def blocks(program: Program) -> list[Value | Body]:
             bodies[step.inputs[0].loop].outputs.append(step)
         elif step.loop:
             body = bodies.setdefault(step.loop, Body(step.loop))
-            {carry: body.carries, hand_on: body.hand_ons}.get(step.op, body.steps).append(step)
+            roles: dict[Op | None, list[Value]] = {carry: body.carries, hand_on: body.hand_ons}
+            roles.get(step.op, body.steps).append(step)
             if not body.outputs:
                 order[step.loop] = order.pop(step.loop, None)
         else:

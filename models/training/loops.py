@@ -56,8 +56,11 @@ class BatchLoop:
                 self.callbacks.call(f"on_{kind}_batch_begin", done, {})
             if stepwise or run.origin is None:  # a callback or a generator has had its turn
                 self.runner.refreshed()
-            runs = epochs * ((progress.total or 1) // len(run.rows) if stepwise else 1)
-            for steps, results in self.runner.run(kind, run, runs, place, done):
+            # Only a run of all the rows of some arrays is sure to come again in each epoch.
+            is_whole = not stepwise and run.origin is not None
+            left = max(0, epochs * (progress.total or 1) - done - len(run.rows))
+            expected = (epochs, 0) if is_whole else (1, left)
+            for steps, results in self.runner.run(kind, run, expected, place, done):
                 done += steps
                 logs = {} if kind == "predict" else {k: v[-1].tolist() for k, v in results.items()}
                 progress.update(steps, logs)

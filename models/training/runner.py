@@ -162,15 +162,16 @@ class StepRunner:
         return tree.map(Tensor, result)
 
     def run(
-        self, kind: str, run: Run, passes: int, place: str, first: int
+        self, kind: str, run: Run, expected: tuple[int, int], place: str, first: int
     ) -> Iterator[tuple[int, Any]]:
         """Yield `(steps, their results stacked)` until `run` is done. An error names its step.
 
-        `passes` says how many such runs to expect, and `first` how many steps came before.
+        `expected` is the `passes` and `unknown` of `Compiled.over`, and `first` is how many steps
+        came before.
         """
         done = 0
         try:
-            for steps, results in self._step(kind, run.form).over(run.arrays, run.rows, passes):
+            for steps, results in self._step(kind, run.form).over(run.arrays, run.rows, *expected):
                 done += steps
                 if kind == "train":
                     self.updates += steps

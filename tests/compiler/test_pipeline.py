@@ -69,8 +69,9 @@ def test_what_is_printed_is_what_runs(program, backend, monkeypatch):
     if backend == "numpy":
         monkeypatch.setattr(numpy_source, "compile", noting(compile), raising=False)
     else:
-        from minigrad.compiler.backends.llvm import machine
+        from minigrad.compiler.backends.llvm import machine, runner
 
+        monkeypatch.setattr(runner, "_compiled", lambda processor: {})  # no code from other tests
         monkeypatch.setattr(machine, "Library", noting(machine.Library))
     mg.jit(step)(*ARRAYS)
     assert texts == [

@@ -187,7 +187,8 @@ def test_many_steps_in_a_run_stop_at_the_bad_one():
     assert total.item() == 120
 
 
-def test_short_jobs_stay_eager_and_caches_are_bounded():
+def test_short_jobs_stay_eager_and_caches_are_bounded(monkeypatch):
+    monkeypatch.setattr(function, "MOST_SIGNATURES", 64)
     auto = Compiled(lambda x: mg.tanh(x).sum(), "auto")
     list(auto.over([np.ones(10)], np.zeros((10, 2), int)))
     assert auto.compilations == 0

@@ -119,9 +119,10 @@ class _Printer:
             name, x = self.define(step, f"v{step.number}"), self.operand(step.inputs[0])
             if step.op is not loops.last:
                 before.append(f"{name} = np.zeros({step.shape}, np.{step.dtype.name})")
-            inside.append(
-                name + {loops.stacked: "[t] = ", loops.total: " += "}.get(step.op, " = ") + x
+            sign = (
+                "[t] =" if step.op is loops.stacked else " +=" if step.op is loops.total else " ="
             )
+            inside.append(f"{name}{sign} {x}")
         if pairs := [map(self.operand, step.inputs) for step in body.hand_ons]:
             inside.append(" = ".join(", ".join(side) for side in zip(*pairs, strict=True)))
         turns = f"range({body.loop.length})"

@@ -29,8 +29,8 @@ from .rolling import Roller
 from .sketch import NeedsValues, NotWorthIt
 from .variant import Variant
 
-MOST_SIGNATURES = 512  # that are counted
-MOST_COMPILED = 16  # programs that one function keeps; the oldest makes way
+MOST_SIGNATURES = 2048  # that are counted
+MOST_COMPILED = 512  # programs that one function keeps; the oldest makes way
 MOST_VARIANTS = 4  # for one signature: other branches, other attributes
 PATIENCE = 8  # after this many compilations, the next ones have to earn their keep
 
@@ -43,7 +43,8 @@ class _Signature:
     eager_calls: int = 0
     has_failed: bool = False
     needs_values: bool = False  # whether stand-ins have led a trace astray; see sketch.py
-    break_even: float | None = None  # the number of calls that repay compiling
+    fewest_calls: float = 0  # that make another trace worth while
+    cost: costs.Cost | None = None
 
 
 @contextmanager
@@ -72,6 +73,7 @@ class Compiled:
         self.signatures: dict[Any, _Signature] = {}
         self.compiled: list[tuple[_Signature, Variant, object]] = []
         self.compilations = 0
+        self.forecast = costs.Forecast()
         self.obstacle: str | None = None  # what last kept it from being compiled
         self.locks: dict[int, threading.RLock] = {}  # by process: a forked child needs a new one
 
@@ -99,19 +101,20 @@ class Compiled:
         return None
 
     def over(
-        self, arrays: Sequence[Array], rows: Array, passes: int = 1
+        self, arrays: Sequence[Array], rows: Array, passes: int = 1, unknown: int = 0
     ) -> Iterator[tuple[int, Any]]:
         """Call the function on `[a[r] for a in arrays]` for each `r` in `rows`, (steps, batch).
 
         Yields `(steps, results)` after each run of steps, with each result stacked over them.
-        `passes` says how many calls like this one to expect.
+        `passes` says how many calls like this one to expect, and `unknown` how many more steps
+        there will be, whose shapes may be others.
         """
         start = 0
         while start < len(rows):
             batch = tuple(array[rows[start]] for array in arrays)
             done = 0
             if self.when and not mode.tape.listening:
-                for variant in self._variants(Call(batch, {}), len(rows) * passes - start):
+                for variant in self._variants(Call(batch, {}), len(rows) * passes - start, unknown):
                     done, results = variant.run_rows(arrays, rows[start:])
                     if done:
                         yield done, as_arrays(variant.form, iter(results))
@@ -144,7 +147,7 @@ class Compiled:
         with _no_collection(), suppress(Exception, NeedsValues):  # real values will say more
             traced = self._trace(call, np.inf)[0]
             state = [x._value for x in traced.state]
-            state += [x._grad for x, had in traced.grads_read.items() if had]
+            state += [np.asarray(x._grad) for x, had in traced.grads_read.items() if had]
             if NumPyRunner(traced.program).run(call.arrays, state):
                 return traced
         with _no_collection():
@@ -164,9 +167,10 @@ class Compiled:
                 signature.has_failed = False
             raise
 
-    def _variants(self, call: Call, planned: int) -> Iterator[Variant]:
+    def _variants(self, call: Call, planned: int, unknown: int = 0) -> Iterator[Variant]:
         """The variants to try in turn: those that apply and then, if it is worth it, a new one."""
         signature = self.signatures.get(call.key)
+        self.forecast.calls += 1
         tried = 0
         for variant in signature.variants if signature else ():
             if variant.applies():
@@ -176,7 +180,7 @@ class Compiled:
         if not (tried and self.trusted) and tried < MOST_VARIANTS:
             for _ in range(2):  # first with stand-ins, and if that program fails, with real values
                 with self.locks.setdefault(os.getpid(), threading.RLock()):
-                    new = self._compile(call, planned)
+                    new = self._compile(call, planned, unknown)
                 if not new:
                     return
                 yield new
@@ -185,20 +189,24 @@ class Compiled:
                     return
                 signature.needs_values, signature.variants = True, signature.variants[1:]
 
-    def _compile(self, call: Call, planned: int) -> Variant | None:
+    def _compile(self, call: Call, planned: int, unknown: int) -> Variant | None:
+        self.forecast.kinds += call.key not in self.signatures
         signature = self.signatures.setdefault(call.key, _Signature())
         if len(self.signatures) > MOST_SIGNATURES:
             del self.signatures[next(k for k, s in self.signatures.items() if not s.variants)]
         signature.eager_calls += 1
-        # Past calls count for less among many signatures, any of which may never come again.
-        calls = planned + signature.eager_calls / (1 if len(self.signatures) <= 4 else 4)
+        calls = planned + self.forecast.calls_like(signature.eager_calls, unknown)
         at_once = self.when is True and self.compilations < PATIENCE
-        if signature.break_even == np.inf:
-            return None
-        if not at_once and calls < (signature.break_even or costs.FEWEST_CALLS):
+        if signature.fewest_calls == np.inf or not (at_once or self._pays(call, signature, calls)):
             return None
         with _no_collection():
             return self._build(call, signature, np.inf if at_once else calls)
+
+    def _pays(self, call: Call, signature: _Signature, calls: float) -> bool:
+        if signature.cost:
+            return calls >= signature.cost.break_even(len(self.compiled))
+        guess = self.forecast.guess(sum(x.size for x in call.arrays), len(self.compiled))
+        return calls >= max(guess, signature.fewest_calls)
 
     def _build(self, call: Call, signature: _Signature, calls: float) -> Variant | None:
         seeds = Undo([random.stream().state])  # a layer that is made in a trace takes a seed
@@ -207,7 +215,7 @@ class Compiled:
             traced, assumptions = self._trace(call, calls if sketching else None)
         except NotWorthIt:
             seeds.restore()
-            signature.break_even = costs.WORTH_A_TRACE
+            signature.fewest_calls = costs.WORTH_A_TRACE
             return None
         except (Exception, NeedsValues) as error:
             if sketching and not isinstance(error, TraceError):  # stand-ins may fail a check
@@ -221,19 +229,19 @@ class Compiled:
             if signature.has_failed or not signature.variants:
                 self.obstacle = described(error)
             if signature.has_failed:  # one failure may come from a first call that fills a cache
-                signature.break_even = np.inf
+                signature.fewest_calls = np.inf
             signature.has_failed = True
             return None
         if not assumptions.hold():  # this call sets something up, as in `if self.is_first:`
             seeds.restore()
             signature.eager_calls, self.compilations = 0, self.compilations + 1
             return None
-        signature.break_even = costs.break_even(traced.program)
+        signature.cost = self.forecast.latest = costs.cost_of(traced.program)
         writes = traced.program.updates or traced.grads_written
         if call.has_leaves and traced.has_graph and not writes:  # as in grad(jit(f))
-            signature.break_even, self.compilations = np.inf, self.compilations + 1
+            signature.fewest_calls, self.compilations = np.inf, self.compilations + 1
             return None
-        if calls < signature.break_even:
+        if not self._pays(call, signature, calls):
             return None
 
         variant = Variant(traced, assumptions, self.compiled[-1][1] if self.compiled else None)

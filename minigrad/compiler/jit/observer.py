@@ -255,7 +255,7 @@ class Observer:
         self.skipping = None
 
 
-def described(error: Exception) -> str:
+def described(error: BaseException) -> str:
     """An error's message, with the last line of the user's code that it came through."""
     lines = [
         f" ({frame.f_code.co_filename}, line {number})"

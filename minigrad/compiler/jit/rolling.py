@@ -100,7 +100,8 @@ class Roller(Sketcher):
         if self.turn or length == 1:  # a loop inside a loop is written out
             return None
         self.has_stand_ins = True
-        firsts, variables = tree.leaves(carry), []
+        firsts = tree.leaves(carry)
+        variables: list[Tensor] = []
         for _ in range(MOST_TRIES):
             with TracedTurn(self, Loop(length, reverse)).tracing() as turn:
                 given = [turn.carry(x) if isinstance(x, Tensor) else x for x in firsts]
@@ -236,7 +237,8 @@ class TracedTurn(Turn):
 
     def _behind(self, roots: Sequence[Tensor]) -> list[Tensor]:
         """What `roots` depend on, in this turn or an earlier one, as far back as the entries."""
-        seen, pending = set(), list(roots)
+        seen = set()
+        pending: list[Tensor | None] = list(roots)
         while pending:
             if isinstance(x := pending.pop(), Tensor) and x.requires_grad and x not in seen:
                 seen.add(x)
@@ -264,8 +266,7 @@ class TracedTurn(Turn):
         order = self._behind([x for _, x in given])
         carried = [x for x in order if x in self.carries]
         lasts = {x: g for (op, x), g in given.items() if op is loops.last}
-        firsts = [lasts.pop(self.carries[x], None) for x in carried]
-        firsts = list(map(_or_zeros, firsts, carried))
+        firsts = [_or_zeros(lasts.pop(self.carries[x], None), x) for x in carried]
         reverse = Loop(self.loop.length, not self.loop.reverse)
 
         with TracedTurn(self.tape, reverse, goes_back=True).tracing() as turn:
@@ -275,12 +276,12 @@ class TracedTurn(Turn):
             seeds += [(x, turn.item(g)) for (op, x), g in given.items() if op is loops.stacked]
             seeds += [(x, g) for (op, x), g in given.items() if op is loops.total]
             grads = self._walk(order, seeds)
-            nexts = [grads.get(x) for x in carried] + [None] * len(lasts)
-            nexts = list(map(_or_zeros, nexts, carries))
+            arrived = [grads.get(x) for x in carried] + [None] * len(lasts)
+            nexts = list(map(_or_zeros, arrived, carries))
             turn.hand_on(carries, nexts)
 
         found = [grads.get(x) for x in self.entries]
-        turn.connect([*nexts, *filter(_is_tensor, found)])
+        turn.connect([*nexts, *[g for g in found if g is not None]])
         pairs = zip(self.entries, found, strict=True)
         return [None if g is None else turn.output(self._gathering(x), g) for x, g in pairs]
 

@@ -58,7 +58,8 @@ class Sketcher(Tracer):
         if op is isfinite and self.has_stand_ins and not is_constant:  # stand-ins may give 0 / 0
             result = np.broadcast_to(True, values[0].shape)
         if result is None:
-            result = super().compute(op, values, params, is_constant)
+            with np.errstate(all="ignore"):  # a stand-in's 0 / 0 is nothing to warn of
+                result = super().compute(op, values, params, is_constant)
         self.spent += costs.TRACING
         self.eager += costs.eager(result) * self.repeats
         if not costs.is_worth_tracing(self.spent, self.eager, self.calls):

@@ -45,7 +45,7 @@ class _Writer:
     def function(self, name: str) -> str:
         b, routine = self.b, self.routine
         wanted = [*self.turns, *[n for x in routine.operands for n in (*x.strides, x.pace)]]
-        self.given = {
+        self.given: dict[object, str] = {
             n: b.assign(
                 f"load i64, ptr {self.moved('%operands', 'q', len(routine.operands) + n[0])}"
             )
@@ -107,7 +107,7 @@ class _Writer:
         if type(a) is type(b) is int:
             return a * b
         if 0 in (a, b) or 1 in (a, b):
-            return 0 if 0 in (a, b) else b if a == 1 else a  # type: ignore[no-any-return]
+            return 0 if 0 in (a, b) else b if a == 1 else a
         return self.b.assign(f"mul nsw i64 {a}, {b}")
 
     def points(self, extents: Extents) -> list[Point]:

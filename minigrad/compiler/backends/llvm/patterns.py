@@ -6,7 +6,7 @@ So a new length of sequence, or a shorter batch, seldom needs anything to be com
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from minigrad.compiler.kernels.tiling import Tiling
 
@@ -34,7 +34,8 @@ def parted(tiling: Tiling) -> tuple[Pattern, list[int]]:
         numbers[key] = number
         return Given(list(numbers).index(key))
 
-    shape, turns = list(routine.shape), [None] * len(routine.shape)
+    shape = list(routine.shape)
+    turns: list[Given | None] = [None] * len(shape)
     for axis, step in dict(reversed(levels)).items():
         count, rest = divmod(shape[axis], step)
         if count > 1:
@@ -49,7 +50,7 @@ def parted(tiling: Tiling) -> tuple[Pattern, list[int]]:
         *[axis for axis, step in dict(levels).items() if step > 1],
     }
 
-    def stride(n: int, axis: int | None) -> int | Given:
+    def stride(n: int, axis: int | None) -> Any:
         return n if n in (0, 1) or (is_tight and axis in fixed) else given(n, n)
 
     operands = tuple(

@@ -87,6 +87,9 @@ class NativeRunner:
         self.arguments = list(map(self.arena.array, form.arguments))
         self.results = list(map(self.arena.array, form.results))
         self.timings = helpers.Timings(trial_steps=1 + int(CYCLES_A_TRIAL / (self.cycles + 1)))
+        # Each run ends by copying out the state, which must be a small part of its work.
+        copying = sum(form.state[i].buffer.nbytes for i in form.updated) / 2
+        self.steps_a_run = int(max(CYCLES_A_RUN, 30 * copying) / (self.cycles + 1))
         self.errors: list[BaseException] = []
         self.tables = driver.Tables()
         counters = driver.RECORDS + driver.RECORD_SIZE * self.threads
@@ -173,9 +176,7 @@ class NativeRunner:
         copied = sum(x.nbytes for x in self.results)
         if scattered:
             copied += sum(x.nbytes for x in self.arguments)
-        steps = max(
-            1, min(len(rows), int(CYCLES_A_RUN / (self.cycles + 1)), BYTES_A_RUN // (copied + 1))
-        )
+        steps = max(1, min(len(rows), self.steps_a_run, BYTES_A_RUN // (copied + 1)))
         rows = np.ascontiguousarray(rows[:steps], np.int64)
         if scattered:  # native code copies whole rows only, so NumPy first gathers this run's
             pairs = zip(arrays, self.arguments, strict=True)
