@@ -20,7 +20,7 @@ from minigrad.ops.results import result_shape
 from ..trace import Tracer
 from . import costs
 
-LARGE = 2**14  # elements in an input
+LARGE = 2**12  # elements in an input
 
 
 class NotWorthIt(BaseException):
