@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+from minigrad.compiler.kernels.elementwise import SERIES
 
 pytestmark = pytest.mark.usefixtures("backend")
 HARD = [
@@ -87,13 +88,14 @@ def test_a_bad_index_is_an_error(bad):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh"])
+@pytest.mark.parametrize("name", [name for name in SERIES if name != "sigmoid"])
 def test_series_are_within_four_units_in_the_last_place(name, dtype):
     rng, top = np.random.default_rng(0), np.log(np.finfo(dtype).max) - 3
     near = np.exp(rng.uniform(-40, 3, 100_000)) * rng.choice([-1, 1], 100_000)
     wide = rng.uniform(-top, top, 100_000)
     x = {
-        "log": np.exp(np.concatenate([near, wide])),
+        **dict.fromkeys(["log", "log2"], np.exp(np.concatenate([near, wide]))),
+        **dict.fromkeys(["arcsin", "arccos"], np.sin(np.concatenate([near, wide]))),
         "log1p": np.concatenate([near[near > -1], np.exp(wide / 2)]),
     }.get(name, np.concatenate([near, wide])).astype(dtype)
     exact = getattr(np, name)(x.astype(np.longdouble))
@@ -167,7 +169,7 @@ def test_a_child_forked_in_the_middle_of_another_threads_run():
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
 def test_ctrl_c_is_not_lost_on_its_way_through_an_op_that_runs_in_numpy():
     x, steps = np.eye(400), mg.Variable(0.0)
-    f = mg.jit(lambda x: steps.assign_add((x @ x @ x @ x)[0].cumsum()[-1]))
+    f = mg.jit(lambda x: steps.assign_add((x @ x @ x @ x)[0, 0].astype("float16")))
     f(x)
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:

@@ -25,7 +25,7 @@ def step(ids, table):
         h = table[ids[:, 0]]
         for t in range(1, 6):
             h = mg.tanh(h @ w + table[ids[:, t]])
-        return (h.cumsum(1) ** 2).mean()
+        return (mg.primitive(np.copy, lambda g, y, x: g)(h).cumsum(1) ** 2).mean()
 
     W.assign_sub(0 * mg.grad(loss)(W))
     return W.sum()
@@ -41,7 +41,7 @@ def test_every_stage_prints_the_same_each_time(program, monkeypatch):
     texts = {x: pipeline.printed(program, "step", x) for x in pipeline.STAGES if x != "llvm"}
     assert texts == {x: pipeline.printed(program, "step", x) for x in texts}
     assert pipeline.printed(program, "step") == texts["numpy"] == texts["prune"] != texts["trace"]
-    for word in ("check(", "host(", "dot(", "then "):
+    for word in ("check(", "host(", "cumsum(", "dot(", "then "):
         assert word in texts["products"]
     assert "at byte" in texts["allocate"] and "at byte" not in texts["schedule"]
     assert "thread 0: k0(" in texts["distribute"] and "in vectors of 8" in texts["tile"]

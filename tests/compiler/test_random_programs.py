@@ -9,6 +9,7 @@ import pytest
 
 import minigrad as mg
 from minigrad.compiler import pipeline
+from minigrad.compiler.backends import native_runner
 from minigrad.compiler.trace import trace
 
 PROGRAMS = int(os.environ.get("MINIGRAD_RANDOM_PROGRAMS", "30"))
@@ -19,13 +20,21 @@ UNARY = [
     lambda x: mg.exp(mg.tanh(x)),
     lambda x: mg.log(1 + x**2),
     lambda x: mg.sqrt(1 + x * x) ** 0.3,
-    lambda x: mg.arctan(x),  # no native code
+    lambda x: mg.arctan(x),  # see `calling_back`
     lambda x: mg.clip(x, -0.37, 0.81),
     lambda x: x * 1.7 - 0.3,
     lambda x: mg.where(x > 0.11, x, 0.2 * x),
 ]
 BINARY = [mg.add, mg.subtract, mg.multiply, lambda a, b: a / (2 + b * b)]
 BINARY += [lambda a, b: mg.maximum(a, b + 0.123)]
+
+
+@pytest.fixture(autouse=True)
+def calling_back(monkeypatch):
+    """Have machine code leave one op to NumPy, as it does a user's primitive."""
+    if native_runner():
+        missing = "minigrad.compiler.backends.llvm.machine._missing"
+        monkeypatch.setattr(missing, lambda: frozenset({"arctan"}))
 
 
 def grow(rng, x, weight):

@@ -4,6 +4,7 @@ The data comes first, and then the passes in the order of ../pipeline.py:
 
 - views.py: buffers, views of them, statements over views, and the `Plan` that holds them.
 - lower.py: each op becomes statements (written by writer.py; elementwise.py has their types).
+  rows.py has the few ops that go along a row in order, such as sorting.
 - fuse.py: statements that can share a loop become one kernel, and products are recognised.
 - padding.py: matrices whose rows would collide in the cache get a gap after each row.
 - batch.py: a large batch is taken in slices, and long sums are split among the threads.

@@ -9,16 +9,23 @@ import numpy as np
 
 from ..program import Value
 
-SERIES = ("exp", "expm1", "log", "log1p", "tanh", "sigmoid")
-_SLOW = (*SERIES, "power", "sin", "cos", "floor", "ceil", "rint")
 # fmt: off
+SERIES = (
+    "exp", "expm1", "log", "log1p", "log2", "tanh", "sigmoid", "sinh", "cosh",
+    "arcsin", "arccos", "arctan",
+)
+_SLOW = (
+    *SERIES, "power", "sin", "cos", "tan", "log10", "floor", "ceil", "rint",
+    "floor_divide", "remainder",
+)
 _OPS = {  # by the kinds of operand that they take: floats, signed and unsigned integers, booleans
+    "f": (*_SLOW, "divide", "sqrt"),  # unless a later line allows more
     "fiub": (
-        "add", "multiply", "maximum", "minimum", "isnan", "isfinite",
+        "add", "multiply", "maximum", "minimum", "abs", "floor", "ceil", "isnan", "isfinite",
         "equal", "not_equal", "less", "less_equal", "greater", "greater_equal",
     ),
-    "fiu": ("subtract", "negative"), "fi": ("abs", "sign"), "f": (*_SLOW, "divide", "sqrt"),
-    "iub": ("bitwise_and", "bitwise_or", "bitwise_xor", "invert"), "u": ("right_shift",),
+    "fiu": ("subtract", "negative", "sign", "power", "floor_divide", "remainder"),
+    "iub": ("bitwise_and", "bitwise_or", "bitwise_xor", "invert"), "iu": ("right_shift",),
     "b": ("logical_and", "logical_or", "logical_not"),
 }
 # fmt: on
@@ -48,8 +55,16 @@ def operand_types(step: Value) -> tuple[np.dtype[Any], ...] | None:
         limits = np.iinfo(dtype.name) if dtype.kind in "iu" else None
         if limits and isinstance(x, int) and not limits.min <= x <= limits.max:
             return None  # such as `bytes < 300`, which NumPy answers without casting 300
+    if step.op.name == "power" and types[0].kind == "i" and not _is_natural(step.inputs[1]):
+        return None  # NumPy raises an error for a negative one
     usable = all(t.kind in _KINDS.get(step.op.name, "") and t.char != "e" for t in types)
     return types if usable and len(set(types)) == 1 else None
+
+
+def _is_natural(x: Any) -> bool:
+    """Whether an input is known never to be negative."""
+    known = x.constant if isinstance(x, Value) else x
+    return known is not None and bool(np.all(known >= 0))
 
 
 @functools.cache

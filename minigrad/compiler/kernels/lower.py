@@ -32,8 +32,9 @@ from ..program import (
 )
 from ..target import Target
 from .elementwise import operand_types
+from .rows import RowWriter
 from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View, dense_strides, fresh
-from .writer import Source, Writer
+from .writer import Source
 
 BOOL, INDEX = np.dtype(bool), np.dtype(np.int64)
 
@@ -73,7 +74,7 @@ def drop_unread(plan: Plan[Statement], target: Target) -> Plan[Statement]:
     return plan.doing(kept[::-1])
 
 
-class _OpWriter(Writer):
+class _OpWriter(RowWriter):
     """Writes the statements for each kind of op. An op called `x` may have a method `lower_x`."""
 
     def __init__(self, views: dict[Value, View], missing: frozenset[str]) -> None:
@@ -346,11 +347,7 @@ class _OpWriter(Writer):
             return op.forward(*[next(supply) if x is None else x for x in numbers], **params)
 
         function.__name__ = op.name
-        out.buffer.written = position = len(self.statements)
-        self.statements.append(
-            Statement("host", out.shape, out, sources, position, self.loop, function=function)
-        )
-        return out
+        return self.call(function, out, sources)
 
 
 def _borders(inside: tuple[slice, ...], shape: Shape) -> list[tuple[slice, ...]]:

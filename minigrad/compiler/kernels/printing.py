@@ -10,7 +10,7 @@ import numpy as np
 
 from .fuse import Kernel
 from .routines import Call, Part, Phase, Routine
-from .views import Buffer, Plan, Shape, Statement, View
+from .views import Buffer, Plan, RowCall, Shape, Statement, View
 
 
 def listing(plan: Plan[Any], name: str) -> str:
@@ -48,11 +48,11 @@ class _Names:
         return f"{name}[{_position(x.strides, x.offset, x.shift and self.view(x.shift), x.pace)}]"
 
     def statement(self, s: Statement) -> str:
-        text = f"{s.op}({', '.join(map(self.view, s.sources))})"
+        text = f"{_name(s.function, s.op)}({', '.join(map(self.view, s.sources))})"
         return f"{self.view(s.target)} = {text}" if s.target else text
 
     def call(self, x: Call | Part, operands: Iterable[str]) -> str:
-        name = "host"
+        name = _name((x.call if isinstance(x, Part) else x).function, "host")
         if x.routine.code:
             name = self.routines.setdefault(x.routine, f"k{len(self.routines)}")
         return f"{name}({', '.join(operands)})"
@@ -98,6 +98,10 @@ def _code(routine: Routine) -> Iterable[str]:
             inputs.append(str(np.frombuffer(step.detail, step.dtype)[0]))
         result = "" if step.op in ("store", "check") else f"r{i} = "
         yield f"{result}{step.op}({', '.join(inputs)})"
+
+
+def _name(function: object, otherwise: str) -> str:
+    return function.routine.op if isinstance(function, RowCall) else otherwise
 
 
 def _letter(axis: int) -> str:

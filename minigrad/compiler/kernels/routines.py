@@ -17,7 +17,7 @@ from ..program import Loop
 from ..target import Target
 from .elementwise import cost
 from .fuse import Kernel
-from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View
+from .views import REDUCTIONS, Buffer, Plan, RowCall, Shape, Statement, View
 
 
 class Instruction(NamedTuple):
@@ -86,7 +86,7 @@ class Call:
     overlaps: bool = False
     commits: bool = False
     checks: bool = False
-    function: Callable[..., Any] | None = None
+    function: Callable[..., Any] | RowCall | None = None
     partial: Buffer | None = None  # of partial results, where each thread has its own row
     axis: int | None = None  # along which it is cut into parts
     cuts: Shape = ()  # from 0 to the length of that axis

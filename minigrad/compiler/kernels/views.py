@@ -122,12 +122,26 @@ def neutral(reduction: str, dtype: np.dtype[Any]) -> float:
     return {"sum": 0, "dot": 0, "max": low, "min": high}[reduction]
 
 
+class RowRoutine(NamedTuple):
+    """One of the ops of rows.py, for one type of input."""
+
+    op: str
+    dtype: str
+
+
+class RowCall(NamedTuple):
+    """What a "host" statement calls, if the back end has its own routine for it."""
+
+    routine: RowRoutine
+    sizes: tuple[int, int, int]  # how many rows there are, and the length of one before and after
+
+
 @dataclass(eq=False, slots=True)
 class Statement:
     """`target[i] = op(*sources[i])` for each `i` in `shape`, which all the views have.
 
     A reduction's target has stride 0 along the axes that it reduces. The op "check" has no
-    target, and fails the run if its source is true anywhere. The op "host" calls back to NumPy.
+    target, and fails the run if its source is true anywhere. The op "host" calls `function`.
     """
 
     op: str
@@ -140,7 +154,7 @@ class Statement:
     overlaps: bool = False  # the target may name an element twice, so the order matters
     commit: bool = False  # it overwrites state, so it must follow every check
     long_sum: bool = False  # of so many float32 numbers that adding them one by one would drift
-    function: Callable[..., Any] | None = None  # what "host" calls
+    function: Callable[..., Any] | RowCall | None = None  # in NumPy, or of rows.py
     reason: str | None = None  # what a check is for: "nonfinite", "branch" or "index"
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.engine import Array
 
 from ..program import Loop, compact
-from .views import Buffer, Shape, Statement, View, fresh
+from .views import Buffer, RowCall, Shape, Statement, View, fresh
 
 Source = View | np.generic
 
@@ -60,6 +60,16 @@ class Writer:
     def apply(self, op: str, shape: Shape, dtype: np.dtype[Any], *sources: Source) -> View:
         """Compute `op(*sources)` into a new buffer."""
         self.emit(op, target := fresh(shape, dtype), *sources)
+        return target
+
+    def call(
+        self, function: Callable[..., Any] | RowCall, target: View, sources: tuple[View, ...]
+    ) -> View:
+        """Append `target = function(*sources)`, which works on the whole arrays."""
+        target.buffer.written = position = len(self.statements)
+        self.statements.append(
+            Statement("host", target.shape, target, sources, position, self.loop, function=function)
+        )
         return target
 
     def copy(self, x: View) -> View:

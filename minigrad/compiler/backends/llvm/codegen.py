@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from minigrad.compiler.kernels.tiling import Level
-from minigrad.compiler.kernels.views import REDUCTIONS, neutral
+from minigrad.compiler.kernels.views import REDUCTIONS, RowRoutine, neutral
 
-from . import arithmetic
+from . import arithmetic, rows
 from .builder import Builder, Vector, constant, scalar_type, sequence, suffix, vector_type
 from .patterns import Given, Pattern
 
@@ -24,10 +24,15 @@ Point = tuple[Extents, int]  # a vector's place within the tile, and how many of
 Body = Callable[[list[str], Extents, list[Vector]], list[Vector]]  # what goes inside some loops
 
 
-def module(patterns: Iterable[Pattern]) -> str:
+def module(patterns: Iterable[Pattern | RowRoutine]) -> str:
     """The IR of the routines, as the functions k0, k1, and so on."""
     declarations: set[str] = set()
-    functions = [_Writer(x, declarations).function(f"k{i}") for i, x in enumerate(patterns)]
+    functions = [
+        rows.function(x, f"k{i}", declarations)
+        if isinstance(x, RowRoutine)
+        else _Writer(x, declarations).function(f"k{i}")
+        for i, x in enumerate(patterns)
+    ]
     return "\n".join([*functions, *sorted(declarations)])
 
 

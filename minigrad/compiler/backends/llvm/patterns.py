@@ -6,9 +6,12 @@ So a new length of sequence, or a shorter batch, seldom needs anything to be com
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from minigrad.compiler.kernels.routines import Part, Phase, all_parts
 from minigrad.compiler.kernels.tiling import Tiling
+from minigrad.compiler.kernels.views import Plan, RowCall, RowRoutine
 
 
 class Given(NamedTuple):
@@ -22,6 +25,18 @@ class Pattern(NamedTuple):
 
     tiling: Tiling
     turns: tuple[Given | None, ...]  # for each axis, how many its outermost loop really has
+
+
+def kernels(plan: Plan[Phase]) -> list[tuple[Part, Pattern | RowRoutine, Sequence[int]]]:
+    """Each part that runs as machine code, with that code and the numbers that it is given."""
+    patterns = {routine: parted(tiling) for routine, tiling in plan.tilings.items()}
+    found: list[tuple[Part, Pattern | RowRoutine, Sequence[int]]] = []
+    for part in all_parts(plan.work):
+        if isinstance(part.call.function, RowCall):
+            found.append((part, *part.call.function))
+        elif part.routine.code:
+            found.append((part, *patterns[part.routine]))
+    return found
 
 
 @functools.lru_cache(4096)

@@ -13,14 +13,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from minigrad.compiler.kernels.routines import Call, Part, Phase, all_parts
-from minigrad.compiler.kernels.views import Plan, View
+from minigrad.compiler.kernels.routines import Call, Part, Phase
+from minigrad.compiler.kernels.views import Plan, RowCall, RowRoutine, View
 from minigrad.compiler.target import Target
 from minigrad.engine import Array
 
 from . import codegen, driver, helpers, machine
 from .arena import Arena, Shared, aligned
-from .patterns import Pattern, parted
+from .patterns import Pattern, kernels
 
 CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
 BYTES_A_RUN = 16 * 2**20  # of rows and results that one run may copy
@@ -40,14 +40,16 @@ class _Code:
 
 
 @functools.cache
-def _compiled(processor: machine.Machine) -> weakref.WeakValueDictionary[Pattern, _Code]:
+def _compiled(
+    processor: machine.Machine,
+) -> weakref.WeakValueDictionary[Pattern | RowRoutine, _Code]:
     return weakref.WeakValueDictionary()
 
 
-def _code_for(patterns: list[Pattern]) -> dict[Pattern, _Code]:
+def _code_for(patterns: list[Pattern | RowRoutine]) -> dict[Pattern | RowRoutine, _Code]:
     known = _compiled(machine.host())
     found = {pattern: code for pattern in patterns if (code := known.get(pattern))}
-    if new := [pattern for pattern in dict.fromkeys(patterns) if pattern not in found]:
+    if new := [pattern for pattern in patterns if pattern not in found]:
         library = machine.Library(codegen.module(new), machine.host())
         for i, pattern in enumerate(new):
             found[pattern] = known[pattern] = _Code(library[f"k{i}"], library)
@@ -73,7 +75,7 @@ class NativeRunner:
 
     @staticmethod
     def source(form: Plan[Phase], name: str) -> str:
-        return codegen.module(dict.fromkeys(parted(x)[0] for x in form.tilings.values()))
+        return codegen.module(dict.fromkeys(pattern for _, pattern, _ in kernels(form)))
 
     def __init__(self, form: Plan[Phase], sibling: Any = None) -> None:
         self.driver, self.threads = _driver(machine.host()), form.threads
@@ -100,14 +102,12 @@ class NativeRunner:
 
     def compile(self, plan: Plan[Phase]) -> list[int]:
         """Find or make machine code for each routine, and return the address of each phase."""
-        patterns = {routine: parted(tiling) for routine, tiling in plan.tilings.items()}
-        self.code = _code_for([pattern for pattern, _ in patterns.values()])
-        parts = [part for part in all_parts(plan.work) if part.routine.code]
-        addresses = iter(self.arena.addresses([x for part in parts for x in part.offsets]))
+        parts = kernels(plan)
+        self.code = _code_for(list(dict.fromkeys(pattern for _, pattern, _ in parts)))
+        addresses = iter(self.arena.addresses([x for part, *_ in parts for x in part.offsets]))
         words: list[int] = []
         places = {}
-        for part in parts:
-            pattern, numbers = patterns[part.routine]
+        for part, pattern, numbers in parts:
             places[id(part)] = self.code[pattern].address, 8 * len(words)
             words += [*itertools.islice(addresses, len(part.offsets)), *numbers]
         first = self.tables.add(words)
@@ -116,7 +116,7 @@ class NativeRunner:
             if part.body and part.call.loop:
                 turn = self.tables.phase([list(map(entry, part.body))], shared=False)
                 return self.driver.repeat, self.tables.add([part.call.loop.length, turn])
-            if part.call.function:
+            if callable(part.call.function):
                 return self.callback(part.call), 0
             function, place = places[id(part)]
             return function, first + place
@@ -217,7 +217,7 @@ class NativeRunner:
 
 
 def _on_host(
-    function: Callable[..., Any] | None,
+    function: Callable[..., Any] | RowCall | None,
     sources: list[Array],
     target: Array,
     errors: list[BaseException],
@@ -228,7 +228,7 @@ def _on_host(
     Ctrl-C as soon as it runs again. In a function that would be before the `try`, but a generator
     goes on from its `yield`, which is inside the `try`.
     """
-    assert function is not None
+    assert callable(function)
     failed = False
     while True:
         try:

@@ -1,4 +1,4 @@
-"""exp, log and the functions built on them, as short series that run on whole vectors.
+"""exp, log, arctan and the functions built on them, as short series that run on whole vectors.
 
 They are within 4 units in the last place of the true value, and results too small to be normal
 numbers are zero.
@@ -21,9 +21,10 @@ class _Format(NamedTuple):
     bias: int  # of the exponent
     exp_terms: int
     log_terms: int
+    arctan_terms: int
 
 
-_FORMATS = {"f": _Format("i", 23, 127, 7, 5), "d": _Format("q", 52, 1023, 13, 11)}
+_FORMATS = {"f": _Format("i", 23, 127, 7, 5, 9), "d": _Format("q", 52, 1023, 13, 11, 20)}
 # ln 2 in two parts. The first has so few bits that multiplying it by an exponent is exact.
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094172321e-6
 
@@ -88,18 +89,43 @@ def tanh(b: Builder, x: Vector) -> Vector:
     return b.binary("fdiv", top, b.binary("fadd", top, 1))
 
 
-def log(b: Builder, x: Vector) -> Vector:
+def _hyperbolic(b: Builder, x: Vector) -> tuple[Vector, Vector]:
+    """sinh |x| and cosh x. Far out both are e^|x| / 2, which is finite for longer than e^|x|."""
+    size = b.intrinsic("fabs", x)
+    is_far = b.binary("fcmp ogt", size, 40, "?")
+    less_one = expm1(b, b.select(is_far, b.binary("fmul", size, 0.5), size))
+    e = b.binary("fadd", less_one, 1)
+    half = b.binary("fmul", e, 0.5)
+    far = b.binary("fmul", half, e)
+    odd = b.binary("fmul", b.binary("fadd", less_one, b.binary("fdiv", less_one, e)), 0.5)
+    even = b.binary("fadd", half, b.binary("fdiv", constant(0.5, x.dtype, x.lanes), e))
+    return b.select(is_far, far, odd), b.select(is_far, far, even)
+
+
+def sinh(b: Builder, x: Vector) -> Vector:
+    """(eˣ − e⁻ˣ) / 2."""
+    return b.intrinsic("copysign", _hyperbolic(b, x)[0], x)
+
+
+def cosh(b: Builder, x: Vector) -> Vector:
+    """(eˣ + e⁻ˣ) / 2."""
+    return _hyperbolic(b, x)[1]
+
+
+def log(b: Builder, x: Vector, base: float = math.e) -> Vector:
     """With x = 2ⁿ m and m near 1, ln x = n ln 2 + 2 artanh(s), where s = (m − 1) / (m + 1)."""
     form = _FORMATS[x.dtype]
-    bits = b.convert("bitcast", x, form.integer)
+    is_tiny = b.binary("fcmp olt", x, 2.0 ** (1 - form.bias), "?")  # its bits have no exponent
+    normal = b.select(is_tiny, b.binary("fmul", x, 2.0**form.fraction), x)
+    bits = b.convert("bitcast", normal, form.integer)
     root_half = int(np.array(math.sqrt(0.5), x.dtype).view(form.integer))
     n = b.binary("ashr", b.binary("sub", bits, root_half), form.fraction)
     m = b.convert("bitcast", b.binary("sub", bits, b.binary("shl", n, form.fraction)), x.dtype)
+    n = b.convert("sitofp", b.select(is_tiny, b.binary("sub", n, form.fraction), n), x.dtype)
     s = b.binary("fdiv", b.binary("fsub", m, 1), b.binary("fadd", m, 1))
-    terms = _polynomial(b, b.binary("fmul", s, s), [2 / (2 * k + 1) for k in range(form.log_terms)])
-    y = b.intrinsic(
-        "fmuladd", b.convert("sitofp", n, x.dtype), math.log(2), b.binary("fmul", s, terms)
-    )
+    factors = [2 / (2 * k + 1) / math.log(base) for k in range(form.log_terms)]
+    terms = _polynomial(b, b.binary("fmul", s, s), factors)
+    y = b.intrinsic("fmuladd", n, math.log(2, base), b.binary("fmul", s, terms))
     for test, against, result in (
         ("oeq", math.inf, math.inf),
         ("oeq", 0, -math.inf),
@@ -109,6 +135,11 @@ def log(b: Builder, x: Vector) -> Vector:
     return y
 
 
+def log2(b: Builder, x: Vector) -> Vector:
+    """It is exact for a power of 2, where s is 0."""
+    return log(b, x, base=2)
+
+
 def log1p(b: Builder, x: Vector) -> Vector:
     """ln(1 + x), corrected for what the rounding of 1 + x lost."""
     rounded = b.binary("fadd", x, 1)
@@ -116,3 +147,45 @@ def log1p(b: Builder, x: Vector) -> Vector:
     return b.binary(
         "fadd", log(b, rounded), b.select(b.binary("fcmp uno", lost, lost, "?"), 0, lost)
     )
+
+
+def _angle(b: Builder, y: Vector, x: Vector) -> Vector:
+    """arctan(y / x), where neither is negative. The point is first turned to within π/8 of flat."""
+    top, bottom, turned = y, x, constant(0, x.dtype, x.lanes)
+    for eighths, new_top, new_bottom in (
+        (1, b.binary("fsub", y, x), b.binary("fadd", y, x)),
+        (3, b.vector(f"fneg {x}", x), y),
+    ):
+        edge = b.binary("fmul", x, math.tan(eighths * math.pi / 8))
+        is_past = b.binary("fcmp ogt", y, edge, "?")
+        top, bottom = b.select(is_past, new_top, top), b.select(is_past, new_bottom, bottom)
+        turned = b.select(is_past, (eighths + 1) * math.pi / 8, turned)
+    r = b.binary("fdiv", top, bottom)
+    square = b.binary("fmul", r, r)
+    factors = [(-1) ** k / (2 * k + 1) for k in range(1, _FORMATS[x.dtype].arctan_terms)]
+    tail = b.binary("fmul", square, _polynomial(b, square, factors))
+    return b.binary("fadd", turned, b.intrinsic("fmuladd", r, tail, r))
+
+
+def _other_side(b: Builder, x: Vector) -> Vector:
+    """√(1 − x²), which is accurate near 1 too."""
+    below = b.binary("fsub", constant(1, x.dtype, x.lanes), x)
+    return b.intrinsic("sqrt", b.binary("fmul", below, b.binary("fadd", x, 1)))
+
+
+def arctan(b: Builder, x: Vector) -> Vector:
+    """The angle of the point (1, x)."""
+    angle = _angle(b, b.intrinsic("fabs", x), constant(1, x.dtype, x.lanes))
+    return b.intrinsic("copysign", angle, x)
+
+
+def arcsin(b: Builder, x: Vector) -> Vector:
+    """The angle of the point (√(1 − x²), x)."""
+    return b.intrinsic("copysign", _angle(b, b.intrinsic("fabs", x), _other_side(b, x)), x)
+
+
+def arccos(b: Builder, x: Vector) -> Vector:
+    """The angle of the point (x, √(1 − x²))."""
+    angle = _angle(b, _other_side(b, x), b.intrinsic("fabs", x))
+    mirrored = b.binary("fsub", constant(math.pi, x.dtype, x.lanes), angle)
+    return b.select(b.binary("fcmp olt", x, 0, "?"), mirrored, angle)

@@ -111,7 +111,7 @@ def _planned(traced: Trace, target: Target) -> Plan[Phase]:
         raise TraceError("It goes back through a graph from outside. Make that graph inside it.")
     plan: Plan[Phase] = pipeline.run(traced.program, target, "tile")
     for call in [part.call for part in all_parts(plan.work)]:
-        if call.function:
+        if callable(call.function):
             arrays = ", ".join(f"{x.dtype} {x.shape}" for x in call.views)
             raise TraceError(f"Only NumPy can do the op {call.function.__name__!r} with {arrays}.")
     return plan

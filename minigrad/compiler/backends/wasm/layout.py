@@ -70,7 +70,7 @@ class Layout:
     def address(self, x: View) -> int:
         return self.addresses[x.buffer] + x.offset * x.dtype.itemsize
 
-    def operands(self, part: Part, numbers: list[int]) -> int:
+    def operands(self, part: Part, numbers: Sequence[int]) -> int:
         """The address of the table that a kernel reads: its operands, and then these numbers."""
         places = [
             self.addresses[x.buffer] + offset - x.buffer.start

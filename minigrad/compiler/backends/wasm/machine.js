@@ -64,17 +64,11 @@ const REASONS = {
  * @type {Record<string, (x: number, y: number) => number>}
  */
 const LIBRARY = {
-  acos: Math.acos,
-  asin: Math.asin,
-  atan: Math.atan,
   cos: Math.cos,
-  cosh: Math.cosh,
   fmod: (x, y) => x % y,
   log10: Math.log10,
-  log2: Math.log2,
   pow: (x, y) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y),
   sin: Math.sin,
-  sinh: Math.sinh,
   tan: Math.tan,
 };
 
