@@ -49,6 +49,7 @@ _ADDRESSES = {
         "models": "Model Sequential",
         "teaching.diagnosis": "diagnose",
         "teaching.exercises": "exercise",
+        "teaching.playground": "playground",
     },
     "minigrad.callbacks": {"drawing.pages.recorder": "Recorder"},
     "minigrad.engine.variable": {"initializers": "get"},

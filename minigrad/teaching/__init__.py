@@ -4,4 +4,5 @@ Read in this order:
 
     exercises/   set a hand calculation, work it out, and mark an answer
     diagnosis/   say why a model does not learn
+    playground/  train a model live, in a web page
 """

@@ -6,4 +6,5 @@
 4. stepping/ has the script that plays them. Start with stepper.js.
 5. recorder.py films a view as it changes. stills.py keeps its frames, and filming/ plays them.
 6. marking/ has the scripts of an exercise that marks itself.
+7. playing/ has the scripts of the playground, in which models train. Start with playground.js.
 """

@@ -1,0 +1,172 @@
+"""Chooses the views that suit a model and its data, and adds the programs that they need.
+
+Each view is described by a dict, for the script of the same name in drawing/pages/playing/.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from minigrad.common.dry_run import dry_run
+from minigrad.common.ownership import is_ours
+from minigrad.engine import Tensor, mode
+from minigrad.layers import Conv1D, Conv2D, Dense, Flatten
+from minigrad.models import LanguageModel
+from minigrad.models.networks import sampler, text  # type: ignore[import-not-found]
+
+from ..diagnosis.patient import Batch
+from . import probes
+from .answers import Answers
+from .data import Examples, column
+from .learner import Learner
+
+GRID = 48  # points along each side of the plane
+MOST_TILES = 16  # of one layer
+MOST_TILE_ROWS = 6
+
+
+def choose(learner: Learner, training: Examples) -> dict[str, Any]:
+    """The views of one model, by their names."""
+    model, shown = learner.model, learner.shown
+    if not model._has_call:  # it has only steps of its own, so there is no pass to look into
+        return {}
+    own_step = not is_ours(type(model).train_step)
+    batch = shown.batch(shown.first(shown.batch_size))
+    with dry_run():
+        try:
+            call = probes.Call(model, batch.x)
+        except Exception:
+            if own_step:  # which may prepare the data in a way that only it knows
+                return {}
+            raise
+        has_loss = _has_loss(call, batch) if own_step else True
+
+    learner.add_on_batch("layers", lambda b: probes.layers(model, b, has_loss), shown.batch_size)
+    views: dict[str, Any] = {"layers": {"hasLoss": has_loss}}
+    whole = shown.batch(shown.arrays)
+    answers = Answers(model, call.y_pred, whole if has_loss else whole._replace(y=None))
+    x, *others = shown.inputs
+    if probes.has_loops(call) or _is_a_sequence(call, x.shape):
+        if has_loss:
+            views["sequence"] = _sequence(learner, answers)
+        if isinstance(model, LanguageModel):
+            views["writer"] = _writer(learner)
+    elif not others and x.shape[1:] == (2,) and x.dtype.kind == "f" and len(answers.shape) < 2:
+        views["plane"] = _plane(learner, answers, training)
+    elif not others and (x.ndim == 3 or (x.ndim == 4 and x.shape[-1] in (1, 3))):
+        if x.ndim == 4 or any(map(_reads_an_image, call.outputs)):
+            views["images"] = _images(learner, answers)
+    return views
+
+
+def _has_loss(call: probes.Call, batch: Batch) -> bool:
+    """Whether `compute_loss` works. A `train_step` of the user's need not use it."""
+    try:
+        return call.loss(batch).requires_grad
+    except (ValueError, TypeError):
+        return False
+
+
+def _is_a_sequence(call: probes.Call, shape: tuple[int, ...]) -> bool:
+    """Whether a model with no loop still works step by step, as a convolution or attention does."""
+    if any(map(_reads_an_image, call.outputs)) and len(shape) > 2:
+        return any(isinstance(layer, Conv1D) for layer in call.outputs)
+    return any(y.ndim == 3 and y.shape[1:2] == shape[1:2] for y in call.outputs.values())
+
+
+def _reads_an_image(layer: Any) -> bool:
+    return isinstance(layer, (Conv2D, Flatten))
+
+
+def _described(answers: Answers) -> dict[str, Any]:
+    truth = None if answers.truth is None else column(answers.truth)
+    return {"classes": answers.classes, "shape": answers.shape, "truth": truth}
+
+
+def _sequence(learner: Learner, answers: Answers) -> dict[str, Any]:
+    model, shown = learner.model, learner.shown
+    lengths = [x.shape[1] if x.ndim > 2 or x.dtype.kind != "f" else 0 for x in shown.inputs if x.ndim > 1]
+    steps = max(lengths, default=0)
+
+    def look(batch: Batch) -> dict[str, Any]:
+        mode.tape.inspect()  # we read each step's nodes, so a loop must be written out
+        call = probes.Call(model, batch.x)
+        return {"loops": probes.through_time(call, batch, steps), **answers.guess(call.y_pred)}
+
+    learner.add_on_batch("sequence", look, shown.batch_size if learner.is_stateful else 1)
+    inputs = [i for i, x in enumerate(shown.inputs) if x.shape[1:2] == (steps,)]
+    tokens = ["", *map(str, model.vocabulary)] if isinstance(model, LanguageModel) else None
+    return _described(answers) | {"input": next(iter(inputs), None), "tokens": tokens}
+
+
+def _writer(learner: Learner) -> dict[str, Any]:
+    model = learner.model
+    writer = sampler.Sampler(model.layers, model.dtype)
+
+    def write(given: Tensor, temperature: Tensor) -> Any:
+        writer.temperature.assign(temperature)
+        return writer.step(given).astype("int32")
+
+    learner.add("write", write, np.zeros(1, np.int32), np.ones((), model.dtype))
+    tokens = ["", *map(str, model.vocabulary)]
+
+    def is_spaced(left: str, right: str) -> bool:
+        return bool(text.join([left, right], model.words) != left + right)
+
+    return {
+        "tokens": tokens,
+        "words": bool(model.words),
+        "spaceBefore": [is_spaced("a", token) for token in tokens],
+        "spaceAfter": [is_spaced(token, "a") for token in tokens],
+    }
+
+
+def _plane(learner: Learner, answers: Answers, training: Examples) -> dict[str, Any]:
+    model, shown = learner.model, learner.shown
+
+    def look(points: Tensor) -> dict[str, Any]:
+        call = probes.Call(model, shown.batch([points] * len(shown.arrays)).x)
+        hidden = [(layer, y) for layer, y in list(call.outputs.items())[:-1] if y.ndim == 2]
+        maps = [
+            probes.tiles(layer.name, "units", y.reshape(GRID, GRID, -1)[::2, ::2], MOST_TILES)
+            for layer, y in hidden[:MOST_TILE_ROWS]
+        ]
+        return {"answer": answers.of(call.y_pred).reshape(GRID, GRID, -1), "tiles": maps}
+
+    learner.add("plane", look, np.resize(shown.arrays[0], (GRID * GRID, 2)))
+    with dry_run():
+        y_pred = model(training.batch(training.first(training.batch_size)).x)
+    whole = training.batch(training.arrays)
+    taught = Answers(model, y_pred, whole._replace(y=None) if answers.truth is None else whole)
+    return _described(answers) | {"grid": GRID, "trainingTruth": _described(taught)["truth"]}
+
+
+def _images(learner: Learner, answers: Answers) -> dict[str, Any]:
+    model, shown = learner.model, learner.shown
+    height, width = shown.inputs[0].shape[1:3]
+    size = shown.inputs[0][0].size
+
+    def look(batch: Batch) -> dict[str, Any]:
+        call = probes.Call(model, batch.x)
+        rows = []
+        first = next((layer for layer in call.outputs if layer.trainable_weights), None)
+        if isinstance(first, Conv2D):
+            rows.append(probes.tiles(first.name, "filters", first.kernel.mean(2), MOST_TILES))
+        elif isinstance(first, Dense) and len(first.kernel) == size:
+            kernel = first.kernel.reshape(height, width, -1, first.units).mean(2)
+            rows.append(probes.tiles(first.name, "units' weights", kernel, MOST_TILES))
+        for layer, y in call.outputs.items():
+            if y.ndim == 4 and len(rows) < MOST_TILE_ROWS:
+                rows.append(probes.tiles(layer.name, "feature maps", y[0], MOST_TILES))
+        return {"answer": answers.of(call.y_pred)[0], "tiles": rows}
+
+    def judge(batch: Batch) -> dict[str, Tensor]:
+        with mode.setting(grad=False):
+            return answers.guess(model(batch.x, training=False))
+
+    learner.add_on_batch("image", look, 1)
+    if can_be_wrong := answers.truth is not None and not answers.shape[: 1 if answers.classes else 0]:
+        learner.add_on_batch("judge", judge, shown.batch_size)
+    return _described(answers) | {"hasMistakes": can_be_wrong}
