@@ -10,7 +10,7 @@ import minigrad as mg
 from minigrad.teaching.exercises import KINDS, write_papers
 from minigrad.teaching.exercises.expression import evaluate
 
-from . import demo
+from . import demo, play
 
 PICTURE = "a .svg, .png, .pdf, .dot or .html file"
 TEXTS = ".txt, .md or .tex for the tables"
@@ -32,6 +32,15 @@ def parser() -> argparse.ArgumentParser:
     add.add_argument("text_file", nargs="?", type=Path, help="by default, Python's own manual")
     add.add_argument("--out", type=Path, default="minigrad-demo", metavar="DIR", help="%(default)s")
     add.add_argument("--encoding", default="utf-8-sig", help="that of the file, if not UTF-8")
+    add.add_argument("--no-open", action="store_true", help="do not open the page in a browser")
+
+    add = command("play", _play, "write a page in which a network trains while you watch")
+    add.add_argument("task", choices=(*play.MADE_UP, "text"))
+    add.add_argument(
+        "text_file", nargs="?", type=Path, help="for text; by default, Python's own manual"
+    )
+    add.add_argument("--out", type=Path, metavar="FILE", help="by default minigrad-TASK.html")
+    add.add_argument("--encoding", help="that of the file, if not UTF-8")
     add.add_argument("--no-open", action="store_true", help="do not open the page in a browser")
 
     add = command("explain", _explain, "show the chain rule at work on an expression")
@@ -60,7 +69,22 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _demo(arguments: argparse.Namespace) -> None:
-    page = demo.run(arguments.text_file, arguments.out, arguments.encoding)
+    _open(demo.run(arguments.text_file, arguments.out, arguments.encoding), arguments)
+
+
+def _play(arguments: argparse.Namespace) -> None:
+    task, file, encoding = arguments.task, arguments.text_file, arguments.encoding
+    if task != "text" and (file or encoding):
+        raise ValueError(f"play {task} makes its own data. Only play text reads a file.")
+    if task == "text":
+        page = play.text(demo.read(file, encoding or "utf-8-sig") if file else demo.python_manual())
+    else:
+        page = play.MADE_UP[task]()
+    print(path := page.save(arguments.out or f"minigrad-{task}.html"))
+    _open(path, arguments)
+
+
+def _open(page: Path, arguments: argparse.Namespace) -> None:
     if not arguments.no_open and demo.on_a_desktop():
         webbrowser.open(page.resolve().as_uri())
 

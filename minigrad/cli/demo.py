@@ -11,6 +11,8 @@ import numpy as np
 
 import minigrad as mg
 
+from . import play
+
 SHORTEST, LONGEST = 100, 2_000_000  # characters; what follows is not read
 MAX_TOKENS = 1000  # rarer characters count as one
 STEPS, BATCH = 32, 24
@@ -19,7 +21,7 @@ SHOWN = 8  # steps in the picture
 
 
 def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
-    """Write the model, its picture and its stepper into `out`, and return the stepper's path."""
+    """Write the model, its pictures and a playground into `out`. Returns the stepper's path."""
     text = python_manual() if text_file is None else read(text_file, encoding)
     out.mkdir(parents=True, exist_ok=True)
     mg.random.seed(0)
@@ -44,6 +46,10 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
     print(f"Backpropagation through time: {picture.save(out / 'bptt.svg')}")
     print(f"The same, to step through:    {page}")
     print(f"The trained model:            {out / 'model.keras'}")
+    try:
+        print(f"Three networks train, live:   {play.sequences().save(out / 'sequences.html')}")
+    except ImportError:
+        print('For a page in which networks train live, pip install "minigrad[fast]".')
     return page
 
 
@@ -72,7 +78,7 @@ def read(path: Path, encoding: str) -> str:
         )
     if (length := len(text.strip())) < SHORTEST:
         fault = f"too short, with {length} characters" if length else "empty"
-        raise ValueError(f"{path} is {fault}. The demo needs at least {SHORTEST} characters.")
+        raise ValueError(f"{path} is {fault}. A model needs at least {SHORTEST} characters.")
     return text
 
 

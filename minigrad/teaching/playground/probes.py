@@ -57,7 +57,10 @@ def _layers(model: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
     """A model's layers, and those of the models in it, each with the names that lead to it."""
     path = (*path, model.name)
     for layer in model.layers:
-        yield from _layers(layer, path) if isinstance(layer, Model) else [((*path, layer.name), layer)]
+        if isinstance(layer, Model):
+            yield from _layers(layer, path)
+        else:
+            yield (*path, layer.name), layer
 
 
 def _backward(loss: Tensor) -> Gradients:
@@ -71,7 +74,7 @@ def _squares(g: Tensor) -> Tensor:
 
 
 def layers(model: Any, batch: Batch, has_loss: bool) -> list[dict[str, Any]]:
-    """For each layer: some of its activations, and the root mean square of its weights' gradient."""
+    """For each layer: some activations, and the root mean square of its weights' gradient."""
     call = Call(model, batch.x)
     grads = _backward(call.loss(batch)) if has_loss else {}
     found = []
@@ -137,7 +140,7 @@ def has_loops(call: Call) -> bool:
 
 
 def _signal(name: str, values: Tensor, gradient: Tensor) -> dict[str, Any]:
-    """From `(batch, steps, ...)`: the values `(steps, units)`, and the gradient's norm `(steps,)`."""
+    """From `(batch, steps, ...)`: the values `(steps, units)`, and the gradient's norms."""
     steps = values.shape[1]
     return {
         "name": name,

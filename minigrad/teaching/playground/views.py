@@ -87,8 +87,10 @@ def _described(answers: Answers) -> dict[str, Any]:
 
 def _sequence(learner: Learner, answers: Answers) -> dict[str, Any]:
     model, shown = learner.model, learner.shown
-    lengths = [x.shape[1] if x.ndim > 2 or x.dtype.kind != "f" else 0 for x in shown.inputs if x.ndim > 1]
-    steps = max(lengths, default=0)
+    # The input that is shown: the first with features at each step, or else with one number.
+    inputs = sorted((x.ndim < 3, i) for i, x in enumerate(shown.inputs) if x.ndim > 1)
+    place = inputs[0][1] if inputs else None
+    steps = None if place is None else shown.inputs[place].shape[1]
 
     def look(batch: Batch) -> dict[str, Any]:
         mode.tape.inspect()  # we read each step's nodes, so a loop must be written out
@@ -96,9 +98,8 @@ def _sequence(learner: Learner, answers: Answers) -> dict[str, Any]:
         return {"loops": probes.through_time(call, batch, steps), **answers.guess(call.y_pred)}
 
     learner.add_on_batch("sequence", look, shown.batch_size if learner.is_stateful else 1)
-    inputs = [i for i, x in enumerate(shown.inputs) if x.shape[1:2] == (steps,)]
     tokens = ["", *map(str, model.vocabulary)] if isinstance(model, LanguageModel) else None
-    return _described(answers) | {"input": next(iter(inputs), None), "tokens": tokens}
+    return _described(answers) | {"input": place, "tokens": tokens}
 
 
 def _writer(learner: Learner) -> dict[str, Any]:
@@ -167,6 +168,7 @@ def _images(learner: Learner, answers: Answers) -> dict[str, Any]:
             return answers.guess(model(batch.x, training=False))
 
     learner.add_on_batch("image", look, 1)
-    if can_be_wrong := answers.truth is not None and not answers.shape[: 1 if answers.classes else 0]:
+    has_a_class_a_pixel = answers.classes and answers.shape
+    if can_be_wrong := answers.truth is not None and not has_a_class_a_pixel:
         learner.add_on_batch("judge", judge, shown.batch_size)
     return _described(answers) | {"hasMistakes": can_be_wrong}

@@ -80,7 +80,8 @@ export class Chart {
   clear() {
     const { canvas, pen } = this;
     const [width, height] = [this.width, this.height].map((x) => Math.round(x * devicePixelRatio));
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, this.width, this.height);
     return this;

@@ -32,8 +32,16 @@ export class Controls {
     this.run = run;
     this.curves = new Curves(run);
     this.views = views.map((view) => ({ ...view, pace: new Pace(view.rest) }));
-    this.driver = new Driver(() => run.step(), () => this.draw());
-    command("Play or pause", () => (this.driver.isPlaying ? this.pause() : this.play()), [" "], "play");
+    this.driver = new Driver(
+      () => run.step(),
+      () => this.draw(),
+    );
+    command(
+      "Play or pause",
+      () => (this.driver.isPlaying ? this.pause() : this.play()),
+      [" "],
+      "play",
+    );
     command("Train on one batch", () => this.step(), ["s"], "once");
     command("Start again", () => this.reset(), ["r"], "reset");
     command("Show the latest step", () => this.#goTo(Infinity), ["l"], "latest");
@@ -51,7 +59,8 @@ export class Controls {
     addEventListener("redraw", touch);
     new MutationObserver(touch).observe(document.documentElement, { attributes: true }); // the theme
     const watcher = new IntersectionObserver((entries) => {
-      for (const { target, isIntersecting } of entries) this.#visible[isIntersecting ? "add" : "delete"](target);
+      for (const { target, isIntersecting } of entries)
+        this.#visible[isIntersecting ? "add" : "delete"](target);
     });
     for (const { element } of views) watcher.observe(element);
   }
@@ -97,7 +106,11 @@ export class Controls {
     const rates = new Set(this.run.learners.flatMap(({ rates }) => rates.map(([x]) => short(x))));
     // A race is fair only if the slider moves every model's rate.
     rate.disabled = this.run.learners.some(({ rates }) => !rates.length);
-    const words = rate.disabled ? "set in Python" : rates.size > 1 ? `× ${short(factor)}` : [...rates][0];
+    const words = rate.disabled
+      ? "set in Python"
+      : rates.size > 1
+        ? `× ${short(factor)}`
+        : [...rates][0];
     write(byId("rate-value"), words);
     rate.setAttribute("aria-valuetext", words);
   }

@@ -59,10 +59,15 @@ export class Curves {
     const [right, bottom] = [chart.width - RIGHT, chart.height - BOTTOM];
     /** @param {number} step */
     const xOf = (step) => LEFT + ((right - LEFT) * step) / (end || 1);
-    if (shown !== latest) chart.box(xOf(shown.step), TOP, right - xOf(shown.step), bottom - TOP, "panel");
+    if (shown !== latest)
+      chart.box(xOf(shown.step), TOP, right - xOf(shown.step), bottom - TOP, "panel");
     const yOf = this.#axis([...main, ...faint].flat(), right, bottom);
     for (const step of ticks(0, end, chart.width / 80, 1)) {
-      chart.text(step < 1e4 ? whole(step) : COMPACT.format(step), Math.min(xOf(step), right - 10), bottom + 14);
+      chart.text(
+        step < 1e4 ? whole(step) : COMPACT.format(step),
+        Math.min(xOf(step), right - 10),
+        bottom + 14,
+      );
     }
 
     /** @param {number[]} losses */
@@ -89,13 +94,15 @@ export class Curves {
     const isLog = !losses.some((loss) => loss < 0);
     const scale = isLog ? Math.log10 : Number;
     const [least, most] = range(losses.map((loss) => scale(loss)));
-    const margin = Math.max(0.04 * (most - least), isLog ? 0.55 - (most - least) / 2 : 0.01);
+    const margin = Math.max(0.04 * (most - least), isLog ? 0.36 - (most - least) / 2 : 0.01);
     const [low, high] = [least - margin, most + margin];
     /** @param {number} loss */
-    const yOf = (loss) => bottom - ((bottom - TOP) * (Math.max(scale(loss), low) - low)) / (high - low);
+    const yOf = (loss) =>
+      bottom - ((bottom - TOP) * (Math.max(scale(loss), low) - low)) / (high - low);
     let levels = ticks(low, high, 6, isLog ? 1 : 0).map((level) => (isLog ? 10 ** level : level));
     if (isLog && high - low < 2.2) {
-      const between = [levels[0] / 10, ...levels].flatMap((level) => [level, 2 * level, 5 * level]);
+      const first = 10 ** Math.floor(low);
+      const between = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000].map((k) => k * first);
       levels = between.filter((level) => low <= scale(level) && scale(level) <= high);
     }
     for (const level of levels) {

@@ -68,21 +68,38 @@ function answerView(learner, pad, truth, look) {
     if (!look()) return;
     chart.clear();
     if (isImage) return pad.paint(chart, values, 0, chart.height);
-    if (!isOneClass) return write(said, `answers ${[...values.subarray(0, 4)].map((x) => short(x)).join(", ")}${values.length > 4 ? ", …" : ""}`);
-    const [best, right] = [greatest(values), pad.isDrawn ? undefined : truth?.rows[pad.picker.row][0]];
+    if (!isOneClass)
+      return write(
+        said,
+        `answers ${[...values.subarray(0, 4)].map((x) => short(x)).join(", ")}${values.length > 4 ? ", …" : ""}`,
+      );
+    const [best, right] = [
+      greatest(values),
+      pad.isDrawn ? undefined : truth?.rows[pad.picker.row][0],
+    ];
     const verdict = right === undefined ? "" : right === best ? ": right" : `, but it is ${right}`;
     write(said, `answers ${best}, ${percent(values[best])} sure${verdict}`);
     const likeliest = [...values.keys()].sort((a, b) => values[b] - values[a]).slice(0, MOST_BARS);
     const [pitch, floor] = [chart.width / likeliest.length, chart.height - 19];
-    likeliest.sort((a, b) => a - b).forEach((label, k) => {
-      const [left, height] = [(k + 0.1) * pitch, floor * values[label]];
-      chart.box(left, 0, 0.8 * pitch, floor, "panel");
-      chart.box(left, floor - height, 0.8 * pitch, height, "blue");
-      const style = { bold: label === best, colour: label === best ? "ink" : "grey", room: pitch };
-      chart.text(String(label), (k + 0.5) * pitch, floor + 11, style);
-    });
+    likeliest
+      .sort((a, b) => a - b)
+      .forEach((label, k) => {
+        const [left, height] = [(k + 0.1) * pitch, floor * values[label]];
+        chart.box(left, 0, 0.8 * pitch, floor, "panel");
+        chart.box(left, floor - height, 0.8 * pitch, height, "blue");
+        const style = {
+          bold: label === best,
+          colour: label === best ? "ink" : "grey",
+          room: pitch,
+        };
+        chart.text(String(label), (k + 0.5) * pitch, floor + 11, style);
+      });
   };
-  return { element: part("div", "", part("div", "heading", nameOf(learner), said), chart.canvas), draw, learner };
+  return {
+    element: part("div", "", part("div", "heading", nameOf(learner), said), chart.canvas),
+    draw,
+    learner,
+  };
 }
 
 /**
@@ -111,19 +128,25 @@ function mistakesView(learner, pad, truth, examples) {
       for (let i = 0; i < examples.batchSize && start + i < judged; i++) {
         const right = truth.rows[start + i];
         let off = 0;
-        for (let k = 0; k < right.length; k++) off += Math.abs(answer.values[i * right.length + k] - right[k]) / right.length;
+        for (let k = 0; k < right.length; k++)
+          off += Math.abs(answer.values[i * right.length + k] - right[k]) / right.length;
         const label = chance ? `${right[0]}→${answer.values[i]}` : short(off);
         if (off) wrong.push({ row: start + i, badness: chance ? chance.values[i] : off, label });
       }
     }
-    const about = program.result.chance ? `true→answer; ${whole(wrong.length)} of ${whole(judged)} are wrong` : "mean error";
+    const about = program.result.chance
+      ? `true→answer; ${whole(wrong.length)} of ${whole(judged)} are wrong`
+      : "mean error";
     write(count, about);
     const pitch = chart.clear().width / WORST;
-    wrong.sort((a, b) => b.badness - a.badness).slice(0, WORST).forEach(({ row, label }, k) => {
-      const side = Math.min(0.92 * pitch, chart.height - 19);
-      pad.paint(chart, pad.images.rows[row], k * pitch, side);
-      chart.text(label, k * pitch + side / 2, side + 11, { colour: "ink", room: pitch });
-    });
+    wrong
+      .sort((a, b) => b.badness - a.badness)
+      .slice(0, WORST)
+      .forEach(({ row, label }, k) => {
+        const side = Math.min(0.92 * pitch, chart.height - 19);
+        pad.paint(chart, pad.images.rows[row], k * pitch, side);
+        chart.text(label, k * pitch + side / 2, side + 11, { colour: "ink", room: pitch });
+      });
   };
   const heading = part("div", "heading", make("b", "Worst mistakes"), count);
   return { element: part("div", "", heading, chart.canvas), draw, learner, rest: 500 };

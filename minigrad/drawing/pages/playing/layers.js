@@ -53,7 +53,8 @@ export async function layerViews(run) {
 function drawSpread(chart, values) {
   const [low, high] = range(values);
   const counts = new Uint32Array(BINS);
-  for (const x of values) counts[clamp(Math.floor((BINS * (x - low)) / (high - low || 1)), 0, BINS - 1)]++;
+  for (const x of values)
+    counts[clamp(Math.floor((BINS * (x - low)) / (high - low || 1)), 0, BINS - 1)]++;
   const [tallest, width] = [Math.max(...counts), (chart.width - 2 * LABEL) / BINS];
   const floor = chart.height - 3;
   chart.box(LABEL, floor, BINS * width, 1, "border");

@@ -10,6 +10,14 @@ const NIB = 1 / 20; // the pen's radius, as a share of the image's width
 export class Pad {
   chart = new Chart("pad", "The image. Draw on it with the mouse or a finger.");
   isDrawn = false;
+  height = 0;
+  width = 0;
+  channels = 1;
+  /** The least and the greatest value in the data. One of them is paper, and the other is ink. */
+  low = 0;
+  high = 0;
+  paper = 0;
+  ink = 0;
   /** @type {number[] | null} */
   #last = null;
 
@@ -38,8 +46,19 @@ export class Pad {
     canvas.onlostpointercapture = () => {
       this.#last = null;
     };
-    const tools = part("div", "heading", this.picker.element, button("Clear", () => this.wipe()));
-    this.element = part("div", "", canvas, tools, part("span", "note", "Draw your own on the image."));
+    const tools = part(
+      "div",
+      "heading",
+      this.picker.element,
+      button("Clear", () => this.wipe()),
+    );
+    this.element = part(
+      "div",
+      "",
+      canvas,
+      tools,
+      part("span", "note", "Draw your own on the image."),
+    );
   }
 
   wipe() {
@@ -54,7 +73,10 @@ export class Pad {
   #stroke(to) {
     if (!this.#last) return;
     const { width, height, channels, image, paper, ink } = this;
-    const [[x0, y0], [x1, y1]] = [this.#last, to].map(([x, y]) => [x * width - 0.5, y * height - 0.5]);
+    const [[x0, y0], [x1, y1]] = [this.#last, to].map(([x, y]) => [
+      x * width - 0.5,
+      y * height - 0.5,
+    ]);
     const [dx, dy] = [x1 - x0, y1 - y0];
     for (let i = 0; i < image.length; i++) {
       const pixel = Math.floor(i / channels);
@@ -79,7 +101,8 @@ export class Pad {
     const cell = side / Math.max(width, height);
     chart.cells([left, 0, cell * width, cell * height], height, width, (row, column) => {
       /** @param {number} k */
-      const level = (k) => (255 * (image[(row * width + column) * channels + (k % channels)] - low)) / (high - low);
+      const level = (k) =>
+        (255 * (image[(row * width + column) * channels + (k % channels)] - low)) / (high - low);
       return [level(0), level(1), level(2)];
     });
   }

@@ -83,7 +83,8 @@ class Points {
       if (row < given && row % stride) return;
       const [x, y] = this.sides.map(({ low, span }, k) => (place[k] - low) / span);
       const colour = this.classes ? classColour(this.labels[row]) : colourOf(this.labels[row]);
-      const [size, rim] = row < given ? [radius, this.classes ? "paper" : "grey"] : [radius + 2, "ink"];
+      const [size, rim] =
+        row < given ? [radius, this.classes ? "paper" : "grey"] : [radius + 2, "ink"];
       chart.dot(x * chart.width, (1 - y) * chart.height, size, colour, rim);
     });
   }
@@ -97,9 +98,18 @@ export async function planeViews(run) {
   const learners = run.learners.filter(({ views }) => views.plane);
   if (!learners.length) return [];
   const { trainingTruth, classes } = learners[0].views.plane;
-  const points = new Points(run.training, trainingTruth && (await Column.read(trainingTruth)), classes);
+  const points = new Points(
+    run.training,
+    trainingTruth && (await Column.read(trainingTruth)),
+    classes,
+  );
   const adding = part("label", "", "Click the plane to add a point of", points.menu);
-  const tools = part("div", "heading", adding, button("Remove added points", () => points.removeAdded()));
+  const tools = part(
+    "div",
+    "heading",
+    adding,
+    button("Remove added points", () => points.removeAdded()),
+  );
   const views = learners.map((learner) => modelView(learner, points, learners.length > 1));
   if (points.kinds.length) views[0].element.prepend(tools);
   return views;
@@ -143,7 +153,8 @@ function modelView(learner, points, isSmall) {
     };
     chart.clear().cells([0, 0, chart.width, chart.height], grid, grid, colourAt, true);
     points.draw(chart);
-    if (chart.canvas.matches(":focus-visible")) chart.dot(cursor[0] * chart.width, cursor[1] * chart.height, 6, "paper", "ink");
+    if (chart.canvas.matches(":focus-visible"))
+      chart.dot(cursor[0] * chart.width, cursor[1] * chart.height, 6, "paper", "ink");
     units.draw();
   };
   return { element: part("section", "card", body), draw, learner };

@@ -30,7 +30,9 @@ let started;
 async function start() {
   setText(byId("title"), data.title);
   document.querySelector("#help p")?.remove(); // which is about panning and zooming
-  const learners = await Promise.all(data.learners.map((x, i) => Learner.read(x, i, losses[x.name])));
+  const learners = await Promise.all(
+    data.learners.map((x, i) => Learner.read(x, i, losses[x.name])),
+  );
   const training = await Examples.read(data.training);
   const validation = data.validation && (await Examples.read(data.validation));
   const shuffles = data.shuffle && !data.learners.some(({ keepsOrder }) => keepsOrder);
@@ -46,7 +48,10 @@ async function start() {
 
 const ready = start();
 ready.catch((error) => {
-  setText(byId("alert"), `This page could not start. It needs a browser with WebAssembly and SIMD. ${error}`);
+  setText(
+    byId("alert"),
+    `This page could not start. It needs a browser with WebAssembly and SIMD. ${error}`,
+  );
 });
 // A click that comes before the page is ready is not lost.
 byId("play").onclick = () => ready.then((controls) => controls.play());
@@ -63,7 +68,8 @@ const playground = {
   },
   /** Train so many steps, or until every model has stopped. */
   async step(count = 1) {
-    if (!Number.isInteger(count) || count < 0) throw new RangeError("step takes a whole number from 0 up.");
+    if (!Number.isInteger(count) || count < 0)
+      throw new RangeError("step takes a whole number from 0 up.");
     const controls = started ?? (await ready);
     let breath = performance.now() + BREATH;
     for (let left = count; left && !controls.run.isOver; left--) {

@@ -72,7 +72,9 @@ export class Reading {
 
   /** @param {Numbers} values */
   #listed(values) {
-    const words = [...values.subarray(0, MOST_NUMBERS)].map((x) => (this.task.classes ? this.#word(x) : short(x)));
+    const words = [...values.subarray(0, MOST_NUMBERS)].map((x) =>
+      this.task.classes ? this.#word(x) : short(x),
+    );
     return words.join(", ") + (values.length > MOST_NUMBERS ? ", …" : "");
   }
 
@@ -87,7 +89,12 @@ export class Reading {
       write(target, truth && !this.isStepwise ? `target ${this.#listed(truth)}` : "");
       if (!row) return;
       strip.clear().number();
-      if (hasIds) strip.words([...row].map((id) => this.#word(id)), strip.height - 34, () => "ink");
+      if (hasIds)
+        strip.words(
+          [...row].map((id) => this.#word(id)),
+          strip.height - 34,
+          () => "ink",
+        );
       else if (this.features === 1 || this.marker >= 0) this.#drawBars(strip, row);
       else strip.heat(row, 2, strip.height - 22);
     };
@@ -126,7 +133,13 @@ export class Reading {
     const errors = truth ? [...truth].map((x, i) => Math.abs(answer[i] - x)) : [];
     const right = errors.filter((error) => !error).length;
     const said = this.isStepwise ? "" : `answers ${this.#listed(answer)}\n`;
-    if (!chance) return said + (truth ? `off by ${errors.length > 1 ? "up to " : ""}${short(reach(errors) * Number(right < errors.length))}` : "");
+    if (!chance)
+      return (
+        said +
+        (truth
+          ? `off by ${errors.length > 1 ? "up to " : ""}${short(reach(errors) * Number(right < errors.length))}`
+          : "")
+      );
     if (answer.length > 1) return `${said}${right} of ${answer.length} right`;
     return `${said}${percent(chance[0])} sure, ${right ? "right" : "wrong"}`;
   }

@@ -43,9 +43,19 @@ export async function sequenceViews(run) {
       write(said, reading.inWords(answer.values, chance?.values));
       for (const row of rows) row.draw();
     };
-    return { element: part("section", `card timed${hasRoom ? " roomy" : ""}`, ...cells), draw, learner };
+    return {
+      element: part("section", `card timed${hasRoom ? " roomy" : ""}`, ...cells),
+      draw,
+      learner,
+    };
   });
-  const scale = part("span", "", "Values: −1 ", part("i", "scale"), " 1. A gate is shut at 0, and open at 1.");
+  const scale = part(
+    "span",
+    "",
+    "Values: −1 ",
+    part("i", "scale"),
+    " 1. A gate is shut at 0, and open at 1.",
+  );
   const legend = part("div", "legend note", make("span", "One column for each time step"), scale);
   return [reading.view(), ...cards, { element: legend, draw() {} }];
 }
@@ -61,7 +71,10 @@ export async function sequenceViews(run) {
 function rowsOf(loop, reading, hasRoom, isNamed) {
   const { states, gates } = loop;
   if (!states.length) return [];
-  const keeper = Math.max(0, gates.findIndex((gate) => gate.keeps));
+  const keeper = Math.max(
+    0,
+    gates.findIndex((gate) => gate.keeps),
+  );
   const rows = hasRoom
     ? [
         ...states.map((state) => gradientRow([state], 0, loop, reading)),
@@ -83,7 +96,11 @@ function rowsOf(loop, reading, hasRoom, isNamed) {
  */
 function choice(meaning, signals, first) {
   if (signals.length === 1) return { label: make("b", signals[0].name), chosen: () => signals[0] };
-  const label = menu(meaning, signals.map(({ name }) => name), first);
+  const label = menu(
+    meaning,
+    signals.map(({ name }) => name),
+    first,
+  );
   return { label, chosen: () => signals[label.selectedIndex] };
 }
 
@@ -98,7 +115,10 @@ function gradientRow(signals, first, loop, reading) {
   const { label, chosen } = choice("Whose gradient to show", signals, first);
   const steps = signals[0].gradient.shape[0];
   const strip = new Strip("bars", "The gradient that reaches each step", steps);
-  const [title, remark] = [part("span", "gradient", "Gradient reaching ", label, " log scale"), part("span", "note")];
+  const [title, remark] = [
+    part("span", "gradient", "Gradient reaching ", label, " (log scale)"),
+    part("span", "note"),
+  ];
   const draw = () => {
     const sizes = chosen().gradient.values;
     const marked = steps === reading.steps ? reading.marked : [];
@@ -110,7 +130,11 @@ function gradientRow(signals, first, loop, reading) {
     const [far, near] = [marked[0] ?? reached[0], reached[reached.length - 1]];
     write(remark, far === near || near === undefined ? "" : compared(sizes, far, near));
   };
-  return { side: part("div", "side"), body: [part("div", "heading", title, remark), strip.canvas], draw };
+  return {
+    side: part("div", "side"),
+    body: [part("div", "heading", title, remark), strip.canvas],
+    draw,
+  };
 }
 
 /**
@@ -121,7 +145,9 @@ function gradientRow(signals, first, loop, reading) {
 function compared(sizes, far, near) {
   const ratio = sizes[far] / sizes[near];
   const isFraction = 1e-6 < ratio && ratio < 0.1;
-  const share = isFraction ? `1/${whole(Number((1 / ratio).toPrecision(2)))} of` : `${short(ratio)}×`;
+  const share = isFraction
+    ? `1/${whole(Number((1 / ratio).toPrecision(2)))} of`
+    : `${short(ratio)}×`;
   return `t = ${far + 1} gets ${share} what t = ${near + 1} gets`;
 }
 

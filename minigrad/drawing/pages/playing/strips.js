@@ -45,14 +45,17 @@ export class Strip extends Chart {
 
   /** @param {number[]} steps */
   shade(steps) {
-    for (const t of steps) this.box(this.left + t * this.column, 0, this.column, this.height, "shade");
+    for (const t of steps)
+      this.box(this.left + t * this.column, 0, this.column, this.height, "shade");
   }
 
   /** Number the steps along the bottom, from 1. */
   number() {
     const y = this.height - 8;
     this.text("t =", this.left - 6, y, { align: "right" });
-    const round = ticks(2, this.steps, this.width / 70, 1).filter((t) => (t - 1) * this.column > 24);
+    const round = ticks(2, this.steps, this.width / 70, 1).filter(
+      (t) => (t - 1) * this.column > 24,
+    );
     for (const t of [1, ...round]) {
       this.text(String(t), Math.min(this.middle(t - 1), this.width - 4.5 * String(t).length), y);
     }
@@ -68,7 +71,10 @@ export class Strip extends Chart {
     for (const level of [top, top / 1e2, top / 1e4].filter((_, k) => this.height > 50 || k !== 1)) {
       const y = floor * (1 - shareOf(level));
       this.box(this.left, y, this.width, 1, "line");
-      this.text(short(level), this.left - 5, Math.max(y, 7), { align: "right", room: this.left - 5 });
+      this.text(short(level), this.left - 5, Math.max(y, 7), {
+        align: "right",
+        room: this.left - 5,
+      });
     }
     this.box(this.left, floor, this.width, 1, "border");
     for (let t = 0; t < this.steps; t++) {
@@ -102,8 +108,8 @@ export class Strip extends Chart {
    */
   words(words, y, colourAt) {
     words.forEach((word, t) => {
-      if (this.column < 7) return this.bar(t, y - 6, 12, colourAt(t));
-      this.text(word, this.middle(t), y, { colour: colourAt(t), room: this.column - 1 });
+      if (this.column < 7) this.bar(t, y - 6, 12, colourAt(t));
+      else this.text(word, this.middle(t), y, { colour: colourAt(t), room: this.column - 1 });
     });
   }
 }
@@ -114,7 +120,8 @@ export class Strip extends Chart {
  */
 function scaleFor(sizes) {
   const largest = Math.log10(range(sizes)[1] || 1);
-  const shift = largest > 1 ? Math.ceil((largest - 1) / 2) : Math.min(0, Math.floor((largest + 4) / 2));
+  const shift =
+    largest > 1 ? Math.ceil((largest - 1) / 2) : Math.min(0, Math.floor((largest + 4) / 2));
   /** @param {number} size */
   const shareOf = (size) => clamp(1 + (Math.log10(size) - 2 * shift - 1) / DECADES, 0, 1);
   return { top: 100 ** shift, shareOf };

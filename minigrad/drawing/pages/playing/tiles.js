@@ -31,9 +31,15 @@ export function tileRows(rows, across, isSmooth) {
       const [colourOf, most, pitch] = [signed(), reach(values), chart.clear().width / across];
       const cell = (pitch * (1 - GAP)) / Math.max(width, height);
       for (let k = 0; k < shown; k++) {
-        const box = [(k % across) * pitch, Math.floor(k / across) * pitch, cell * width, cell * height];
+        const box = [
+          (k % across) * pitch,
+          Math.floor(k / across) * pitch,
+          cell * width,
+          cell * height,
+        ];
         /** @type {(row: number, column: number) => import("./chart.js").Rgb} */
-        const colourAt = (row, column) => colourOf(values[(k * height + row) * width + column] / most);
+        const colourAt = (row, column) =>
+          colourOf(values[(k * height + row) * width + column] / most);
         chart.cells(box, height, width, colourAt, isSmooth);
       }
     };

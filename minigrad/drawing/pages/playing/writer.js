@@ -22,7 +22,10 @@ export async function writerViews(run) {
   const heat = Object.assign(make("input"), { type: "range", max: "1.5", step: "0.1" });
   Object.assign(heat, { value: "0.6", oninput: askToDraw });
   const degrees = make("b");
-  const settings = [part("label", "", "Start with", prompt), part("label", "", "Temperature", heat, degrees)];
+  const settings = [
+    part("label", "", "Start with", prompt),
+    part("label", "", "Temperature", heat, degrees),
+  ];
 
   return learners.map((learner, place) => {
     /** @type {Vocabulary} */
