@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NoReturn
 
 from minigrad import ops
@@ -23,6 +24,11 @@ class Node:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     outputs: list[Symbolic] = field(default_factory=list)
+
+    @cached_property
+    def inputs(self) -> list[Symbolic]:
+        """The symbolic tensors in its arguments."""
+        return symbols((self.args, self.kwargs))
 
 
 class Symbolic(Spec, Operators, Placeholder):

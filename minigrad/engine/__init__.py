@@ -13,6 +13,7 @@ Each of the other files adds one thing, and can be read alone.
 - sparse.py: the gradient of a slice, which is mostly zeros.
 - nonfinite.py: what was not selected adds nothing, even if its slope is NaN.
 - release.py: the graphs of past training steps are freed.
+- dropping.py: so are large values that no rule reads. folding.py: the gradient of large windows.
 - modes.py: `no_grad` and `scope`. tracing.py: how the compiler listens to the engine.
 - derivatives.py: `grad` and its relatives, on the nested arguments of tree.py.
 - gradient_tape.py: TensorFlow's way to ask for the same gradients.
@@ -26,6 +27,7 @@ from . import backward as backward
 from . import conversion as conversion
 from . import derivatives as derivatives
 from . import dispatch as dispatch
+from . import release as release
 from . import variable as variable
 from .aliases import Array, Axis, Operand, Rule
 from .conversion import lift, numbers, operand

@@ -12,10 +12,11 @@ import minigrad as mg
 
 from . import nonfinite, release
 from .aliases import Array, Operand
+from .dropping import values_at_hand
 from .modes import mode
 from .sparse import Piece, accumulate, dense
 from .tensor import Tensor
-from .variable import past_inputs
+from .variable import past_values
 
 Send = Callable[[Tensor, int, Any, Any, Sequence[Any]], Any]  # `chain_rule`, or a wrapper of it
 Gradients = dict[Tensor, Any]
@@ -49,18 +50,20 @@ def topological(*roots: Tensor, since: int = 0) -> list[Tensor]:
     return sorted(seen, key=attrgetter("serial"))
 
 
-def walk(order: list[Tensor], seed: Any, send: Send) -> Gradients:
+def walk(order: list[Tensor], seed: Any, send: Send, keep: set[Tensor] | None = None) -> Gradients:
     """Reverse mode: each node, from last to first, sends its gradient on to its inputs."""
     wanted = set(order)
     grads = {order[-1]: seed}
-    on_tensors = isinstance(seed, Tensor)
+    values_of = past_values if isinstance(seed, Tensor) else values_at_hand
     for node in reversed(order):  # so a node is reached only after all that used it
         if node in grads:
             g = grads[node] = dense(grads[node], node)
-            out, inputs = (node, past_inputs(node)) if on_tensors else (node._value, node.saved)
+            out, inputs = values_of(node)
             for i, x in enumerate(node.inputs):
                 if x in wanted and (part := send(node, i, g, out, inputs)) is not None:
                     grads[x] = accumulate(grads.get(x), part)  # where paths meet, gradients add
+            if keep is not None and node not in keep:
+                del grads[node]  # it has been passed on, and nobody asked for it
     return grads
 
 
@@ -74,7 +77,7 @@ def chain_rule(node: Tensor, i: int, g: Any, out: Any, inputs: Sequence[Any]) ->
         part = rule(g, out, inputs, i, **node.params)
     else:
         part = rule(g, out, *inputs, **node.params) if node.params else rule(g, out, *inputs)
-    return fitted(part, node.saved[i])
+    return fitted(part, inputs[i])
 
 
 def fitted(part: Any, x: Array) -> Any:

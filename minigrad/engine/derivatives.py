@@ -12,8 +12,9 @@ import minigrad as mg
 
 from . import release, tree
 from .aliases import Operand
-from .backward import backpropagate, seed_for, topological
+from .backward import Gradients, Send, backpropagate, seed_for, topological, walk
 from .conversion import lift
+from .folding import folding
 from .modes import mode
 from .tensor import Tensor, wrap
 
@@ -31,8 +32,13 @@ def gradients(
     start = seed_for(root, seed)
     if not (order := _between(sources, root)):
         return [None] * len(sources)
+    keep = set(sources)
+
+    def lean_walk(order: list[Tensor], seed: Any, send: Send) -> Gradients:
+        return walk(order, seed, folding(order, seed, send, keep), keep)
+
     with mode.setting(grad=keep_graph):
-        grads = backpropagate(order, start if keep_graph else mode.tape.operand(start))
+        grads = backpropagate(order, start if keep_graph else mode.tape.operand(start), lean_walk)
     if not keep_graph:
         release.finished_with(order)
     found = map(grads.get, sources)

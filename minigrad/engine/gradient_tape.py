@@ -18,6 +18,7 @@ import minigrad as mg
 from . import release, tree
 from .aliases import Operand
 from .backward import Gradients, Send, backpropagate, seed_for, topological, walk
+from .folding import folding
 from .modes import Ambient, mode, no_grad
 from .tensor import Tensor, wrap
 
@@ -160,10 +161,11 @@ class GradientTape:
         """The gradients of one target, for those of the sources that have one."""
         if not (order := self._between(sources, root)):
             return {}
-        constants = {x for x in sources if not self._recorded(x)}
+        keep, constants = set(sources), {x for x in sources if not self._recorded(x)}
 
         def walk_recorded(order: list[Tensor], seed: Any, send: Send) -> Gradients:
-            return walk(order, seed, lambda x, *rest: None if x in constants else send(x, *rest))
+            send = folding(order, seed, send, keep)
+            return walk(order, seed, lambda x, *a: None if x in constants else send(x, *a), keep)
 
         start = seed_for(root, np.ones(root.shape, root.dtype) if seed is None else seed)
         watchers = [tape for tape in _tapes.open if tape is not self or self.persistent]

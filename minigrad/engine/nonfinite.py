@@ -45,7 +45,7 @@ def selected_only(order: list[Tensor], seed: Any) -> Send:
         assert op is not None
         if op.elementwise and (rule := op.rules[i]):
             part = _finite(rule(g, out, *inputs, **node.params), 0, unless=selected)
-            return engine.backward.fitted(part, node.saved[i])
+            return engine.backward.fitted(part, inputs[i])
         part = engine.backward.chain_rule(node, i, g, out, inputs)
         if part is None or type(part) is Piece or op.variadic:  # these only move gradients about
             return part
@@ -64,7 +64,7 @@ def _send_probe(node: Tensor, i: int, probe: Any, out: Any, inputs: Sequence[Any
     assert op is not None
     if op.elementwise and (rule := op.rules[i]):
         passed = mg.ops.isnan(rule(probe, out, *inputs, **node.params))
-        return engine.backward.fitted(_probe(selected & passed, probe.dtype), node.saved[i])
+        return engine.backward.fitted(_probe(selected & passed, probe.dtype), inputs[i])
     if not op.variadic:
         out, inputs = _finite(out, 1), [_finite(x, 1) for x in inputs]
     part = engine.backward.chain_rule(node, i, probe, out, inputs)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from . import conversion
+from . import conversion, dropping
 from .aliases import NUMBER, Operand, Rule
 from .modes import mode
 from .tensor import Tensor, wrap
@@ -73,6 +73,8 @@ class Op:
         if needs_grad and self.rules and mode.grad and value.dtype.kind == "f":
             out.requires_grad = True
             out.op, out.inputs, out.saved, out.params = self, inputs, values, params
+            if value.nbytes >= dropping.LARGE:
+                dropping.drop_behind(out)
         return out
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import weakref
 
+from .dropping import values_at_hand
 from .modes import Ambient, mode
 from .tensor import Tensor
 
@@ -50,7 +51,7 @@ def _cut_outdated(nodes: Nodes) -> Nodes:
     linked = {}
     for reference in nodes:
         if (node := reference()) is not None and node.inputs:
-            if any(map(_is_outdated, node.inputs, node.saved)):
+            if any(map(_is_outdated, node.inputs, values_at_hand(node)[1])):
                 node.inputs = node.saved = ()
             else:
                 linked[id(node)] = reference
@@ -60,7 +61,7 @@ def _cut_outdated(nodes: Nodes) -> Nodes:
 def _is_outdated(x: object, saved: object) -> bool:
     if not (isinstance(x, Tensor) and x.requires_grad):
         return False
-    return x._value is not saved or (x.op is not None and not x.inputs)
+    return x._value is not saved if x.op is None else not x.inputs
 
 
 def error_for(node: Tensor) -> RuntimeError:

@@ -139,6 +139,6 @@ def _past(x: Any, value: Array) -> Any:
     return then
 
 
-def past_inputs(node: Tensor) -> Sequence[Any]:
-    """A node's inputs as the forward pass saw them, even if a weight has been updated since."""
-    return tuple(map(_past, node.inputs, node.saved))
+def past_values(node: Tensor) -> tuple[Tensor, Sequence[Any]]:
+    """A node and its inputs as the forward pass saw them, even if a weight has changed since."""
+    return node, tuple(map(_past, node.inputs, node.saved))

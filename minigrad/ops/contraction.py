@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
-from minigrad.engine import Array, Op, Operand, Tensor, operand
+from minigrad.engine import Array, Op, Operand, Tensor, dropping, operand
+from minigrad.engine.folding import slices_of
 
 from .deferral import deferrable
 from .reductions import sum
-from .shapes import broadcast_to, transpose
+from .shapes import along, broadcast_to, transpose
 
 __all__ = ["einsum", "tensordot"]
 
@@ -23,7 +25,30 @@ def _is_last(group: list[str], letters: str, size: dict[str, int]) -> bool:
     return any(i in group for i in [i for i in letters if size[i] > 1][-1:])
 
 
+def _repeats_itself(x: Array) -> bool:
+    """Whether `x` is a large view that shows its memory more than once, as windows do."""
+    if x.nbytes <= 2 * dropping.LARGE:
+        return False
+    low, high = byte_bounds(x)
+    return x.nbytes > high - low
+
+
 def _contract(a: Array, b: Array, spec: tuple[str, str, str]) -> Array:
+    """The product. It copies its operands, so one that would grow by that is taken in slices."""
+    left, right, out = spec
+    x, letters = (a, left) if a.nbytes >= b.nbytes else (b, right)
+    if not _repeats_itself(x):
+        return _as_matrices(a, b, spec)
+    size = dict(zip(left + right, a.shape + b.shape, strict=True))
+    letter = next(i for i in letters if size[i] > 1)
+    whole = np.zeros([size[i] for i in out], np.result_type(a, b))
+    for run in slices_of(x, letters.index(letter)):
+        of_a, of_b, of_whole = (along(s.index(letter), run) if letter in s else ... for s in spec)
+        whole[of_whole] += _contract(a[of_a], b[of_b], spec)
+    return whole
+
+
+def _as_matrices(a: Array, b: Array, spec: tuple[str, str, str]) -> Array:
     """Any two-operand einsum is one stacked matrix product, once its axes are sorted by role."""
     left, right, out = spec
     size = dict(zip(left + right, a.shape + b.shape, strict=True))

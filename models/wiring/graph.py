@@ -53,7 +53,9 @@ def find(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> tuple[list[
 
 
 def run(nodes: Sequence[Node], values: dict[Symbolic, Any], outputs: Any) -> Any:
-    """Make the calls, starting from the inputs' `values`."""
+    """Make the calls, starting from the inputs' `values`. Each value is let go once used."""
+    last_user = {x: node for node in nodes for x in node.inputs}
+    wanted = set(tree.leaves(outputs))
 
     def value_of(x: Any) -> Any:
         return values[x] if isinstance(x, Symbolic) else x
@@ -61,4 +63,7 @@ def run(nodes: Sequence[Node], values: dict[Symbolic, Any], outputs: Any) -> Any
     for node in nodes:
         result = node.layer(*tree.map(value_of, node.args), **tree.map(value_of, node.kwargs))
         values.update(zip(node.outputs, tree.leaves(result), strict=True))
+        for x in node.inputs:
+            if last_user[x] is node and x not in wanted:
+                values.pop(x, None)
     return tree.map(value_of, outputs)
