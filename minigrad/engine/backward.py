@@ -10,9 +10,8 @@ import numpy as np
 
 import minigrad as mg
 
-from . import nonfinite, release
+from . import dropping, nonfinite, release
 from .aliases import Array, Operand
-from .dropping import values_at_hand
 from .modes import mode
 from .sparse import Piece, accumulate, dense
 from .tensor import Tensor
@@ -54,7 +53,7 @@ def walk(order: list[Tensor], seed: Any, send: Send, keep: set[Tensor] | None = 
     """Reverse mode: each node, from last to first, sends its gradient on to its inputs."""
     wanted = set(order)
     grads = {order[-1]: seed}
-    values_of = past_values if isinstance(seed, Tensor) else values_at_hand
+    values_of = past_values if isinstance(seed, Tensor) else dropping.values_at_hand
     for node in reversed(order):  # so a node is reached only after all that used it
         if node in grads:
             g = grads[node] = dense(grads[node], node)

@@ -49,7 +49,7 @@ def test_a_primitive_and_gradcheck():
     wrong = mg.primitive(np.cbrt, lambda g, y, x: g / (2 * y * y))
     with pytest.raises(AssertionError, match="finite differences give"):
         mg.gradcheck(wrong, 2.0)
-    with pytest.raises(TypeError, match="rules for 1 inputs"):
+    with pytest.raises(TypeError, match="takes 1 input"):
         wrong(mg.Tensor(1.0), 2.0)
 
 
