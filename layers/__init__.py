@@ -26,6 +26,7 @@ from minigrad.common.out_of_scope import no_attribute
 from minigrad.saving import deserialize as deserialize
 from minigrad.saving import serialize as serialize
 
+from .attention import AdditiveAttention as AdditiveAttention
 from .attention import Attention as Attention
 from .attention import MultiHeadAttention as MultiHeadAttention
 from .base import checks as checks
@@ -101,6 +102,8 @@ from .pooling import MaxPooling1D as MaxPooling1D
 from .pooling import MaxPooling2D as MaxPooling2D
 from .pooling import MaxPooling3D as MaxPooling3D
 from .preprocessing import CategoryEncoding as CategoryEncoding
+from .preprocessing import Discretization as Discretization
+from .preprocessing import Hashing as Hashing
 from .preprocessing import IntegerLookup as IntegerLookup
 from .preprocessing import Lookup as Lookup
 from .preprocessing import StringLookup as StringLookup

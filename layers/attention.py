@@ -259,7 +259,16 @@ class Attention(Layer):
                 f"{self} takes a list [query, value] or [query, value, key], each of shape "
                 f"(batch, steps, features), but got {input_shape}."
             )
-        self.scale = self.add_weight((), "ones", name="scale") if self.use_scale else None
+        self.scale = self.add_scale(input_shape[0][-1]) if self.use_scale else None
+
+    def add_scale(self, features: int) -> Tensor:
+        """Make the weight that the scores are scaled by."""
+        return self.add_weight((), "ones", name="scale")
+
+    def scores(self, query: Tensor, key: Tensor) -> Tensor:
+        """How well each query matches each key: `(batch, T, S)`."""
+        scores = query @ key.swapaxes(1, 2)
+        return scores if self.scale is None else scores * self.scale
 
     def call(
         self,
@@ -271,10 +280,8 @@ class Attention(Layer):
     ) -> Any:
         query, value, key = inputs[0], inputs[1], inputs[-1]
         query_mask, value_mask = (mask or [None, None])[:2]
-        scores = query @ key.swapaxes(1, 2)
-        scores = scores if self.scale is None else scores * self.scale
         masks = [None if value_mask is None else value_mask[:, None]]
-        weights = attention_weights(scores, masks, use_causal_mask)
+        weights = attention_weights(self.scores(query, key), masks, use_causal_mask)
         weights = self.dropout_layer(weights, training=training)
         output = weights @ value
         if query_mask is not None:
@@ -283,3 +290,30 @@ class Attention(Layer):
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return mask and mask[0]
+
+
+class AdditiveAttention(Attention):
+    """Bahdanau's attention: as `Attention`, but a score is `Σ scale · tanh(query + key)`.
+
+    The query is `(batch, T, features)`, and the value and key have S steps.
+
+    Args:
+        use_scale: Whether each feature has a learnt scale.
+        dropout: The fraction of the attention weights that are dropped in training.
+        **kwargs: `seed`, and the options of every `Layer`, such as `name` and `dtype`.
+
+    >>> layers.AdditiveAttention()([np.ones((2, 5, 8)), np.ones((2, 7, 8))]).shape
+    (2, 5, 8)
+    """
+
+    not_saved = ("score_mode",)
+
+    def __init__(self, use_scale: bool = True, dropout: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(use_scale, "dot", dropout, **kwargs)
+
+    def add_scale(self, features: int) -> Tensor:
+        return self.add_weight((features,), "glorot_uniform", name="scale")
+
+    def scores(self, query: Tensor, key: Tensor) -> Tensor:
+        matches = ops.tanh(query[:, :, None] + key[:, None])
+        return (matches if self.scale is None else matches * self.scale).sum(-1)

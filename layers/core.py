@@ -11,9 +11,10 @@ import numpy as np
 
 from minigrad import activations, ops
 from minigrad.common.checks import count, rule
+from minigrad.common.dry_run import DryRun
 from minigrad.common.masks import aligned
 from minigrad.common.settings import setting
-from minigrad.engine import Tensor, untraced
+from minigrad.engine import Tensor, mode, untraced
 
 from .base import checks, options
 from .base.checks import Shape
@@ -182,7 +183,9 @@ class Embedding(Layer):
         valid = (inputs >= 0) & (inputs < self.input_dim)
         if inputs.dtype.kind == "f":
             valid &= inputs == ops.floor(inputs)
-        if not valid.all():
+        if isinstance(mode.tape, DryRun):  # whose zeros an earlier layer may have shifted
+            inputs = inputs * valid
+        elif not valid.all():
             with untraced():
                 raise ValueError(
                     f"{self} takes whole ids from 0 to {self.input_dim - 1}, but got "

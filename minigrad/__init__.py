@@ -45,8 +45,13 @@ _ADDRESSES = {
         "compiler.jit": "jit",
         "drawing": "draw draw_bptt draw_conv draw_step explain time_gradients",
         "engine.gradient_tape": "GradientTape",
+        "initializers": "Initializer",
         "layers": "Input Layer",
+        "losses": "Loss",
+        "metrics": "Metric",
         "models": "Model Sequential",
+        "optimizers": "Optimizer",
+        "regularizers": "Regularizer",
         "teaching.diagnosis": "diagnose",
         "teaching.exercises": "exercise",
         "teaching.playground": "playground",
@@ -65,6 +70,7 @@ _ADDRESSES = {
     "minigrad.utils": {
         "datasets.download": "get_file",
         "drawing": "plot_model",
+        "models.saving": "serialize_keras_object deserialize_keras_object",
         "preprocessing": "array_to_img image_dataset_from_directory img_to_array load_img save_img "
         "Dataset split_dataset text_dataset_from_directory timeseries_dataset_from_array",
         "saving": "register_keras_serializable custom_object_scope get_custom_objects",
@@ -115,10 +121,15 @@ if TYPE_CHECKING:
     from .drawing import time_gradients as time_gradients
     from .drawing.views.explain import explain as explain
     from .engine.gradient_tape import GradientTape as GradientTape
+    from .initializers import Initializer as Initializer
     from .layers import Input as Input
     from .layers import Layer as Layer
+    from .losses import Loss as Loss
+    from .metrics import Metric as Metric
     from .models import Model as Model
     from .models import Sequential as Sequential
+    from .optimizers import Optimizer as Optimizer
+    from .regularizers import Regularizer as Regularizer
     from .teaching.diagnosis import diagnose as diagnose
     from .teaching.exercises import exercise as exercise
 else:

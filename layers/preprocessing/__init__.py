@@ -2,10 +2,13 @@
 
 Read encoding.py first (from ids to vectors), and then lookup.py, the base of every layer that has a
 vocabulary. integers.py, strings.py and vectorization.py have one such layer each.
+bins.py has the two layers that need no vocabulary.
 
 text.py says how strings pass through a model, and fingerprint.py spreads unknown strings over ids.
 """
 
+from .bins import Discretization as Discretization
+from .bins import Hashing as Hashing
 from .encoding import CategoryEncoding as CategoryEncoding
 from .integers import IntegerLookup as IntegerLookup
 from .lookup import Lookup as Lookup

@@ -10,14 +10,14 @@ import numpy as np
 from minigrad.common.checks import one_of, optional, text
 from minigrad.common.settings import setting
 from minigrad.engine import Array, Tensor, wrap
-from minigrad.preprocessing.strings import Strings, as_strings
+from minigrad.ops.strings import Strings, as_strings
 
 from ..base.tensors import as_tensor
 from .encoding import whole_numbers
-from .text import TextLayer
+from .text import TextLookup
 
 
-class StringLookup(TextLayer):
+class StringLookup(TextLookup):
     """Give each string in a vocabulary an id, from 0 up, which an Embedding can take.
 
     The output has the input's shape. Give it a `vocabulary`, or let `adapt(data)` learn one.

@@ -20,10 +20,11 @@ from minigrad.common.dry_run import DryRun
 from minigrad.common.settings import setting
 from minigrad.engine import Array, Tensor, mode
 from minigrad.ops.deferral import Placeholder
-from minigrad.preprocessing.strings import as_strings, holds_text
+from minigrad.ops.strings import as_strings, holds_text
 from minigrad.preprocessing.text import read_text
 
 from ..base import checks
+from ..base.layer import Layer
 from ..base.shapes import Spec, output_specs
 from .fingerprint import fingerprint
 from .lookup import Lookup
@@ -88,8 +89,8 @@ def _text_encoding(name: str) -> str:
     return name
 
 
-class TextLayer(Lookup):
-    """The base of the layers whose tokens are strings. A subclass writes `_read`."""
+class TextLayer(Layer):
+    """The base of the layers that read strings. A subclass writes `_read`."""
 
     input_type = "string"
     encoding: str = setting(rule("the name of an encoding", convert=_text_encoding), fixed=True)
@@ -132,6 +133,10 @@ class TextLayer(Lookup):
             return items
         as_strings(strings)  # which refuses anything but strings and bytes
         return [x.decode(self.encoding) if isinstance(x, bytes) else str(x) for x in items]
+
+
+class TextLookup(TextLayer, Lookup):
+    """The base of the layers whose vocabulary is of strings."""
 
     def _lines(self, path: Any) -> list[Any]:
         text = read_text(path, "utf-8-sig" if self.encoding == "utf-8" else self.encoding)

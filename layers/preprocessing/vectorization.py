@@ -14,11 +14,11 @@ from minigrad.common.budget import loading
 from minigrad.common.checks import as_whole, one_of, optional, rule
 from minigrad.common.settings import Check, setting
 from minigrad.engine import Array, Tensor, wrap
+from minigrad.ops.strings import as_strings
 from minigrad.preprocessing.dataset import Dataset, gives_batches
-from minigrad.preprocessing.strings import as_strings
 
 from .encoding import tallied, width
-from .text import TextLayer
+from .text import TextLookup
 
 # As in Keras, only ASCII's capitals, punctuation and white space count as such.
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
@@ -58,7 +58,7 @@ _ngrams = rule(
 )
 
 
-class TextVectorization(TextLayer):
+class TextVectorization(TextLookup):
     """Turn strings, `(batch,)` or `(batch, 1)`, into ids or into one vector each.
 
     Give it a `vocabulary`, or let `adapt(texts)` learn one. In "int" mode, id 0 is padding and 1 is

@@ -34,8 +34,9 @@ class Monitor(Callback):
             )
         if isinstance(logs.get(self.monitor), list):
             raise ValueError(
-                f"{type(self).__name__} monitors {self.monitor!r}, which is several numbers. "
-                "Monitor one, as F1Score(average='macro') gives."
+                f"{type(self).__name__} needs one number to compare, but {self.monitor!r} is a "
+                "list, such as a score for each class. Make the metric give their mean, as in "
+                "F1Score(average='macro')."
             )
         return logs.get(self.monitor)
 

@@ -19,6 +19,10 @@ _ADVICE = {
         "TensorSpec TensorArray": _TENSORFLOW,
         "distribute device": "It runs on the CPU of one computer.",
     },
+    "minigrad.utils": {
+        "FeatureSpace": "Give each column an Input and a Normalization, Discretization, "
+        "IntegerLookup, StringLookup or Hashing layer, and concatenate the results.",
+    },
     "minigrad.layers": {
         "TFSMLayer TorchModuleWrapper JaxLayer FlaxLayer": "It runs no other library's models.",
     },

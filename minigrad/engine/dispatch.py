@@ -87,6 +87,7 @@ def _functions() -> dict[Function, Function]:
         np.reshape: lambda a, shape=None, *, newshape=None: ops.reshape(
             a, newshape if shape is None else shape
         ),
+        np.roll: lambda a, shift, axis=None: ops.roll(a, shift, axis),
         np.round: lambda a, decimals=0: ops.round(a, decimals),
         np.sort: lambda a, axis=-1: ops.sort(a, axis),
         np.split: lambda ary, indices_or_sections, axis=0: ops.split(

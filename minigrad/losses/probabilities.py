@@ -47,7 +47,7 @@ def binary_crossentropy(
     y, p = pair(y_true, y_pred)
     message = "binary_crossentropy takes labels from 0 to 1, but got {}. Scale or recode them; "
     message += "for more than two classes, use 'sparse_categorical_crossentropy'."
-    require_unit_range(y, message, mask_of(y_pred))
+    require_unit_range(y, message, mask_of(y_pred), room=0.1)  # a GAN adds noise to its labels
     y = _smoothed(y, label_smoothing, classes=2)
     check_predictions(p, from_logits, "sigmoid", mask_of(y_pred))
     if from_logits or p.logits:

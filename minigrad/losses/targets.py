@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from minigrad import config
+from minigrad import config, ops
 from minigrad.engine import Operand, Tensor, operand
 
 
@@ -36,6 +36,8 @@ def same_axes(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
 def pair(y_true: Operand, y_pred: Operand) -> tuple[Tensor, Tensor]:
     """Targets and predictions as Tensors of one shape and type."""
     y_true, y_pred = same_axes(y_true, y_pred)
+    if not y_true.ndim:  # one target for all
+        y_true = ops.broadcast_to(y_true, y_pred.shape)
     if y_true.shape != y_pred.shape:
         remedy = "Give the last layer as many units as a target has values."
         if y_true.shape in (y_pred.shape[:-1], (*y_pred.shape[:-1], 1)):

@@ -129,6 +129,6 @@ def refuse(wrong: Tensor, values: Tensor, message: str, mask: Tensor | None = No
             raise ValueError(message.format(f"{values.numpy()[wrong.numpy()][0]:.7g}"))
 
 
-def require_unit_range(x: Tensor, message: str, mask: Tensor | None) -> None:
-    """Raise `message` about the first unmasked value that is not from 0 to 1."""
-    refuse(abs(x - 0.5) > 0.5 + 1e-5, x, message, mask)  # with room for rounding
+def require_unit_range(x: Tensor, message: str, mask: Tensor | None, room: float = 1e-5) -> None:
+    """Raise `message` about the first unmasked value that is not from 0 to 1, within `room`."""
+    refuse(abs(x - 0.5) > 0.5 + room, x, message, mask)

@@ -8,11 +8,11 @@ more of the same.
 - products.py, contraction.py: matrix products, and einsum. fourier.py: the Fourier transform.
 - shapes.py, indexing.py, sliding.py: moving elements about, picking them, and windows of them.
 - creation.py, keras.py: new Tensors, and the ops that Keras spells differently.
-- loops.py: scan, a loop that stays a loop when it is compiled.
+- loops.py: scan, a loop that stays a loop when it is compiled; and Keras' other loops.
 - parts.py: reading and replacing blocks. image.py: resizing, and patches.
 - nn.py, linalg.py: Keras' second addresses.
 - logits.py: how probabilities remember their logits. deferral.py: ops on symbolic tensors.
-- results.py: the shape of a result, without computing it.
+- results.py: the shape of a result, without computing it. strings.py: arrays of text.
 """
 
 from typing import TYPE_CHECKING

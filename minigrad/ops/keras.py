@@ -15,6 +15,7 @@ from .deferral import deferrable
 from .elementwise import astype, divide, equal, maximum, sqrt, where
 from .reductions import mean, norm, var
 from .shapes import expand_dims
+from .strings import as_strings, holds_text
 
 # fmt: off
 __all__ = [
@@ -46,7 +47,12 @@ def is_tensor(x: object) -> bool:
 
 @deferrable
 def convert_to_tensor(x: Operand, dtype: DTypeLike | None = None) -> Tensor:
-    """A Tensor with its graph, if it has one. Python's floats become floatx."""
+    """A Tensor with its graph, if it has one. Python's floats become floatx.
+
+    A Tensor holds no text, so strings become an array, which the text layers take.
+    """
+    if not isinstance(x, Tensor) and str(dtype) in ("None", "string") and holds_text(x):
+        return as_strings(x)  # type: ignore[return-value]
     value = operand(x)
     if dtype is None and value.dtype.kind == "f" and not hasattr(x, "dtype"):
         dtype = config.floatx()

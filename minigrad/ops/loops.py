@@ -6,6 +6,7 @@ it traces one turn, and repeats that (compiler/jit/rolling.py).
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from .elementwise import stop_gradient
 from .keras import convert_to_tensor
 from .shapes import along, flip, stack
 
-__all__ = ["scan"]
+__all__ = ["cond", "fori_loop", "scan", "while_loop"]
 
 
 @dataclass
@@ -100,6 +101,35 @@ def scan(
 
     carry, ys = loop(step, init, _length(xs, length), reverse, 0, unroll is True or unroll > 1)
     return carry, tree.map(lambda y: flip(y, 0) if reverse and y is not None else y, ys)
+
+
+def cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> Any:
+    """Keras' spelling of `true_fn() if pred else false_fn()`."""
+    return true_fn() if pred else false_fn()
+
+
+def fori_loop(lower: int, upper: int, body_fun: Callable[[int, Any], Any], init_val: Any) -> Any:
+    """Keras' spelling of `for i in range(lower, upper): value = body_fun(i, value)`."""
+    for i in range(lower, upper):
+        init_val = body_fun(i, init_val)
+    return init_val
+
+
+def while_loop(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Any,
+    maximum_iterations: int | None = None,
+) -> Any:
+    """Keras' spelling of `while cond(*loop_vars): loop_vars = body(*loop_vars)`."""
+    several = isinstance(loop_vars, (tuple, list))
+    values = _tensors(tuple(loop_vars) if several else (loop_vars,))
+    for _ in itertools.islice(itertools.count(), maximum_iterations):
+        if not cond(*values):
+            break
+        new = body(*values)
+        values = tuple(new) if isinstance(new, (tuple, list)) else (new,)
+    return values if several else values[0]
 
 
 def _tensors(nest: Any) -> Any:

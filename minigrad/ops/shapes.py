@@ -16,8 +16,9 @@ from .logits import Rearrangement
 
 # fmt: off
 __all__ = [
-    "broadcast_to", "concatenate", "expand_dims", "flip", "hstack", "moveaxis", "ravel", "repeat",
-    "reshape", "split", "squeeze", "stack", "swapaxes", "tile", "transpose", "unstack", "vstack",
+    "broadcast_to", "concatenate", "expand_dims", "flip", "hstack", "meshgrid", "moveaxis", "ravel",
+    "repeat", "reshape", "roll", "split", "squeeze", "stack", "swapaxes", "tile", "transpose",
+    "unstack", "vstack",
 ]
 # fmt: on
 
@@ -189,6 +190,28 @@ def flip(m: Operand, axis: Axis = None) -> Tensor:
     x = operand(m)
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
     return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))]
+
+
+@deferrable
+def roll(x: Operand, shift: Shape, axis: Axis = None) -> Tensor:
+    """Move the elements `shift` places along `axis`. Those that drop off come back at the start."""
+    x = operand(x)
+    if axis is None:
+        return reshape(roll(ravel(x), shift, 0), x.shape)
+    for places, i in np.broadcast(_sizes(shift), _sizes(axis)):
+        length = x.shape[i := normalize_axis_index(i, x.ndim)]
+        x = concatenate(split(x, [-places % max(length, 1)], i)[::-1], i)
+    return operand(x)
+
+
+@deferrable
+def meshgrid(*x: Operand, indexing: str = "xy") -> list[Tensor]:
+    """Each vector, repeated to fill the grid that they span. "xy" swaps the first two axes."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"meshgrid has the indexings 'xy' and 'ij', but no {indexing!r}.")
+    vectors = [reshape(v, (-1, *[1] * (len(x) - 1 - i))) for i, v in enumerate(x)]
+    grids = [broadcast_to(v, [len(v) for v in vectors]) for v in vectors]
+    return [swapaxes(grid, 0, 1) for grid in grids] if indexing == "xy" and len(x) > 1 else grids
 
 
 @deferrable

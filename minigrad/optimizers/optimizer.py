@@ -9,8 +9,17 @@ from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
-from minigrad import ops
-from minigrad.common.checks import flag, not_negative, optional, positive, text, whole_from
+from minigrad import initializers, ops
+from minigrad.common.checks import (
+    below_one,
+    count,
+    flag,
+    not_negative,
+    optional,
+    positive,
+    text,
+    whole_from,
+)
 from minigrad.common.lookup import snake_case
 from minigrad.common.settings import setting
 from minigrad.common.strict import Strict
@@ -23,13 +32,8 @@ from .culprit import Culprit, of_gradient, of_value
 from .schedules import LearningRateSchedule
 
 # Options of Keras' that are accepted only at their defaults, as its saved files have them.
-UNSUPPORTED = {
-    "use_ema": False,
-    "ema_momentum": 0.99,
-    "ema_overwrite_frequency": None,
-    "loss_scale_factor": None,
-    "gradient_accumulation_steps": None,
-}
+UNSUPPORTED = {"loss_scale_factor": None, "gradient_accumulation_steps": None}
+AVERAGE = "moving_average"  # the slot of `use_ema`
 
 
 class NotFiniteError(FloatingPointError, ValueError):
@@ -82,8 +86,11 @@ class Optimizer(Strict):
         clipnorm: The largest norm of each weight's gradient. Set at most one of these three.
         clipvalue: The largest size of each element of a gradient.
         global_clipnorm: The largest norm of all the gradients together.
+        use_ema: Whether to keep a moving average of each weight, which replaces it when `fit` ends.
+        ema_momentum: The share of that average that each update keeps.
+        ema_overwrite_frequency: With n, the averages also replace the weights every n updates.
         name: Its name in saved files.
-        **others: Keras' options that minigrad lacks, such as `use_ema`, at their defaults only.
+        **others: Keras' options that minigrad lacks, at their defaults only.
 
     >>> class SignDescent(mg.optimizers.Optimizer):
     ...     def update_step(self, gradient, variable, learning_rate):
@@ -94,7 +101,7 @@ class Optimizer(Strict):
     2.75
     """
 
-    unwatched = ("_slots", "built")
+    unwatched = ("_slots", "_added", "built")
     _other_names: ClassVar = {
         "lr": "Write learning_rate.",
         "decay": "Use weight_decay, or a schedule as the learning_rate.",
@@ -107,6 +114,9 @@ class Optimizer(Strict):
     clipnorm = setting(optional(_clip_limit))
     clipvalue = setting(optional(_clip_limit))
     global_clipnorm = setting(optional(_clip_limit))
+    use_ema: bool = setting(flag, fixed_once_built=True)
+    ema_momentum: float = setting(below_one)
+    ema_overwrite_frequency: int | None = setting(optional(count))
     built: bool = setting(flag, fixed_once_built=True)
 
     def __init__(
@@ -117,6 +127,9 @@ class Optimizer(Strict):
         clipvalue: float | None = None,
         global_clipnorm: float | None = None,
         *,
+        use_ema: bool = False,
+        ema_momentum: float = 0.99,
+        ema_overwrite_frequency: int | None = None,
         name: str | None = None,
         **others: Any,
     ) -> None:
@@ -125,7 +138,9 @@ class Optimizer(Strict):
                 raise ValueError(self._no_such_option(option))
         self.name, self.built = name or snake_case(type(self).__name__), False
         self.clipnorm, self.clipvalue, self.global_clipnorm = clipnorm, clipvalue, global_clipnorm
-        self.weight_decay = weight_decay
+        self.weight_decay, self.use_ema = weight_decay, use_ema
+        self.ema_momentum, self.ema_overwrite_frequency = ema_momentum, ema_overwrite_frequency
+        self._added: dict[str, None] = {}  # the names of the slots that `build` has made
         self._slots: dict[Tensor, dict[str, Variable]] = {}
         self._undecayed: tuple[Any, ...] = ()
         self._schedule: LearningRateSchedule | None = None
@@ -138,7 +153,7 @@ class Optimizer(Strict):
 
     def slot_names(self) -> list[tuple[str, ...]]:
         """What is remembered about each variable, in the groups in which Keras stores it."""
-        return []
+        return [(name,) for name in self._added]
 
     def slot(self, variable: Tensor, name: str) -> Variable:
         """This optimizer's memory of one variable, such as its momentum."""
@@ -160,6 +175,33 @@ class Optimizer(Strict):
     def update_step(self, gradient: Tensor, variable: Variable, learning_rate: Tensor) -> None:
         """Assign one variable its next value. The gradient has the variable's shape and type."""
         raise NotImplementedError(f"{type(self).__name__} needs an update_step method.")
+
+    # Keras' way to write an optimizer: make the slots in `build`, and keep them in lists
+
+    def add_variable_from_reference(
+        self, reference_variable: Tensor, name: str | None = None, initializer: Any = "zeros"
+    ) -> Variable:
+        """A new slot of this variable, which starts as `initializer` says."""
+        name, taken = name or "slot", self._slots.get(reference_variable, {})
+        self._added[name := f"{name}_{len(taken)}" if name in taken else name] = None
+        with untraced():
+            slot = self.slot(reference_variable, name)
+            return slot.assign(initializers.get(initializer)(slot.shape, dtype=slot.dtype.name))
+
+    def _get_variable_index(self, variable: Tensor) -> int:
+        return {known: i for i, known in enumerate(self._slots)}[variable]
+
+    def assign(self, variable: Variable, value: Operand) -> None:
+        """The same as `variable.assign(value)`."""
+        variable.assign(value)
+
+    def assign_add(self, variable: Variable, value: Operand) -> None:
+        """The same as `variable.assign_add(value)`."""
+        variable.assign_add(value)
+
+    def assign_sub(self, variable: Variable, value: Operand) -> None:
+        """The same as `variable.assign_sub(value)`."""
+        variable.assign_sub(value)
 
     # Training
 
@@ -189,7 +231,7 @@ class Optimizer(Strict):
         with no_grad():
             gradients, rate = self._clipped(_matched(grads, variables)), self.learning_rate
             _require_safe(gradients, rate)
-            self.build(variables)
+            self._take_on(variables)
             size = self.step_size(rate)
             for variable, gradient in gradients.items():
                 if self.weight_decay and self._decays(variable):
@@ -198,7 +240,22 @@ class Optimizer(Strict):
                 self.update_step(gradient, variable, size.astype(variable.dtype))
                 if constraint := getattr(variable, "constraint", None):
                     variable.assign(constraint(variable))
+                if self.use_ema:
+                    self._average(variable)
             self.iterations.assign_add(1)
+
+    def _average(self, variable: Variable) -> None:
+        average, done = self.slot(variable, AVERAGE), self.iterations
+        kept = (done > 0).astype(variable.dtype) * self.ema_momentum
+        average.assign(kept * average + (1 - kept) * variable)
+        if every := self.ema_overwrite_frequency:
+            variable.assign(ops.where((done + 1) % every == 0, average, variable))
+
+    def finalize_variable_values(self, var_list: Iterable[Tensor]) -> None:
+        """With `use_ema`, replace these variables by their averages. `fit` ends with this."""
+        for variable in var_list if self.use_ema and int(self.iterations) else ():
+            if AVERAGE in self._slots.get(variable, {}):
+                variable.assign(self.slot(variable, AVERAGE))
 
     def _clipped(self, gradients: dict[Any, Tensor]) -> dict[Any, Tensor]:
         def shrink(limit: float, *parts: Tensor) -> Tensor:
@@ -273,6 +330,13 @@ class Optimizer(Strict):
             self._slots.setdefault(variable, {})
         self.built = True
 
+    def _take_on(self, variables: Sequence[Tensor]) -> None:
+        """A subclass's `build` runs once. Variables that come later only get a place."""
+        if not self.built:
+            with untraced():
+                self.build(variables)
+        Optimizer.build(self, variables)
+
     @property
     def variables(self) -> list[Variable]:
         """The step count, the learning rate (unless it is scheduled), and then the slots."""
@@ -280,7 +344,9 @@ class Optimizer(Strict):
 
     def variables_for(self, weights: Sequence[Tensor]) -> list[Variable]:
         """The step count, the learning rate (unless scheduled), and the slots of these weights."""
-        groups = self.slot_names()
+        if weights and type(self).build is not Optimizer.build:  # only that knows of its slots
+            self._take_on(weights)
+        groups = [(AVERAGE,)] * self.use_ema + self.slot_names()
         slots = [self.slot(w, name) for group in groups for w in weights for name in group]
         rate = [self._rate] if self._schedule is None else []
         return [self.iterations, *rate, *slots]

@@ -4,7 +4,7 @@ Read dataset.py first: the loaders all return its Dataset.
 
 - series.py: windows of a time series, and splitting. sequence.py: padding.
 - image.py: image files. image_folders.py, text.py: folders of files, which folders.py labels.
-- strings.py: arrays of text. ahead.py: loading in parallel. arguments.py: the loaders' checks.
+- ahead.py: loading in parallel. arguments.py: the loaders' checks.
 """
 
 from . import image as image

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.common.checks import count, whole_from
+from minigrad.common.checks import count, optional, whole_from
 from minigrad.common.tables import with_missing
 from minigrad.engine import Array, Tensor, no_grad, tree, wrap
+from minigrad.ops.strings import Strings, as_strings, holds_text
 from minigrad.random import SeedGenerator
-
-from .strings import Strings, as_strings, holds_text
 
 
 class Dataset:
@@ -86,9 +85,10 @@ class Dataset:
     def map(self, map_func: Callable[..., Any], num_parallel_calls: int | None = None) -> Dataset:
         """Apply a function to each element. That of `(x, y)` is called as `map_func(x, y)`.
 
-        `num_parallel_calls` is the most calls that may run at once. They always run one at a
-        time, so a function that draws random numbers gives the same ones for the same seed.
+        `num_parallel_calls` is a hint, which changes nothing: the calls run one at a time, so a
+        function that draws random numbers gives the same ones for the same seed.
         """
+        optional(whole_from(-1))(self, "num_parallel_calls", num_parallel_calls)
         return self._then(lambda elements: (_arrays(_call(map_func, x)) for x in elements))
 
     def filter(self, predicate: Callable[..., Any]) -> Dataset:
@@ -138,6 +138,10 @@ class Dataset:
         new.batch_size = None
         return new
 
+    def rebatch(self, batch_size: int, drop_remainder: bool = False) -> Dataset:
+        """The same rows in batches of another size."""
+        return self.unbatch().batch(batch_size, drop_remainder)
+
     def shuffle(
         self, buffer_size: int, seed: int | None = None, reshuffle_each_iteration: bool = True
     ) -> Dataset:
@@ -177,7 +181,7 @@ class Dataset:
         return new
 
     def prefetch(self, buffer_size: int) -> Dataset:
-        """Allow so many elements to be made ahead. The Dataset stays as it is.
+        """A hint that elements may be made ahead, which changes nothing: it returns this Dataset.
 
         Image files are always read ahead, and nothing else ever is: see `map`.
         """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+import inspect
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from minigrad.common import registry
 from minigrad.common.configurable import argument_names
 from minigrad.engine import numbers, tree
-from minigrad.layers import InputLayer, Layer, Operation, parameters
+from minigrad.layers import InputLayer, Layer, Operation, RandomRotation, parameters
 
 from ..model import Model
 from ..wiring import graph
@@ -104,6 +105,8 @@ class Reader:
         ends = self._wire(config) if issubclass(cls, Model) and "input_layers" in config else None
         config = _in_float32(self.read(config))
         config.pop("build_input_shape", None)  # earlier versions of Keras 3 repeat the Input here
+        if cls is RandomRotation:
+            config.pop("value_range", None)  # which they save, and never read
         if not issubclass(cls, Layer):
             return cls.from_config(_without_unused(config, argument_names(cls)))
 
@@ -148,8 +151,8 @@ class Reader:
         for key in graphlib.TopologicalSorter(needs).static_order():
             if key in calls:
                 layer, (args, kwargs) = layers[key[0]], tree.map(tensor, calls[key])
-                if () < self.keras < (3, 16) and kwargs.get("training") is False:
-                    del kwargs["training"]  # older versions note this default, and overrule it
+                if () < self.keras < (3, 16) and _is_default_training(layer, kwargs):
+                    del kwargs["training"]  # older versions note the default, and overrule it
                 if isinstance(layer, Operation):
                     limits.check_call(layer.function, (args, kwargs))
                 made[key] = graph.flatten(layer(*args, **kwargs))
@@ -243,3 +246,9 @@ def _without_unused(config: Entry, known: tuple[str, ...]) -> Entry:
         return value is None or (np.isscalar(value) and value == UNUSED.get(key))
 
     return {key: x for key, x in config.items() if key in known or not unused(key, x)}
+
+
+def _is_default_training(layer: Layer, kwargs: dict[str, Any]) -> bool:
+    """Whether a call's `training` is just the default: True for a layer that augments images."""
+    declared = inspect.signature(layer.call).parameters.get("training")
+    return "training" in kwargs and kwargs["training"] in (False, declared and declared.default)

@@ -62,7 +62,7 @@ class BatchLoop:
             expected = (epochs, 0) if is_whole else (1, left)
             for steps, results in self.runner.run(kind, run, expected, place, done):
                 done += steps
-                logs = {} if kind == "predict" else {k: v[-1].tolist() for k, v in results.items()}
+                logs = {} if kind == "predict" else {k: _logged(v[-1]) for k, v in results.items()}
                 progress.update(steps, logs)
                 self.interrupt.check()
                 yield results
@@ -98,6 +98,11 @@ class BatchLoop:
         require(runs)
         columns = zip(*map(tree.leaves, runs), strict=True)
         return tree.pack(runs[0], map(_joined, columns))
+
+
+def _logged(value: Array) -> Any:
+    """A metric as a number, or as a list if it has several, such as one for each class."""
+    return value.item() if value.size == 1 else value.tolist()
 
 
 def _joined(runs: tuple[Array, ...]) -> Array:
@@ -153,6 +158,8 @@ def fit(
         train.interrupt.check()
         if model.stop_training:
             break
+    if epochs and model.optimizer:
+        model.optimizer.finalize_variable_values(model.trainable_weights)
     callbacks.call("on_train_end", logs)
 
 

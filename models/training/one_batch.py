@@ -125,7 +125,10 @@ class BatchTrainer(Layer):
         objective = Objective(loss, loss_weights, metrics, weighted_metrics)
         self.jit_compile, self.steps_per_execution = jit_compile, steps_per_execution
         self.optimizer, self.run_eagerly = optimizer, run_eagerly
-        self._objective, self.loss = objective, loss
+        had_loss = self._objective is not None and self._objective.has_loss
+        self._objective = objective
+        if loss is not None or had_loss:  # else it may be a subclass's, for its `compute_loss`
+            self.loss = loss
         self._runner.forget()
         if getattr(self, "seed_generator", None) is None:
             self.seed_generator = SeedGenerator()
@@ -143,6 +146,7 @@ class BatchTrainer(Layer):
         names = ("optimizer", "loss", "run_eagerly", "steps_per_execution", "jit_compile")
         measures = dict(zip(("metrics", "weighted_metrics"), objective.wanted, strict=True))
         given = {name: getattr(self, name) for name in names}
+        given["loss"] = self.loss if objective.has_loss else None
         return given | measures | {"loss_weights": objective.loss_weights}
 
     def jit_status(self) -> dict[str, str]:

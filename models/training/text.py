@@ -14,7 +14,7 @@ import numpy as np
 from minigrad.common.dry_run import dry_run
 from minigrad.engine import Array, tree
 from minigrad.layers import Text, TextLayer
-from minigrad.preprocessing.strings import as_strings, holds_text
+from minigrad.ops.strings import as_strings, holds_text
 
 from .data import LazyTable, table
 

@@ -129,7 +129,7 @@ def effects(callback, capsys):
 def test_the_sweep_has_every_argument_of_every_callback():
     for name, kind in vars(callbacks).items():
         if isinstance(kind, type) and callbacks.Callback in kind.__mro__[1:] and name[0] != "_":
-            if kind is callbacks.TensorBoard:  # its files need a reader: see test_tensorboard.py
+            if name in ("TensorBoard", "Recorder"):  # each has a test file that reads its files
                 continue
             arguments = set(inspect.signature(kind).parameters) - {"kwargs"}
             assert arguments == set(ARGUMENTS.get(name, ({}, {}))[1]), name

@@ -33,7 +33,7 @@ def test_the_threshold_may_be_on_any_figure_and_in_either_direction():
     with pytest.raises(ValueError, match="threshold"):
         callbacks.StopAtThreshold(float("nan"))
     several = callbacks.LambdaCallback(on_epoch_end=lambda _, logs: logs.update(f1=[0.5, 0.9]))
-    with pytest.raises(ValueError, match="several numbers"):
+    with pytest.raises(ValueError, match="needs one number"):
         halving().fit(**data, callbacks=[several, callbacks.StopAtThreshold(1, "f1", "max")])
 
 

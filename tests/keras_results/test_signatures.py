@@ -32,7 +32,8 @@ DELIBERATE = {
 # Keras needs TensorFlow for these, so the tests of their own files check them.
 TESTED_ELSEWHERE = {
     *("layers.CategoryEncoding", "layers.IntegerLookup", "layers.StringLookup"),
-    *("layers.TextVectorization", "callbacks.TensorBoard"),
+    *("layers.TextVectorization", "layers.Discretization", "layers.Hashing"),
+    "callbacks.TensorBoard",
 }
 
 

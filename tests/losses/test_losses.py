@@ -139,3 +139,9 @@ def test_a_loss_that_leaves_out_the_padding_itself_may_return_one_number(jit):
     model.compile(loss=counting_loss, jit_compile=jit)
     with pytest.raises(ValueError, match="depends on the padding"):
         model.evaluate(ids, ids, verbose=0)
+
+
+def test_noisy_labels_and_one_target_for_all_are_taken():
+    loss = mg.losses.binary_crossentropy([[1.05]], [[2.0]], from_logits=True)
+    assert loss.item() == pytest.approx(np.log1p(np.exp(2)) - 2.1, abs=1e-6)
+    assert mg.losses.mean_squared_error(1.0, [[2.0, 4.0]]).tolist() == [5]

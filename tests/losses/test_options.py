@@ -48,7 +48,8 @@ TOTALS = {
     "total", "count", "true_positives", "false_positives", "true_negatives", "false_negatives",
     "total_cm",
 }
-TESTED_BELOW = {"name", "targets", "direction", "built", "iterations", *TOTALS}
+AVERAGING = {"use_ema": True, "ema_momentum": 0.5, "ema_overwrite_frequency": 3}
+TESTED_BELOW = {"name", "targets", "direction", "built", "iterations", *TOTALS, *AVERAGING}
 SHAPES = {"sparse_y_true", "sparse_y_pred"}  # other values would need other data
 # fmt: on
 every_class = pytest.mark.parametrize(
@@ -122,6 +123,18 @@ def test_an_assigned_option_acts_as_in_the_constructor(cls, when):
         assert got.dtype == wanted.dtype
         assert got.dtype != before.dtype or not np.allclose(got, before, 1e-7, 0), name
         assert thing.get_config() == make(cls, **{name: OTHER[name]}).get_config()
+
+
+def test_the_options_of_the_moving_average_may_be_assigned():
+    assigned = optimizers.SGD()
+    for name, value in AVERAGING.items():
+        setattr(assigned, name, value)
+    got, wanted, plain = (
+        exercise(x)[0]().tolist() for x in (assigned, optimizers.SGD(**AVERAGING), optimizers.SGD())
+    )
+    assert got == wanted != plain
+    with pytest.raises(AttributeError, match=r"use_ema.* cannot change"):
+        assigned.use_ema = False
 
 
 @every_class

@@ -54,7 +54,8 @@ def test_slots_follow_the_order_of_the_weights():
 
 
 @pytest.mark.parametrize(
-    "options", [{"lr": 0.1}, {"use_ema": True}, {"clipnorm": 1, "clipvalue": 1}, {"beta_1": 1}]
+    "options",
+    [{"lr": 0.1}, {"loss_scale_factor": 2}, {"clipnorm": 1, "clipvalue": 1}, {"beta_1": 1}],
 )
 def test_wrong_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):

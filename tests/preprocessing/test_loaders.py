@@ -91,6 +91,12 @@ def test_fit_evaluate_and_predict_take_a_data_set_as_they_take_its_arrays():
     np.testing.assert_allclose(*results, 1e-5)
 
 
+def test_rebatching_keeps_the_rows_and_hints_change_nothing():
+    data = mg.utils.Dataset.from_tensor_slices(np.arange(5)).batch(3)
+    data = data.map(lambda x: x + 1, num_parallel_calls=8).prefetch(2).rebatch(2, True)
+    assert [x.tolist() for x in data] == [[1, 2], [3, 4]]
+
+
 def test_a_split_of_batches_counts_examples():
     left, right = utils.split_dataset(numbers(7).batch(3), right_size=2)
     assert (values(left), values(right)) == ([[0, 1, 2], [3, 4]], [[5, 6]])

@@ -137,8 +137,8 @@ class _Marker:
         """The size of the last digit that counts. In a short 0.5, zeros were left off the end."""
         is_short = x.decimals < 1 or x.digits < 2 or (x.decimals < FEWEST and x.digits < 3)
         padded = min(self.usual, x.decimals - x.digits + self.digits) if x.value else self.usual
-        decimals = max(x.decimals, padded, FEWEST) if is_short else x.decimals
-        three_digits = x.decimals - x.digits + 3 if x.value else 0
+        three_digits = x.decimals - x.digits + 3 if x.value else FEWEST
+        decimals = max(x.decimals, padded, min(FEWEST, three_digits)) if is_short else x.decimals
         return 10.0 ** -min(decimals, max(ASKED, three_digits), 15)
 
     def estimate(self, x: Term, unit: float) -> Estimate:

@@ -58,6 +58,20 @@ def own_optimizer(library, base):
     return steps(library, SignDescent(learning_rate=0.1, weight_decay=0.2))
 
 
+def own_optimizer_with_slots(library, base):
+    class Momentum(base):
+        def build(self, variables):
+            super().build(variables)
+            self.speeds = [self.add_variable_from_reference(w, "speed", "ones") for w in variables]
+
+        def update_step(self, gradient, variable, learning_rate):
+            speed = self.speeds[self._get_variable_index(variable)]
+            self.assign(speed, 0.5 * speed - learning_rate * gradient)
+            self.assign_add(variable, speed)
+
+    return steps(library, Momentum(learning_rate=0.1))
+
+
 def own_schedule(library, base):
     class Harmonic(base):
         def __call__(self, step):
@@ -75,7 +89,10 @@ def cases():
         yield Case(steps, kind(schedules.ExponentialDecay(0.5, 2, 0.5), weight_decay=0.1))
     yield Case(steps, optimizers.SGD(0.5, 0.5), constraints.MaxNorm(0.3))
     yield Case(steps, optimizers.AdamW(0.5, 0.3), not_decayed=True)
+    for kind in (optimizers.SGD, optimizers.Adam, optimizers.Nadam):
+        yield Case(steps, kind(0.5, use_ema=True, ema_momentum=0.6, ema_overwrite_frequency=3))
     yield Case(own_optimizer, optimizers.Optimizer)
+    yield Case(own_optimizer_with_slots, optimizers.Optimizer)
     yield Case(own_schedule, schedules.LearningRateSchedule)
     for schedule in (
         schedules.ExponentialDecay(0.1, 4, 0.5),

@@ -77,6 +77,8 @@ def attention():
     for scale, causal in product((False, True), repeat=2):
         layer = layers.Attention(scale)
         yield Case(call, layer, [query, value, key], use_causal_mask=causal, **scores)
+        layer = layers.AdditiveAttention(scale)
+        yield Case(call, layer, [query, value, key], use_causal_mask=causal, **scores)
     yield Case(call, layers.Attention(dropout=0.5), [query, STEPS])
     yield Case(call, layers.Attention(), [query, STEPS], mask=[None, MASK])
     yield Case(call, layers.Attention(), [query, STEPS], mask=[data.mask(2, 3), MASK])

@@ -25,6 +25,13 @@ def top(library, f, x, k):
     return {"values": values, "positions": positions, "gradient": library.gradients(values, x)}
 
 
+def loops(library, cond, fori_loop, while_loop, x):
+    x = library.tensors(x)
+    y = fori_loop(1, 4, lambda i, y: y * x + i, cond(x.sum() > 0, lambda: x, lambda: -x))
+    turns, y = while_loop(lambda i, y: i < 5, lambda i, y: (i + 1, y * x), (0, y), 2)
+    return {"turns": turns, "result": y, "gradient": library.gradients(y, x)}
+
+
 def variable(library, kind, **options):
     v = kind(**options)
     return {"value": v, "type": library.array(v).dtype.name, "trainable": v.trainable}
@@ -46,6 +53,11 @@ def cases():
     yield Case(function, ops.scatter_update, BLOCK, places, data.floats(2, 2))
     twice = data.array([[1], [3], [1]], "int32")
     yield Case(function, ops.scatter_update, ROWS, twice, data.floats(3, 3), "add")
+    for shift, axis in ((5, None), (-1, 1), ((1, 6), (0, 1)), (1, (0, 2))):
+        yield Case(function, ops.roll, BLOCK, shift, axis)
+    for indexing in ("xy", "ij"):
+        yield Case(function, ops.meshgrid, *map(data.floats, (2, 3, 1)), indexing=indexing)
+    yield Case(loops, ops.cond, ops.fori_loop, ops.while_loop, ROWS)
     yield Case(function, ops.fft, [ROWS, ROWS])
     yield Case(function, ops.fft2, [BLOCK, BLOCK])
     yield Case(function, ops.linalg.norm, ROWS, axis=1)

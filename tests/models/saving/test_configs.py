@@ -109,3 +109,19 @@ def test_many_packed_vocabularies_count_as_one(tmp_path):
             archive.writestr(f"assets/{i}/vocabulary.txt", bytes(2**23))
     with pytest.raises(ValueError, match="too large for its packed size"):
         models.load_model(path)
+
+
+def test_an_older_file_of_keras_augments_only_in_training(tmp_path):
+    image = mg.Input((4, 4, 1))
+    mg.Model(image, layers.RandomRotation((0.2, 0.3))(image)).save(tmp_path / "ours.keras")
+    with zipfile.ZipFile(tmp_path / "ours.keras") as ours:
+        config, weights = json.loads(ours.read("config.json")), ours.read("model.weights.h5")
+    rotation = config["config"]["layers"][1]  # as Keras 3.3 writes it
+    rotation["inbound_nodes"][0]["kwargs"]["training"] = True
+    rotation["config"]["value_range"] = [0, 255]
+    with zipfile.ZipFile(tmp_path / "theirs.keras", "w") as theirs:
+        theirs.writestr("config.json", json.dumps(config))
+        theirs.writestr("metadata.json", json.dumps({"keras_version": "3.3.3"}))
+        theirs.writestr("model.weights.h5", weights)
+    model, x = models.load_model(tmp_path / "theirs.keras"), np.arange(16.0).reshape(1, 4, 4, 1)
+    assert (model.predict(x, verbose=0) == x).all() and (model(x, training=True) != x).any()

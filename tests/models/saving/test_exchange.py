@@ -311,8 +311,8 @@ def test_what_other_versions_and_back_ends_write(module, name, config, ours):
 def test_what_keras_has_and_we_lack_is_named(keras, tmp_path):
     L, path = keras.layers, tmp_path / "m.keras"
     for layer, fault in [
-        (L.Conv1D(2, 1, groups=2), "groups=2"),
-        (L.Cropping1D(), "Cropping1D"),
+        (L.Conv1D(2, 1, data_format="channels_first"), "channels_first"),
+        (L.GaussianDropout(0.1), "GaussianDropout"),
         (L.Lambda(lambda x: x), "never run"),
     ]:
         keras.Sequential([keras.Input((4, 2)), layer]).save(path)
@@ -320,8 +320,8 @@ def test_what_keras_has_and_we_lack_is_named(keras, tmp_path):
             mg.models.load_model(path)
 
     model = keras.Sequential([keras.Input((2,)), L.Dense(1)])
-    model.compile(keras.optimizers.SGD(use_ema=True), "mse")
+    model.compile(keras.optimizers.SGD(gradient_accumulation_steps=2), "mse")
     model.save(path)
-    with pytest.raises(ValueError, match=r"use_ema.*compile=False"):
+    with pytest.raises(ValueError, match=r"accumulation_steps.*compile=False"):
         mg.models.load_model(path)
     assert mg.models.load_model(path, compile=False).count_params() == 3

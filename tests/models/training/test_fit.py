@@ -385,3 +385,41 @@ def test_a_som_takes_a_batch_size():
         return model.get_weights()
 
     np.testing.assert_array_equal(units(batch_size=5), units())
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_fit_ends_on_the_moving_average_of_the_weights(jit):
+    model = mg.Sequential([layers.Dense(1, use_bias=False, kernel_initializer="zeros")])
+    model.compile(mg.optimizers.SGD(0.25, use_ema=True, ema_momentum=0.5), "mse", jit_compile=jit)
+    model.fit(np.ones((3, 1)), np.ones(3), batch_size=1, verbose=0)
+    assert model.weights[0].item() == 0.75  # of the steps to 0.5, 0.75 and 0.875
+
+
+def test_compile_leaves_a_subclass_its_own_loss():
+    class Denoiser(mg.Model):
+        def __init__(self):
+            super().__init__()
+            self.dense, self.loss = layers.Dense(1, kernel_initializer="zeros"), mg.losses.mae
+
+        def call(self, x):
+            return self.dense(x)
+
+        def compute_loss(self, x, y, y_pred, sample_weight=None, training=True):
+            return self.loss(x, y_pred).mean()
+
+    model = Denoiser()
+    for _ in range(2):
+        model.compile(mg.optimizers.SGD(0.0))
+        assert model.fit(np.full((2, 1), 3.0), verbose=0).history["loss"] == [3]
+
+
+def test_a_score_of_one_class_is_logged_as_a_number_and_a_list_cannot_be_monitored():
+    def fit(classes):
+        model = mg.Sequential([layers.Dense(classes, "sigmoid")])
+        model.compile("sgd", "binary_crossentropy", metrics=[mg.metrics.F1Score(threshold=1e-6)])
+        stop = mg.callbacks.EarlyStopping("f1_score")
+        return model.fit(np.eye(2), np.ones((2, classes)), callbacks=[stop], verbose=0).history
+
+    assert fit(1)["f1_score"] == [1]
+    with pytest.raises(ValueError, match="average='macro'"):
+        fit(2)

@@ -161,3 +161,30 @@ def test_strings_in_the_wrong_place_are_explained():
         head().predict(TEXTS, verbose=0)
     with pytest.raises(ValueError, match=r"\(batch, 1\)"):
         mg.Sequential([layers.StringLookup(vocabulary=["a"], output_mode="count")]).predict(TEXTS)
+
+
+@pytest.mark.parametrize("column", [["Graz", "Linz", "Oslo", "Graz"], [8020, 4020, 150, 8020]])
+def test_a_model_with_bins_compiles_and_is_saved_with_them(column, tmp_path):
+    town = mg.Input((1,), dtype="string" if type(column[0]) is str else "int64")
+    age, bins = mg.Input((1,)), layers.Discretization(num_bins=2, output_mode="one_hot")
+    x = [np.array(column)[:, None], np.array([[5.0], [20], [40], [np.nan]])]
+    bins.adapt(x[1])
+    assert bins.bin_boundaries == (12.5,)
+    x[1][3] = 3
+    both = layers.concatenate([layers.Hashing(5, output_mode="one_hot")(town), bins(age)])
+    model = mg.Model([town, age], layers.Dense(1)(both))
+    model.compile("adam", "mse", jit_compile=True)
+    model.fit(x, np.ones(4), verbose=0)
+    assert model.jit_status() == {"train": "compiled"}
+    model.save(tmp_path / "m.keras")
+    again = mg.models.load_model(tmp_path / "m.keras")
+    np.testing.assert_allclose(again.predict(x, verbose=0), model(x).numpy(), atol=1e-6)
+
+
+def test_converted_strings_reach_an_embedding_through_shifted_ids():
+    letters = layers.TextVectorization(split="character", vocabulary=["a", "b"])
+    table = layers.Embedding(2, 1, weights=np.array([[7.0], [8.0]]))
+    model = mg.Sequential([letters, layers.Lambda(lambda ids: ids - 2), table])
+    assert model.predict(mg.ops.convert_to_tensor(["ba"]), verbose=0).tolist() == [[[8], [7]]]
+    with pytest.raises(ValueError, match="but got -1"):
+        model.predict(["c"], verbose=0)

@@ -28,6 +28,35 @@ def add(function, *settings):
         CASES[f"{function.__name__} {options!s:.150}"] = partial(function, **options)
 
 
+def discretization(keras, place, **options):
+    layer, ages = (
+        keras.layers.Discretization(**options),
+        [[10.0], [93], [57], [18], [37], [5], [50]],
+    )
+    if "num_bins" in options:
+        layer.adapt(np.array(ages))
+    return layer.bin_boundaries, layer(np.array(ages)), layer(np.array(ages[:6]).reshape(2, 3))
+
+
+add(
+    discretization,
+    *({"bin_boundaries": [18.0, 50.0]}, {"num_bins": 3}, {"num_bins": 4, "output_mode": "count"}),
+    {"bin_boundaries": [18.0, 50.0], "output_mode": "one_hot"},
+)
+
+
+def hashing(keras, place, x, **options):
+    return keras.layers.Hashing(7, **options)(np.array(x, type(x[0][0])))
+
+
+add(
+    hashing,
+    *({"x": [["Graz", "École"], ["", "Oslo"]], "mask_value": mask} for mask in (None, "")),
+    *({"x": [[-3, 0, 2**40], [1, 2, 3]], "mask_value": mask} for mask in (None, 0)),
+    *({"x": [["Graz"], ["Linz"]], "output_mode": mode} for mode in ("one_hot", "count")),
+)
+
+
 def vectorization(keras, place, **options):
     layer = keras.layers.TextVectorization(**options)
     if "vocabulary" not in options:

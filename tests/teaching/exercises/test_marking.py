@@ -14,6 +14,14 @@ def test_honest_rounding_is_right(kind, made, by_hand):
         assert e.check({name: np.round(x, decimals) for name, x in e.answers.items()}).right
 
 
+def test_three_digits_may_end_in_zeros(made, by_hand):
+    write = np.vectorize(lambda x: float(f"{x:.3g}"))
+    for seed in (16, 36):  # which have −27.95 and −19.02
+        e = made("convolution", seed)
+        assert e.check({name: write(x) for name, x in e.answers.items()}).right
+        assert e.check(by_hand("convolution", seed, lambda _, x: write(x))).right
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_mistake_in_any_step_is_blamed_on_that_step_alone(kind, made, by_hand):
     e = made(kind, 0)

@@ -93,8 +93,9 @@ export class Marker {
     const { fewest, asked } = this.data;
     const isShort = x.decimals < 1 || x.digits < 2 || (x.decimals < fewest && x.digits < 3);
     const padded = x.value ? Math.min(this.usual, x.decimals - x.digits + this.digits) : this.usual;
-    const decimals = isShort ? Math.max(x.decimals, padded, fewest) : x.decimals;
-    const threeDigits = x.value ? x.decimals - x.digits + 3 : 0;
+    const threeDigits = x.value ? x.decimals - x.digits + 3 : fewest;
+    const least = Math.min(fewest, threeDigits);
+    const decimals = isShort ? Math.max(x.decimals, padded, least) : x.decimals;
     return 10 ** -Math.min(decimals, Math.max(asked, threeDigits), 15);
   }
 
