@@ -23,6 +23,7 @@ class ConvTranspose(SlidingKernel):
     """The base of the transposed convolutions."""
 
     output_padding = setting(optional(_extra_outputs))
+    filter_axis = -2  # of the kernel, whose last axis is the input's channels
 
     def __init__(
         self,

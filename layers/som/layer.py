@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import math
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,12 +21,15 @@ from minigrad.random import SeedGenerator
 from minigrad.steps import Stacked, Steps
 
 from ..base import options
-from . import settings
+from . import plots, settings
 from .competition import METRICS, direction, distance, distances, kohonen
 from .lattice import NEIGHBORHOODS
 from .readings import Map
 from .settings import Span
 from .training import SCHEDULES, STARTS, batch_step, filled, shrink, some_rows
+
+if TYPE_CHECKING:
+    from minigrad.drawing.pages.recorder import Recorder
 
 FAINTEST = 1e-4  # the least influence h for which `steps_` lists a unit as a neighbour
 
@@ -165,6 +168,23 @@ class SOM(Map):
                 1 adds a line at the end, 2 gives that line alone, and 0 is silent.
             method: "batch" or "online", in place of the layer's own `method`.
         """
+        for _ in self._training(x, epochs, verbose, method):
+            pass
+        return self
+
+    def film(self, x: Any, epochs: int | None = None, method: str | None = None) -> Recorder:
+        """`fit`, and return a film of the net of units as it spreads over the rows of `x`.
+
+        >>> x = np.random.default_rng(0).random((50, 2))
+        >>> layers.SOM((3, 3), initializer="random").film(x, epochs=5).save("som.html").name
+        'som.html'
+        """
+        return plots.film(self, x, self._training(x, epochs, "bar", method))
+
+    def _training(
+        self, x: Any, epochs: int | None, verbose: Any, method: str | None
+    ) -> Iterator[plots.Stage]:
+        """Train, and give the units at the start and after each update."""
         method = settings.method(self, "method", method or self.method)
         x, random = self.check_data(x, build=True), self.seed_generator.numpy()
         neurons, radii, rates = math.prod(self.shape), self._radii(), self._rates()
@@ -174,8 +194,9 @@ class SOM(Map):
             epochs = math.ceil(max(2000, 50 * neurons) / len(x))
         epochs = count(self, "epochs", epochs)
         self.history, self.steps_ = {"loss": []}, Steps()
-        if not self._may_learn():
-            return self
+        if not self._may_learn(depth=4):
+            yield plots.Stage(self.units)
+            return
 
         units, enough = self.units, max(1000, 4 * neurons)
         sample = filled(x[some_rows(len(x), enough, random)].astype(self.dtype))
@@ -195,6 +216,7 @@ class SOM(Map):
             shares = [(max(radii[1], 0.5) / max(sigma, 0.5)) ** 2 for sigma in sigmas]
             sizes = [min(max(enough, int(share * len(x))), len(x)) for share in shares]
 
+        yield plots.Stage(units)
         with Progress(sum(sizes), self.name, verbose) as progress:  # it counts rows
             for epoch in range(epochs):
                 if method == "batch":
@@ -203,16 +225,17 @@ class SOM(Map):
                     units = levelled(units)
                     units = batch_step(x, rows, units, self.distance, influence, progress.update)
                     self.steps_.record(epoch=epoch + 1, sigma=sigmas[epoch], rows=len(rows))
+                    yield plots.Stage(levelled(units), "Epoch", epoch + 1, epochs, sigmas[epoch])
                 else:
                     for step, i in enumerate(random.permutation(len(x)), epoch * len(x)):
                         t = step / max(epochs * len(x) - 1, 1)
                         rate, sigma = (shrink(self.schedule, ends, t) for ends in (rates, radii))
                         units = self._online_step(x[i], levelled(units), rate, sigma)
                         progress.update()
+                        yield plots.Stage(units, "Step", step + 1, epochs * len(x), sigma)
                 self.kernel.assign(levelled(units).reshape(self.kernel.shape))
                 self.history["loss"].append(error := self.quantization_error(watched))
                 progress.update(0, {"loss": error})
-        return self
 
     @property
     def unsupervised_fit(self) -> Callable[..., dict[str, list[float]]]:
@@ -256,7 +279,8 @@ class SOM(Map):
     def _rates(self) -> tuple[float, float]:
         return settings.ends(self.learning_rate, 0.5, 0.05)
 
-    def _may_learn(self) -> bool:
+    def _may_learn(self, depth: int = 3) -> bool:
+        """Warn the caller who is `depth` calls up, if the map is frozen."""
         if not self.trainable:
-            warnings.warn(f"{self} learns nothing, since trainable is False.", stacklevel=3)
+            warnings.warn(f"{self} learns nothing, since trainable is False.", stacklevel=depth)
         return self.trainable

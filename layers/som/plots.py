@@ -1,38 +1,43 @@
 """Plots of a self-organising map. Each is a method of the layer, such as `som.plot_hits(x)`.
 
-Each draws on the matplotlib axes `ax`, or on new ones, and returns them.
+Each draws on the matplotlib axes `ax`, or on new ones, and returns them. With `slide=True`, the
+figure is 16:9 and has large text.
 """
 
 from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 import minigrad as mg
 from minigrad.engine import Array
 
+if TYPE_CHECKING:
+    from minigrad.drawing.pages.recorder import Recorder
+
 MAX_PLANES = 36
 MAX_POINTS = 5000
 
 
-def u_matrix(som: Any, labels: Any = None, ax: Any = None) -> Any:
+def u_matrix(som: Any, labels: Any = None, ax: Any = None, *, slide: bool = False) -> Any:
     """Each unit's distance to its neighbours: dark ridges separate the clusters.
 
     `labels`, such as `som.labels(x, y)`, are written on the units.
     """
     values = som.u_matrix()
-    return _cells(som, values, "U-matrix", "Blues", "mean distance to neighbours", labels, ax)
+    ax = _cells(som, values, "U-matrix", "Blues", "mean distance to neighbours", labels, ax)
+    return _sized(ax, slide)
 
 
-def hits(som: Any, x: Any, ax: Any = None) -> Any:
+def hits(som: Any, x: Any, ax: Any = None, *, slide: bool = False) -> Any:
     """How many rows of `x` each unit wins."""
     counts = som.hits(x)
     texts = np.where(counts > 0, counts, None) if max(som.shape) <= 20 else None
-    return _cells(som, counts, "Hits", "Oranges", "rows won", texts, ax)
+    return _sized(_cells(som, counts, "Hits", "Oranges", "rows won", texts, ax), slide)
 
 
 def components(
@@ -40,6 +45,8 @@ def components(
     names: Sequence[str] | None = None,
     features: Sequence[int] | None = None,
     ax: Any = None,
+    *,
+    slide: bool = False,
 ) -> Any:
     """One plane for each feature, or for those numbered in `features`, showing its weights.
 
@@ -64,22 +71,17 @@ def components(
         ax = [figure.add_subplot(rows, columns, k + 1) for k in range(len(chosen))]
     for i, axes in zip(chosen, np.ravel(ax), strict=False):
         _cells(som, weights[..., i], str(titles[i]), "viridis", "", None, axes)
+    _sized(np.ravel(ax)[0], slide)
     return np.ravel(ax)
 
 
-def lattice(som: Any, x: Any = None, ax: Any = None) -> Any:
+def lattice(som: Any, x: Any = None, ax: Any = None, *, slide: bool = False) -> Any:
     """The net of units over the rows of `x`: beyond two features, in its principal plane."""
     units = som.units
     x = units[:0] if x is None else som.check_data(x)
     x = x[np.linspace(0, len(x) - 1, min(len(x), MAX_POINTS), dtype=int)]
-    names = _names(som)
-    if units.shape[1] == 1:
-        raise ValueError(f"{som} has one feature, and a plane needs two. Use plot_components.")
-    if units.shape[1] > 2:
-        centre = units.mean(0)
-        plane = np.linalg.svd(np.vstack([units - centre, 0 * centre]), full_matrices=False).Vh[:2].T
-        x, units = (x - centre) @ plane, (units - centre) @ plane
-        names = ["first principal axis", "second principal axis"]
+    flat, names = _plane(som)
+    x, units = flat(x), flat(units)
 
     ax = mg.plots.axes(ax, (6.0, 4.8))
     from matplotlib.collections import LineCollection  # matplotlib is optional
@@ -91,7 +93,50 @@ def lattice(som: Any, x: Any = None, ax: Any = None) -> Any:
     ax.set_title("Lattice")
     ax.set_xlabel(names[0], parse_math=False)
     ax.set_ylabel(names[1], parse_math=False)
-    return ax
+    return _sized(ax, slide)
+
+
+class Stage(NamedTuple):
+    """The units after `done` of the `total` updates, each of which is a step or an epoch."""
+
+    units: Array
+    kind: str = ""
+    done: int = 0
+    total: int = 0
+    sigma: float = 0
+
+
+def film(som: Any, x: Any, stages: Iterable[Stage]) -> Recorder:
+    """Go through the stages of training, and film some: most of them early, when much moves."""
+    from minigrad.drawing.views.films import MOST_FRAMES, unfolding
+
+    x = som.check_data(x, build=True)
+    _plane(som)  # refuse before training
+    nets: list[tuple[Array, str]] = []
+    for units, kind, done, total, sigma in stages:
+        if done >= total * (len(nets) / MOST_FRAMES) ** 2 or done == total:
+            caption = f"{kind} {done:,} of {total:,}, with the radius σ = {sigma:.3g}"
+            nets.append((np.array(units), caption if done else "Before training"))
+    flat, names = _plane(som)
+    links = np.column_stack(som.lattice.edges(diagonal=False))
+    points = flat(x[np.linspace(0, len(x) - 1, min(len(x), MAX_POINTS), dtype=int)])
+    return unfolding(points, [(flat(units), text) for units, text in nets], links, names)
+
+
+def _plane(som: Any) -> tuple[Callable[[Array], Array], list[str]]:
+    """A function from rows to points in a plane, and the names of its axes."""
+    units = som.units
+    if units.shape[1] == 1:
+        raise ValueError(f"{som} has one feature, and a plane needs two. Use plot_components.")
+    if units.shape[1] == 2:
+        return np.asarray, _names(som)
+    centre = units.mean(0)
+    plane = np.linalg.svd(np.vstack([units - centre, 0 * centre]), full_matrices=False).Vh[:2].T
+    return lambda x: (x - centre) @ plane, ["first principal axis", "second principal axis"]
+
+
+def _sized(ax: Any, slide: bool) -> Any:
+    return mg.plots.for_slide(ax) if slide else ax
 
 
 def _names(som: Any) -> list[str]:

@@ -67,7 +67,10 @@ def _sizes(shape: Any) -> tuple[int, ...]:
 @deferrable
 def reshape(x: Operand, shape: Shape) -> Tensor:
     """The same elements in another shape. One size may be −1, which stands for the rest."""
-    return _reshape(operand(x), shape=_sizes(shape))
+    out = _reshape(x := operand(x), shape=_sizes(shape))
+    if isinstance(x, Tensor) and x.layout is not None and out.op is None:
+        out.layout = x  # the graph does not reach back into data, but pictures look for its windows
+    return out
 
 
 @deferrable

@@ -10,7 +10,6 @@ import numpy as np
 
 from minigrad.drawing.analysis.text import decimal, number, shorten
 from minigrad.drawing.render.style import INK
-from minigrad.engine import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -162,11 +161,6 @@ def interval(limits: Any) -> tuple[float, float]:
             f"An axis' limits are two numbers, the lower first, but got {limits!r:.60}."
         )
     return float(limits[0]), float(limits[1])
-
-
-def largest(values: Array) -> float:
-    """The end of a colour scale: the largest finite magnitude, or 1 if that is 0."""
-    return float(np.abs(values[np.isfinite(values)]).max(initial=0)) or 1.0
 
 
 def pick(table: Mapping[str, Any], name: str, what: str) -> Any:

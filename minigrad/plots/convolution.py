@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minigrad.drawing.analysis.summaries import largest
+from minigrad.drawing.analysis.text import counted
 from minigrad.engine import Array, Operand, Tensor, Variable, mode
 from minigrad.engine.backward import topological
 
-from .common import axes, largest, pick, plain, sized, write_numbers
+from .common import axes, pick, plain, sized, write_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,12 +43,13 @@ def filters(
             f"filters), but got {layer if kernel.dtype == object else kernel.shape}."
         )
     kernel = kernel if kernel.ndim == 4 else kernel[None]
+    kernel = np.moveaxis(kernel, getattr(layer, "filter_axis", -1), -1)
     ax, name = axes(ax, (5.6, 4.4)), getattr(layer, "name", None) or "kernel"
     tiles = np.moveaxis(kernel, -1, 0)
     if tiles.shape[-1] == 1:
-        _square(ax, tiles[..., 0], name, "filters")
+        _square(ax, tiles[..., 0], name, "filter")
     elif tiles.shape[-1] == 3 and colour:
-        _square(ax, 0.5 + tiles / (2 * largest(tiles)), name, "filters")
+        _square(ax, 0.5 + tiles / (2 * largest(tiles) or 1), name, "filter")
     else:
         _by_channel(ax, kernel, name)
     return sized(ax, slide)
@@ -89,7 +92,7 @@ def feature_maps(
         node = pick({node.scope[-1].name: node for node in maps}, layer, "layer with maps")
     tiles = np.moveaxis(node.numpy()[0], -1, 0)
     ax = axes(ax, (5.6, 4.4))
-    _square(ax, tiles, node.scope[-1].name, "feature maps")
+    _square(ax, tiles, node.scope[-1].name, "feature map")
     return sized(ax, slide)
 
 
@@ -100,7 +103,7 @@ def _is_kernel(x: Any) -> bool:
 
 def _mosaic(ax: Axes, tiles: Array, columns: int, title: str) -> float:
     """Tiles in a grid, on one colour scale with white at 0. Returns the gap between them."""
-    (height, width), limit = tiles.shape[1:3], largest(tiles)
+    (height, width), limit = tiles.shape[1:3], largest(tiles) or 1
     gap = 0.12 * max(height, width)
     is_small = max(columns * width, math.ceil(len(tiles) / columns) * height) <= 9
     for i, tile in enumerate(tiles):
@@ -113,7 +116,7 @@ def _mosaic(ax: Axes, tiles: Array, columns: int, title: str) -> float:
     if tiles.ndim == 3:
         ax.figure.colorbar(image, ax=ax, shrink=0.8)
     ax.set(xlim=(-gap, columns * (width + gap)), ylim=(top + height + gap, -gap))
-    ax.set(title=plain(title), xticks=[], yticks=[], facecolor="#d5dbe1")
+    ax.set(title=plain(title), xticks=[], yticks=[], facecolor="#d5dbe1", anchor="C")
     ax.spines[:].set_visible(False)
     return float(gap)
 
@@ -121,7 +124,7 @@ def _mosaic(ax: Axes, tiles: Array, columns: int, title: str) -> float:
 def _square(ax: Axes, tiles: Array, name: str, what: str) -> None:
     """The first tiles, in a grid that is about as wide as it is high."""
     shown = tiles[:MOST_TILES]
-    title = f"{name}: {_some(len(shown), len(tiles))} {what}"
+    title = f"{name}: {_some(len(shown), len(tiles), what)}"
     _mosaic(ax, shown, math.ceil(math.sqrt(len(shown))), title)
 
 
@@ -129,13 +132,13 @@ def _by_channel(ax: Axes, kernel: Array, name: str) -> None:
     """A column for each filter, and a row for each channel that it reads."""
     shown = kernel[:, :, :MOST_CHANNELS, :MOST_FILTERS]
     height, width, channels, count = shown.shape
-    title = f"{name}: {_some(count, kernel.shape[3])} filters, "
-    title += f"{_some(channels, kernel.shape[2])} channels"
+    title = f"{name}: {_some(count, kernel.shape[3], 'filter')}, "
+    title += _some(channels, kernel.shape[2], "channel")
     gap = _mosaic(ax, shown.transpose(2, 3, 0, 1).reshape(-1, height, width), count, title)
     for side, n, size in ((ax.xaxis, count, width), (ax.yaxis, channels, height)):
         side.set_ticks(np.arange(n) * (size + gap) + size / 2, [str(i + 1) for i in range(n)])
     ax.set(xlabel="filter", ylabel="input channel")
 
 
-def _some(shown: int, total: int) -> str:
-    return f"{shown} of {total}" if shown < total else str(total)
+def _some(shown: int, total: int, noun: str) -> str:
+    return (f"{shown} of " if shown < total else "") + counted(total, noun)

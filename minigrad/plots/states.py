@@ -9,13 +9,14 @@ import numpy as np
 
 from minigrad.drawing.analysis.flow import Flow
 from minigrad.drawing.analysis.notation import in_course, symbol
+from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.through_time import time_gradients
 from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.style import GREY
 from minigrad.drawing.views.bptt.network import step_labels
 from minigrad.engine import Array, Tensor
 
-from .common import axes, largest, name_ticks, pick, plain, sized, whole_ticks, write_numbers
+from .common import axes, name_ticks, pick, plain, sized, whole_ticks, write_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,7 +61,7 @@ def heat_map(
 
     ax = axes(ax, (min(max(6.4, 0.16 * len(flow)), 14), 2.4 if name == "gates" else 4))
     is_gate, first = name == "gates" or name in gates, flow.step_number(0)
-    limit = 1 if is_gate else largest(table[:, ~padding])
+    limit = 1 if is_gate else largest(table[:, ~padding]) or 1
     image = ax.imshow(
         np.ma.masked_array(table, np.broadcast_to(padding, table.shape)),
         cmap="Blues" if is_gate else "RdBu_r",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from minigrad.steps import Steps
 from .base import Estimator, generator
 from .checks import ConvergenceWarning
 from .neurons import firing_probability, net_input
+
+if TYPE_CHECKING:
+    from minigrad.drawing.pages.recorder import Recorder
 
 
 def energy(s: Any, w: Any, b: Any) -> Any:
@@ -94,6 +97,21 @@ class Hopfield(Feedback):
         """The share of probes that settle exactly on their pattern in `y`, or else stay put."""
         wanted = self._rows(X if y is None else y, single=True)
         return float((self.predict(X) == wanted).all(-1).mean())
+
+    def film(self, probe: Any) -> Recorder:
+        """A film of the recall from `probe`, with the energy. A 2-D probe is drawn as an image.
+
+        >>> memory = models.Hopfield().fit([[1, 1, 1, -1]])
+        >>> memory.film([[-1, 1], [1, -1]]).save("recall.html").name
+        'recall.html'
+        """
+        from minigrad.drawing.views.films import recall
+
+        self._require(np.ndim(probe) in (1, 2), f"films a row or an image, not {np.shape(probe)}.")
+        net = self._circuit(np.ravel(probe) if np.ndim(probe) == 2 else probe)
+        energies = [energy(step["state"], self.weights_, self.biases_) for step in net.steps]
+        rows, columns = np.atleast_2d(probe).shape
+        return recall(net, (rows, columns), energies)
 
     def _circuit(self, x: Any) -> Lateral:
         rule = "Each unit takes the sign of v = Σ w s + b, until none changes."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from minigrad.engine import Array
 from .base import Classifier, generator
 from .checks import ConvergenceWarning
 from .neurons import net_input
+
+if TYPE_CHECKING:
+    from minigrad.drawing.pages.recorder import Recorder
 
 
 class SingleLayer(Classifier):
@@ -34,6 +37,21 @@ class SingleLayer(Classifier):
             w, b = np.vstack([0 * w, w]), np.hstack([0, b])
         i, j = self._codes([first, second])
         return w[i] - w[j], float(b[i] - b[j])
+
+    def film(self, X: Any, y: Any, **start: Any) -> Recorder:
+        """`fit` on two features, and return a film of the line between the classes as it moves.
+
+        >>> models.Perceptron().film([[1, 1], [1, -1], [-1, 1]], [1, -1, -1]).save("and.html").name
+        'and.html'
+        """
+        from minigrad.drawing.views.films import moving_line
+
+        self._require(np.shape(X)[1:] == (2,), f"films rows of two features, not {np.shape(X)}.")
+        self.fit(X, y, **start)
+        self._require(self._role() == "classifier", "has no line to film in a regression.")
+        title = f"{type(self).__name__}: the line moves as the weights change"
+        rows, codes = self._rows(X), self._codes(np.ravel(y))
+        return moving_line(self._circuit(None), rows, codes, title, self.steps_.left_out)
 
     def _discriminants(self, rows: Array) -> Array:
         v = net_input(rows, self.coef_, self.intercept_)

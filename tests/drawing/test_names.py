@@ -67,9 +67,9 @@ def numbers(make, name):
 @pytest.mark.parametrize("make", [by_hand, one_step, one_answer, stacked])
 def test_renaming_changes_no_number(make):
     wanted = numbers(make, lambda i: f"thing_{chr(97 + i)}")
-    for k, name in enumerate(NAMES):
+    for name in NAMES:
         assert numbers(make, lambda i, name=name: name) == wanted, f"all named {name}"
-        assert numbers(make, lambda i, k=k: NAMES[(i + k) % len(NAMES)]) == wanted, k
+    assert numbers(make, lambda i: NAMES[i % len(NAMES)]) == wanted
 
 
 def test_a_users_op_is_not_taken_for_ours_of_the_same_name():

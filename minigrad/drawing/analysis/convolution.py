@@ -188,8 +188,8 @@ def _is_windows(x: object) -> bool:
 
 def _unreshaped(x: Any) -> Any:
     """What `x` was before any reshapes, by which windows become the rows of a matrix."""
-    while isinstance(x, Tensor) and op_name(x) == "reshape":
-        x = x.inputs[0]
+    while isinstance(x, Tensor) and (op_name(x) == "reshape" or isinstance(x.layout, Tensor)):
+        x = x.inputs[0] if x.op else x.layout
     return x
 
 

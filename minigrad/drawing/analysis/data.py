@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from minigrad.engine import Tensor
+from minigrad.ops.sliding import Sliding
 
 from .links import is_weight, op_name, sources
 
@@ -39,5 +40,5 @@ def data_letters(order: list[Tensor]) -> dict[Tensor, str]:
                     letters[x] = "y"
                     compared.add(node)
             elif node in before_weights and not scales and x._value.any():
-                letters.setdefault(x, "x")
+                letters.setdefault(x, "windows(x)" if isinstance(x.layout, Sliding) else "x")
     return letters

@@ -90,14 +90,18 @@ def _transposed(a: Phrase) -> Phrase:
 
 
 def _contraction(a: Phrase, b: Phrase, left: str, right: str, out: str) -> Phrase:
-    """An einsum, as a matrix or outer product if it is one."""
-    if len(left) <= 2 and len(right) <= 2:
-        if out == left + right:
-            return _infix(a, "⊗" if left and right else "·", b, PRODUCT)
-        for first, i in ((a, left), (_transposed(a), left[::-1])):
-            for second, j in ((b, right), (_transposed(b), right[::-1])):
-                if i[-1:] == j[:1] and out == i[:-1] + j[1:]:
-                    return _infix(first, "@", second, PRODUCT)
+    """An einsum, as a matrix or outer product if it is one.
+
+    Several axes may make the rows or the columns, so a convolution reads `windows @ kernel`.
+    """
+    if out == left + right:
+        return _infix(a, "⊗" if left and right else "·", b, PRODUCT)
+    inner = "".join(x for x in left if x in right)
+    rows, columns = left.replace(inner, ""), right.replace(inner, "")
+    first = {inner + rows: _transposed(a), rows + inner: a}.get(left)
+    second = {columns + inner: _transposed(b), inner + columns: b}.get(right)
+    if inner and first and second and out == rows + columns:
+        return _infix(first, "@", second, PRODUCT)
     return Phrase(f"einsum({left},{right}→{out}; {a.text}, {b.text})")
 
 

@@ -19,9 +19,9 @@ from .data import data_letters
 from .formula import Formulas, Phrase, filled, formulas, literal
 from .links import op_name
 from .summaries import Numbers, RunningSum
-from .text import bracketed, decimal, printable
+from .text import decimal, printable
 from .walk import Edge, Walk
-from .working import working
+from .working import factor, working
 
 
 @dataclass(eq=False, slots=True)
@@ -102,7 +102,7 @@ class Link:
                 spare=17,
                 write=decimal,
             ).operands
-        return filled(str(self.rule), lambda key: bracketed(texts[list(numbers).index(key)]))
+        return filled(str(self.rule), lambda key: factor(texts[list(numbers).index(key)]))
 
 
 def _rule_on_numbers(node: Tensor, i: int) -> Callable[[dict[str, Any]], Any] | None:

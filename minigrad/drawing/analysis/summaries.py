@@ -28,6 +28,16 @@ def norm(array: object) -> float:
     return largest * float(np.linalg.norm(values / largest)) if 0 < largest < math.inf else largest
 
 
+def largest(array: Array) -> float:
+    """The end of a colour scale: the largest finite magnitude."""
+    return float(np.abs(array[np.isfinite(array)]).max(initial=0))
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Up to `most` of the numbers below `count`, evenly spread, with the first and the last."""
+    return [round(i) for i in np.linspace(0, count - 1, min(count, most)).tolist()]
+
+
 def as_matrix(array: ArrayLike) -> Array:
     """An array as rows and columns. A vector is one row, and a matrix stays as it is.
 

@@ -96,11 +96,6 @@ def dimensions(shape: Iterable[int]) -> str:
     return "×".join(map(str, shape))
 
 
-def bracketed(text: str) -> str:
-    """A number as a factor in a formula: in brackets if it has a sign or an exponent."""
-    return f"({text})" if text[0] in "-−" or "e" in text else text
-
-
 def percent(fraction: float) -> str:
     return f"{round(100 * fraction)}%".replace("-", "−") if math.isfinite(fraction) else "NaN"
 

@@ -57,6 +57,7 @@ class Slides(NamedTuple):
     """A slide for each moment. `heading` takes the place of their own titles."""
 
     frames: Sequence[Frame]
+    spots: Sequence[Spot] = ()
     heading: str = ""
 
 
@@ -73,13 +74,14 @@ class Writer:
 
     def show(self, show: Show, figures: Pool) -> dict[str, Any]:
         """The show as plain data. Its figures go into the pool that is given."""
+        spots = [self._spot(spot) for spot in show.spots]
         if isinstance(show, Slides):
-            return _slides(show, figures)
+            return _slides(show, figures) | {"spots": spots}
         return {
             "heading": show.heading,
             "figure": figures.add([plain_svg(Picture(show.graph).svg())]),
             "moments": [vars(cue) for cue in show.cues],
-            "spots": [self._spot(spot) for spot in show.spots],
+            "spots": spots,
         }
 
     def _spot(self, spot: Spot) -> dict[str, Any]:
@@ -115,7 +117,7 @@ def _slides(show: Slides, pool: Pool) -> dict[str, Any]:
         figure = pool.add([start, *(once(mark) for mark in slide.marks if mark.stays), end])
         caption = {"phase": frame.phase, "line": frame.caption, "remark": frame.remark}
         heading = show.heading or slide.title
-        moments.append(caption | {"heading": heading, "figure": figure})
+        moments.append(caption | {"heading": heading, "figure": figure, "about": frame.about})
         top = min(top, slide.top)
     words = [mark.what for mark, _ in written.values() if isinstance(mark.what, Words)]
     return {"moments": moments, "top": min([top, *(x.y - x.size / 2 for x in words)])}
@@ -123,10 +125,9 @@ def _slides(show: Slides, pool: Pool) -> dict[str, Any]:
 
 def _sizes(show: Show | None) -> Iterator[int]:
     """The size of each array that could have a table, in a show and in those inside it."""
-    if isinstance(show, Marked):
-        for spot in show.spots:
-            yield from (x.size for _, x in spot.arrays if x.array is not None)
-            yield from _sizes(spot.inside)
+    for spot in show.spots if show else ():
+        yield from (x.size for _, x in spot.arrays if x.array is not None)
+        yield from _sizes(spot.inside)
 
 
 def _largest_table(show: Show) -> int:

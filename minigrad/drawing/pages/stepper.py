@@ -6,11 +6,10 @@ Python writes every moment down beforehand. The scripts in stepping/ only replay
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ..render.boxes import Scene
-from ..render.picture import Frame
 from .page import Pool, page
 from .show import Cue, Marked, Show, Slides, Spot, Writer
 
@@ -34,13 +33,6 @@ def stepper_page(title: str, show: Show) -> str:
     return page("stepping/stepper", title, first, data, packed)
 
 
-def frames_page(title: str, frames: Sequence[Frame]) -> str:
-    """The stepper of a view that draws each of its moments as a slide."""
-    if not frames:
-        raise ValueError("A stepper needs at least one frame, but got none.")
-    return stepper_page(title, Slides(frames))
-
-
 def graph_page(
     graph: graphviz.Digraph, scene: Scene, insides: Mapping[int, Show] | None = None
 ) -> str:
@@ -48,12 +40,16 @@ def graph_page(
     return stepper_page(scene.title, scene_show(graph, scene, insides or {}))
 
 
-def scene_show(graph: graphviz.Digraph, scene: Scene, insides: Mapping[int, Show]) -> Marked:
-    """The show of an op graph, in which each moment is about the box that computes."""
-    spots = [
+def box_spots(scene: Scene, insides: Mapping[int, Show]) -> list[Spot]:
+    return [
         Spot(f".n{i}", box.tip.split("\n")[0], box.arrays, box.heading, insides.get(i))
         for i, box in enumerate(scene.boxes)
     ]
+
+
+def scene_show(graph: graphviz.Digraph, scene: Scene, insides: Mapping[int, Show]) -> Marked:
+    """The show of an op graph, in which each moment is about the box that computes."""
+    spots = box_spots(scene, insides)
     spots += [Spot(f".e{j}", arrow.tip) for j, arrow in enumerate(scene.arrows)]
     # For each mark: the box that it belongs to, and then the other boxes that it touches.
     boxes = {f".n{i}": [i] for i in range(len(scene.boxes))}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import copy
 import io
 import struct
 import sys
@@ -37,7 +36,7 @@ class Still(NamedTuple):
     @classmethod
     def of(cls, picture: Any, caption: str) -> Still:
         if isinstance(picture, Picture):
-            return cls(copy.deepcopy(picture.drawing), caption)
+            return cls(picture.drawing.copy(), caption)
         return cls(_photograph(picture), caption)
 
     def svg(self) -> str:

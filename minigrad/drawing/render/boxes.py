@@ -13,9 +13,9 @@ import numpy as np
 
 from minigrad.engine import Array
 
-from ..analysis.summaries import Numbers, as_matrix
+from ..analysis.summaries import Numbers, as_matrix, largest
 from ..analysis.text import dimensions, number
-from ..analysis.working import rounded
+from ..analysis.working import signed
 from . import style
 from .options import Options
 from .style import ALARM, AMBER, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, WHITE, escape
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # A mark, which of its lines (from 0), and what that now says: None for its text in the picture.
 Text = tuple[str, int, str | None]
 
-PALE_BLUE, PALE_ORANGE, PALE_ALARM = "#c4e1f3", "#fdf0df", "#fde3f0"
+SKY, PALE_ALARM = "#c4e1f3", "#fde3f0"
 WIDEST = 3.4  # points, for the largest gradient
 CELLS = 4000  # in all the grids and heat maps of a picture together
 
@@ -35,7 +35,7 @@ KINDS = {
     "input": (WHITE, INK, "input"),
     "weight": (PURPLE, WHITE, "weight or variable"),
     "op": (FAINT, INK, "op"),
-    "named": (PALE_BLUE, INK, "named value"),
+    "named": (SKY, INK, "named value"),
     "gate": (BLUE, WHITE, "gate"),
     "group": (GREY, WHITE, "folded ops"),
     "root": (INK, WHITE, "result"),
@@ -47,7 +47,7 @@ ROLES = {
     "formula": (WHITE, INK),
     "note": (WHITE, GREY),
     "value": (WHITE, BLUE),
-    "gradient": (PALE_ORANGE, ORANGE),
+    "gradient": (style.PALE_ORANGE, ORANGE),
     "weight": (LILAC, INK),
     "alarm": (PALE_ALARM, ALARM),
 }
@@ -161,14 +161,13 @@ def before_number(line: str) -> str:
 def grid(array: Array, colour: str) -> str:
     """An array as a table: of signed numbers if it is small, or else a heat map."""
     matrix = as_matrix(array)
-    largest = np.abs(matrix[np.isfinite(matrix)]).max(initial=0) or 1
-    side = int(np.clip(160 / max(matrix.shape), 3, 12))
+    top, side = largest(matrix) or 1, int(np.clip(160 / max(matrix.shape), 3, 12))
 
     def cell(x: float) -> str:
         if _is_small(array):
-            return f'<td bgcolor="{style.shade(0.55 * x / largest, colour)}">{rounded(x)}</td>'
+            return f'<td bgcolor="{style.shade(0.55 * x / top, colour)}">{signed(x)}</td>'
         size = f'width="{side}" height="{side}" fixedsize="true" cellpadding="0"'
-        return f'<td bgcolor="{style.shade(x / largest, colour)}" {size}></td>'
+        return f'<td bgcolor="{style.shade(x / top, colour)}" {size}></td>'
 
     rows = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in matrix)
     frame = f'border="1" color="{FAINT}" cellborder="0" cellspacing="0" cellpadding="3"'

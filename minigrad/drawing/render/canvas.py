@@ -8,35 +8,15 @@ from __future__ import annotations
 
 import itertools
 import math
-import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from ..analysis.text import number, shorten
 from . import style
+from .lettering import text_width
 from .style import GREY, INK, WHITE, Scale
 
-# Widths in DejaVu Sans, as fractions of the font's size. The fonts that stand in are no wider.
-_WIDTHS = {
-    letter: width
-    for letters, width in (
-        ("ijlI'.,:;| ·", 0.32),
-        ("ftr()[]/\\-!⟨⟩₀₁₂₃₄₅₆₇₈₉ₜ⁰¹²³⁴⁵⁶⁷⁸⁹", 0.41),
-        ("cszkvxyJLFT‖∂⁻", 0.56),
-        ("ABCDGHKNOQRUVXZ&", 0.75),
-        ("w+=<>×−#~^∞→←", 0.84),
-        ("mMW%@…", 0.98),
-    )
-    for letter in letters
-}
 _SMALLEST = 10  # text that does not fit shrinks to this size, and then loses its middle
-
-
-def text_width(text: str, size: float, bold: bool = False) -> float:
-    widths = (
-        _WIDTHS.get(c) or (1.1 if unicodedata.east_asian_width(c) in "WF" else 0.64) for c in text
-    )
-    return sum(widths) * size * (1.15 if bold else 1)
 
 
 class Canvas:

@@ -235,6 +235,7 @@ def _draw(
         when = {"value": forward.get(f".n{i}", 0), "gradient": backward.get(f".n{i}", 0)}
         with slide.marking("box", tip=scene.boxes[i].tip):
             _card(slide, scene.boxes[i], place, rows[i], room, when)
+        slide.target(place, f".n{i}")
         if when["value"]:
             with slide.only(when["value"]):
                 slide.box(place.grown(4), None, INK, 4, 3)
@@ -252,7 +253,7 @@ def _card(
         with slide.since(when.get("gradient" if role == "weight" else role, 0)):
             if numbers is None or numbers.array is None:
                 bold = role in ("heading", "value", "gradient")
-                slide.text(band.x, band.y, text, room.font, ink, bold=bold, room=band.width - 6)
+                slide.text(band.x, band.y, text, room.font, ink, bold=bold, room=band.width - PAD)
             else:
                 space = Rect.around(band.x, band.y, *_space(numbers, room)[2:])
                 grid = draw_array(slide, numbers.array, space, AMBER if text else BLUE, cell=30)

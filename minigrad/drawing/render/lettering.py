@@ -6,7 +6,7 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ..analysis.text import shorten
@@ -109,13 +109,20 @@ def wrapped(line: Line, size: float, room: float, most: int | None = None) -> li
     """A text broken at spaces into lines. The last of `most` lines takes all that is left."""
     lines: list[list[Run]] = [[]]
     for run in runs_of(line):
-        for word in re.findall(" *[^ ]+| +", run.text):
+        for word in _words(run, size, room):
             full = width_of([*lines[-1], run._replace(text=word)], size) > room
             if full and lines[-1] and len(lines) != most:
                 lines.append([run._replace(text=word.lstrip(" "))])
             else:
                 lines[-1].append(run._replace(text=word))
     return [_joined(words) for words in lines]
+
+
+def _words(run: Run, size: float, room: float) -> Iterator[str]:
+    """A name that is too long for a line comes apart after its underscores and dots."""
+    for word in re.findall(" *[^ ]+| +", run.text):
+        fits = text_width(word, size, run.bold) <= room
+        yield from [word] if fits else re.split(r"(?<=[_.])(?=[^\W\d])", word)
 
 
 def _joined(runs: Iterable[Run]) -> list[Run]:

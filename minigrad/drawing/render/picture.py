@@ -30,19 +30,21 @@ class Frame:
         caption: What happens at this moment, in one line.
         phase: "start", "forward", "backward" or "done".
         remark: More about it, for which the stepper has room.
+        about: The selector of the marks that it is about, which the stepper offers to open.
     """
 
     draw: Callable[[], Slide]
     caption: str
     phase: str = "forward"
     remark: str = ""
+    about: str = ""
 
     @classmethod
     def of(
-        cls, slide: Slide, moment: int, caption: str, phase: str = "forward", remark: str = ""
+        cls, slide: Slide, moment: int, caption: str, phase: str = "forward", about: str = ""
     ) -> Frame:
         """One moment of a slide whose marks were drawn with `since` and `only`."""
-        return cls(lambda: slide.at(moment, caption), caption, phase, remark)
+        return cls(lambda: slide.at(moment, caption), caption, phase, about=about)
 
     def svg(self) -> str:
         return self.draw().svg()

@@ -12,17 +12,17 @@ class Script:
     """Numbers the moments in the order that they are told, leaving out those that `show` hides."""
 
     def __init__(self, options: Options, start: str) -> None:
-        self.options, self.moments = options, [("start", start)]
+        self.options, self.moments = options, [(start, "start", "")]
 
-    def tell(self, phase: str, caption: str) -> int:
+    def tell(self, phase: str, caption: str, about: str = "") -> int:
         """Add a moment, and return its number for `Slide.since`. A hidden one is the start."""
         if not self.options.has(phase):
             return 0
-        self.moments.append((phase, caption))
+        self.moments.append((caption, phase, about))
         return len(self.moments) - 1
 
     def frames(self, slide: Slide) -> list[Frame]:
         """A frame for each moment, and a last one that is the whole slide."""
-        told = [Frame.of(slide, k, text, phase) for k, (phase, text) in enumerate(self.moments)]
+        told = [Frame.of(slide, k, *moment) for k, moment in enumerate(self.moments)]
         caption = "".join(run.text for run in runs_of(slide.caption))
         return [*told, Frame(lambda: slide, caption, "done")]

@@ -104,6 +104,17 @@ class Slide:
     ) -> None:
         self.box(Rect.around(x, y, 2 * radius, 2 * radius), fill, border, radius, 2)
 
+    def dots(self, points: Iterable[Point], radius: float, fill: str, corners: int = 12) -> None:
+        """Many small marks as one shape. With 3 `corners` they are triangles."""
+        rim = [-1j * radius * 1j ** (4 * k / corners) for k in range(corners)]
+        if outlines := [_points(complex(*point) + z for z in rim) for point in points]:
+            self.add(Shape(outlines, fill, fill))
+
+    def segments(self, pairs: Iterable[Sequence[Point]], colour: str, width: float = 2) -> None:
+        """Many straight lines as one shape."""
+        if outlines := list(map(list, pairs)):
+            self.add(Shape(outlines, None, colour, width))
+
     def polygon(self, points: Sequence[Point], fill: str | None, border: str | None = None) -> None:
         self.add(Shape([[*points, points[0]]], fill, border, 1.5))
 
@@ -192,11 +203,22 @@ class Slide:
         tip = "\n".join(map(printable, tip.split("\n"))) or self._manner["tip"]
         return self._marking(classes=" ".join((self._manner["classes"], *classes)).strip(), tip=tip)
 
+    def target(self, place: Rect, selector: str) -> None:
+        """An unseen box, by which a page finds this place. `selector` is such as ".row0.t3"."""
+        with self.marking("target", *selector.split(".")[1:]):
+            self.add(Shape([place.corners()[1:5]], None))
+
     @contextmanager
     def _marking(self, **manner: Any) -> Iterator[None]:
         before, self._manner = self._manner, self._manner | manner
         yield
         self._manner = before
+
+    def copy(self) -> Slide:
+        """A slide that starts with these marks."""
+        other = copy.copy(self)
+        other.marks = list(self.marks)
+        return other
 
     def at(self, moment: int, caption: Line) -> Slide:
         """The slide as it is at one moment."""

@@ -30,6 +30,7 @@ PURPLE = "#6a3d9a"
 LILAC = "#d9c9ec"
 PALE_LILAC = "#eee7f6"
 ALARM = "#d0006f"  # NaN and infinity
+PALETTE = (ORANGE, BLUE, PURPLE, "#00795c", INK, "#8a6d00")  # for curves and classes
 RAMP = ("#f8cf7a", "#f2a12e", "#dd6b0d", "#b04103", "#6e2204")  # small gradients to large
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from ..pages.stepper import frames_page
+from ..pages.show import Slides, Spot
+from ..pages.stepper import stepper_page
 from ..render.marks import Mark, Words, as_graph, as_svg
 from ..render.picture import Frame, Picture
 from ..render.slide import HEIGHT, WIDTH, Rect, Slide
@@ -41,13 +42,21 @@ def _lowered(mark: Mark, by: float) -> Mark:
     return mark._replace(what=what._replace(outlines=outlines))
 
 
-def deck(slides: Sequence[Slide], frames: Callable[[], Sequence[Frame]]) -> Picture:
-    """The picture of these slides. Without frames, its page is the picture alone."""
+def deck(
+    slides: Sequence[Slide],
+    frames: Callable[[], Sequence[Frame]],
+    spots: Callable[[], Sequence[Spot]] = list,
+) -> Picture:
+    """The picture of these slides. Without frames, its page is the picture alone.
+
+    `spots` gives the parts of the frames that the stepper can look into.
+    """
     drawing = slides[0] if len(slides) == 1 else Handout(slides)
 
     def page() -> str:
-        moments = frames()
-        return frames_page(slides[0].title, moments) if moments else Picture(drawing).html()
+        if not (moments := frames()):
+            return Picture(drawing).html()
+        return stepper_page(slides[0].title, Slides(moments, spots()))
 
     return Picture(drawing, page, frames)
 

@@ -9,25 +9,33 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import compress, groupby
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
 from minigrad.engine import Operand, Tensor
 
+from ..analysis.notation import symbol
 from ..analysis.snapshot import Link, NodeCopy, Snapshot
 from ..analysis.summaries import KEPT, Numbers
-from ..analysis.text import bracketed, dimensions, spelled
+from ..analysis.text import dimensions, spelled
 from ..analysis.walk import Walk
+from ..analysis.working import factor
 from ..documents import document, web
 from ..documents.blocks import Block, Equations, Heading, Row, Table
 from ..documents.markdown import plain
 from ..render import style
 from ..render.boxes import inked
+from ..render.files import PNG_DPI
+from ..render.options import Options
 from ..render.picture import SUFFIXES, Picture
-from ..worked.solution import Solution, lines, stated
+from ..worked.solution import BACKWARD, FORWARD, Solution, lines, stated
 from ..worked.terms import Operation, UnworkableError
 from ..worked.writing import in_numbers
+from .text_slides import text_deck
+
+if TYPE_CHECKING:
+    import graphviz
 
 T = TypeVar("T")
 
@@ -43,11 +51,19 @@ class Explanation(str):
 
     tables: list[Table]
     worked: dict[str, list[str]]
+    _lines: dict[str, list[str]]  # what goes on slides, under their titles
+    _slide: bool
 
     @classmethod
-    def of(cls, tables: list[Table], worked: dict[str, list[str]]) -> Self:
+    def of(
+        cls,
+        tables: list[Table],
+        worked: dict[str, list[str]],
+        lines: dict[str, list[str]],
+        slide: bool,
+    ) -> Self:
         self = cls(_text(tables, worked, "utf-8"))
-        self.tables, self.worked = tables, worked
+        self.tables, self.worked, self._lines, self._slide = tables, worked, lines, slide
         return self
 
     def __str__(self) -> str:
@@ -59,6 +75,9 @@ class Explanation(str):
         return [x for head, lines in self.worked.items() for x in (Heading(head), Equations(lines))]
 
     def _repr_html_(self) -> str:
+        if self._slide:
+            return self.picture().svg()
+
         def line(row: Row, tag: str) -> str:
             texts = (html.escape(x).replace("\n", "<br>") for x in row)
             cells = (f'<{tag} style="text-align: left">{text}</{tag}>' for text in texts)
@@ -73,7 +92,15 @@ class Explanation(str):
         return f'<div class="tex2jax_ignore mathjax_ignore">{tables}{worked}</div>'
 
     def picture(self) -> Picture:
-        """The tables as a Picture."""
+        """The tables as a Picture, or their slide. Its frames add one line at a time."""
+        slides = text_deck("The chain rule", self._lines)
+        return slides if self._slide else Picture(self._graph(), slides.page, slides.frames)
+
+    def save_frames(self, pattern: str | os.PathLike[str], dpi: float = PNG_DPI) -> list[Path]:
+        """Write a numbered slide for each line, as `Picture.save_frames` does."""
+        return self.picture().save_frames(pattern, dpi)
+
+    def _graph(self) -> graphviz.Digraph:
         import graphviz
 
         def line(row: Row, fill: str, ink: str = style.INK) -> str:
@@ -92,14 +119,14 @@ class Explanation(str):
         graph = graphviz.Digraph("explanation", graph_attr={"pad": "0.2"})
         label = f'<<table border="0" cellpadding="5">{"".join(blocks)}</table>>'
         graph.node("tables", label, shape="plain", fontname=style.font_name(), fontcolor=style.INK)
-        return Picture(graph)
+        return graph
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a .txt, .md, .tex or .html file, or the tables as a .svg, .png, .pdf or .dot."""
         path = Path(path).expanduser()
         if (suffix := path.suffix.lower()) == ".txt":
             return document.write(path, self[:] + "\n")
-        if suffix in SUFFIXES and suffix not in document.SUFFIXES:
+        if suffix in SUFFIXES and (self._slide or suffix not in document.SUFFIXES):
             return self.picture().save(path)
         document.check_suffix(path, ".txt", *SUFFIXES)
         return document.save("The chain rule", [*self.tables, *self._worked_blocks()], path)
@@ -119,21 +146,28 @@ def _shortened(items: Sequence[T], most: int | None) -> list[T | str]:
 
 
 def _by_entry(
-    loss: Tensor, seed: Operand, snapshot: Snapshot, digits: int, most: int | None
+    loss: Tensor, seed: Operand, snapshot: Snapshot, digits: int, most: int | None, options: Options
 ) -> tuple[dict[str, list[str]], dict[Link, str]]:
     """For a small graph with arrays: its worked solution, and the arithmetic of each link."""
     values = [node.value for node in snapshot.nodes]
     if not (loss.op and any(x.shape for x in values) and all(x.size for x in values)):
         return {}, {}
+    gates = {node.serial: node.name for node in snapshot.nodes if node.mean is not None}
+
+    def in_course(x: Tensor, letter: str) -> str:
+        return symbol(gates.get(x.serial) or letter, course=True)
+
     try:
-        sheet, sent = Solution(loss, seed).sheet, Solution(loss, seed, every_op=True).sent
+        sheet = Solution(loss, seed, rename=in_course if options.course else None).sheet
+        sent = Solution(loss, seed, every_op=True).sent
     except UnworkableError:
         return {}, {}
     if not all(np.isfinite(step.values).all() for step in sheet.steps):  # the tables say where
         return {}, {}
     worked = {"Given": [plain(piece) for x in sheet.givens for piece in stated(x, digits)]}
     for part, steps in groupby(sheet.steps, lambda step: step.part):
-        worked[f"{part}, entry by entry"] = lines(list(steps), digits)
+        if {FORWARD: options.forward, BACKWARD: options.backward}[part]:
+            worked[f"{part}, entry by entry"] = lines(list(steps), digits)
     worked = {head: _shortened(found, most) for head, found in worked.items()}
 
     arithmetic = {}
@@ -148,7 +182,14 @@ def _by_entry(
 
 
 def explain(
-    loss: Tensor, seed: Operand = None, *, digits: int = 4, max_rows: int | None = 200
+    loss: Tensor,
+    seed: Operand = None,
+    *,
+    digits: int = 4,
+    max_rows: int | None = 200,
+    slide: bool = False,
+    show: str = "both",
+    notation: str = "keras",
 ) -> Explanation:
     """The chain rule, step by step: upstream gradient, local rule and contribution.
 
@@ -160,6 +201,9 @@ def explain(
         seed: The gradient to start from, as for `backward`. It is needed unless `loss` is a number.
         digits: The decimals to show.
         max_rows: A longer table loses its middle. None keeps every row.
+        slide: Show and save it as a 16:9 slide, and as a stepper that adds one line at a time.
+        show: "forward" for the values, "backward" for the gradients, or "both".
+        notation: "keras" (h, forget) or "course" (a⟨t⟩, Γf).
 
     >>> w = mg.Variable(0.5, name="w")
     >>> "g · (1 − y²)" in mg.explain(mg.tanh(2 * w))
@@ -167,8 +211,9 @@ def explain(
     """
     if not 1 <= digits <= 17 or (max_rows is not None and max_rows < 2):
         raise ValueError(f"Expected 1 to 17 digits and 2 or more rows, not {digits=}, {max_rows=}.")
-    snapshot = Snapshot(Walk.of(loss, seed))
-    solution, arithmetic = _by_entry(loss, seed, snapshot, digits, max_rows)
+    options = Options(slide, show, notation)
+    snapshot = Snapshot(Walk.of(loss, seed), course=options.course)
+    solution, arithmetic = _by_entry(loss, seed, snapshot, digits, max_rows, options)
 
     def text(numbers: Numbers | None, most: int = KEPT) -> str:
         return "none" if numbers is None else numbers.text(digits, most)
@@ -188,7 +233,7 @@ def explain(
     def meeting(node: NodeCopy, parts: list[Numbers]) -> Row:
         terms = f"{len(parts)} contributions"
         if node.value.size == 1 and len(parts) <= 6:
-            terms = " + ".join(bracketed(text(part._replace(shape=()))) for part in parts)
+            terms = " + ".join(factor(text(part._replace(shape=()))) for part in parts)
         where = f"  {len(parts)} paths meet at {node.symbol}"
         return where, "", "sum", terms, text(node.gradient, NARROW), snapshot.derivative(node)
 
@@ -211,6 +256,9 @@ def explain(
         heads, *rows = [tuple(compress(row, used)) for row in (heads, *rows)]
         return Table(title, heads, rows)
 
+    def listed(items: Sequence[T], line: Callable[[T], str]) -> list[str]:
+        return [x if isinstance(x, str) else line(x) for x in _shortened(items, max_rows)]
+
     g, root = snapshot.g, snapshot.root
     tables = [
         table("Forward", ("name", "from", "shape", "value", "warning"), snapshot.nodes, forward),
@@ -228,4 +276,34 @@ def explain(
             lambda x: (snapshot.derivative(x), dimensions(x.value.shape), text(x.gradient)),
         ),
     ]
-    return Explanation.of([table for table in tables if table.rows], solution)
+
+    def forward_line(node: NodeCopy) -> str:
+        return _equation(node.symbol, node.computation(), text(node.value))
+
+    def backward_line(x: Link | NodeCopy) -> str:
+        _, _, rule, numbers, result, target = (
+            backward(x) if isinstance(x, Link) else meeting(x, arrived[x])
+        )
+        if not isinstance(x, Link):
+            return f"Paths meet: {_equation(target, numbers, result)}"
+        if x.rule is None:
+            return f"Nothing comes back from {x.node.symbol} to {x.source.symbol}."
+        line = _equation(rule, numbers.replace("\n", ", "), result)
+        return f"From {x.node.symbol} to {target}: {line}"
+
+    its_name = " y" if snapshot.y else ""
+    passes = {
+        FORWARD: listed(snapshot.nodes, forward_line) if options.forward else [],
+        f"{BACKWARD} ({g} is the gradient at an op's result{its_name})": listed(
+            steps, backward_line
+        )
+        if options.backward
+        else [],
+    }
+    tables = list(compress(tables, (options.forward, options.backward, options.backward)))
+    return Explanation.of([x for x in tables if x.rows], solution, solution or passes, slide)
+
+
+def _equation(*sides: str) -> str:
+    """The sides that are there, with equals signs between them. A norm is not equal to them."""
+    return " = ".join(filter(None, sides)).replace(" = norm ", ", of norm ")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -13,12 +12,13 @@ from minigrad.engine.derivatives import gradients
 from ..analysis import folding
 from ..analysis.snapshot import Snapshot
 from ..analysis.walk import Walk
-from ..pages.stepper import frames_page, graph_page
+from ..pages.stepper import box_spots, graph_page
 from ..render.boxes import Scene, graph_of
 from ..render.cards import graph_slide
 from ..render.options import Options
 from ..render.picture import Frame, Picture
 from ..render.slide import Slide
+from .decks import deck
 from .insides import insides_of
 from .op_graph import op_scene
 
@@ -67,23 +67,9 @@ def draw_graph(
         scene = op_scene(snapshot, groups, level, title).showing(options)
         return Picture(graph_of(scene, grids=True), page, frames)
     folds = folding.coarser(snapshot, "op" if fold == "auto" else fold)
-    picture = slide_picture((op_scene(snapshot, *found, title) for found in folds), options, frames)
-    assert picture is not None  # the last fold is three boxes
-    return picture
-
-
-def slide_picture(
-    scenes: Iterable[Scene], options: Options, frames: Callable[[], list[Frame]]
-) -> Picture | None:
-    """The first of the scenes that fits on a slide, if any does."""
-    for scene in scenes:
-        if (slide := graph_slide(scene, options)) is not None:
-            return Picture(slide, functools.partial(_page, scene.title, frames), frames)
-    return None
-
-
-def _page(title: str, frames: Callable[[], list[Frame]]) -> str:
-    return frames_page(title, frames())
+    fitted = (graph_slide(op_scene(snapshot, *found, title), options) for found in folds)
+    drawing = next(filter(None, fitted))  # the last fold is three boxes, which always fit
+    return deck([drawing], frames, lambda: box_spots(stepped(), insides_of(snapshot, groups, show)))
 
 
 def scene_frames(scene: Scene, options: Options) -> list[Frame]:
@@ -105,6 +91,7 @@ def scene_frames(scene: Scene, options: Options) -> list[Frame]:
             moment.line,
             moment.phase,
             moment.remark,
+            f".n{boxes[0]}" if moment.phase in ("forward", "backward") else "",
         )
 
     touched = {f".n{i}": [i] for i in range(len(scene.boxes))}

@@ -100,10 +100,12 @@ class _Drawing:
             self.edges.append((name, name, {"label": label, "color": BLUE, "penwidth": "2"}))
         details += filter(None, [carried and f"↻ {carried}", note and "shared"] if outputs else [])
         shapes, weights = (
-            " ".join(map(_shape, outputs)),
-            counted(count, "parameter") if count else "",
+            " ".join(text for role, text in lines if role == wanted)
+            for wanted in ("value", "weight")
         )
-        self.rows[name] = Row(kind, layer.name, ", ".join(details), shapes, weights)
+        self.rows[name] = Row(
+            kind, layer.name if self.names else what, ", ".join(details), shapes, weights
+        )
         return name
 
     def model(self, graph: graphviz.Digraph, model: Any, sources: list[str]) -> list[str]:
@@ -223,6 +225,11 @@ def plot_model(
     dpi: float = 200,
     show_layer_activations: bool = True,
     show_trainable: bool = False,
+    *,
+    slide: bool = False,
+    show: str = "both",
+    notation: str = "keras",
+    title: str | None = None,
 ) -> Picture:
     """Draw a model with Keras' options, and save it unless `to_file` is None.
 
@@ -237,6 +244,10 @@ def plot_model(
         dpi: The pixels per inch of a PNG.
         show_layer_activations: Whether to show each layer's activation.
         show_trainable: Whether to mark trainable layers. Frozen ones are always marked.
+        slide: Draw a 16:9 slide with large text, which has a row for each layer.
+        show: With "backward", the arrows show the way that gradients go.
+        notation: "keras" calls a recurrent layer's state h, and "course" calls it a.
+        title: Your own title.
 
     >>> model = mg.Sequential([mg.Input((None, 8)), layers.GRU(4), layers.Dense(1)])
     >>> "168 parameters" in mg.utils.plot_model(model, "model.svg").svg()
@@ -246,6 +257,8 @@ def plot_model(
         raise ValueError(
             f"rankdir is 'TB' (top to bottom) or 'LR' (left to right), not {rankdir!r}."
         )
+    if slide and rankdir == "LR":
+        raise ValueError("A slide's layers go from the top down. Leave out rankdir='LR'.")
     drawing = _Drawing(
         show_shapes,
         show_dtype,
@@ -253,8 +266,9 @@ def plot_model(
         show_layer_activations,
         show_trainable,
         expand_nested,
+        Options(slide, show, notation),
     )
-    picture = drawing.picture(model, rankdir)
+    picture = drawing.picture(model, rankdir, title)
     if to_file is not None:
         picture.save(to_file, dpi)
     return picture

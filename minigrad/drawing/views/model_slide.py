@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from ..analysis.text import counted
 from ..render.boxes import KINDS
+from ..render.lettering import Run, text_width, wrapped
 from ..render.slide import BOTTOM, RIGHT, Rect, Slide
 from ..render.style import AMBER, BLUE, GREY, PURPLE
 
 MOST_ROWS = 11
-BOXES, WIDTH = 130, 280  # where the boxes begin, and how wide they are
+BOXES, GAP = 130, 24  # where the boxes begin, and the space between two columns
 
 
 class Row(NamedTuple):
@@ -33,17 +34,28 @@ def model_slide(
         rows = rows | {hidden[0]: Row("outside", counted(len(hidden), "more layer"), "", "", "")}
     shown = list(dict.fromkeys(stands_for.values()))
     pitch = min((BOTTOM - slide.top - 30) / len(shown), 100)
-    places = {}
-    slide.text(800, slide.top + 14, "output shape", 20, BLUE, "left")
-    for k, name in enumerate(shown):
-        row, y = rows[name], slide.top + 30 + (k + 0.5) * pitch
-        place = places[name] = Rect.around(BOXES + WIDTH / 2, y, WIDTH, 0.64 * pitch)
-        fill, ink, _ = KINDS[row.kind]
+    places, drawn = {}, [rows[name] for name in shown]
+    name_room, details_room, shape_room, weights_room = _widths(drawn)
+    shapes = RIGHT - weights_room - GAP - shape_room
+
+    def write(left: float, y: float, room: float, run: Run, align: str = "left") -> None:
+        """On two lines, if one is too short and the row is tall enough."""
+        lines = wrapped(run, 20, room, 2 if pitch >= 76 else 1)
+        x = left + {"left": 0, "centre": room / 2, "right": room}[align]
+        for i, line in enumerate(lines):
+            size, middle = 22 if len(lines) == 1 else 20, y + 23 * (i - (len(lines) - 1) / 2)
+            slide.text(x, middle, line, size, align=align, room=room)
+
+    if any(row.shape for row in drawn):
+        slide.text(shapes, slide.top + 14, "output shape", 20, BLUE, "left")
+    for k, (name, row) in enumerate(zip(shown, drawn, strict=True)):
+        y, (fill, ink, _) = slide.top + 30 + (k + 0.5) * pitch, KINDS[row.kind]
+        place = places[name] = Rect(BOXES, y - 0.33 * pitch, name_room + 20, 0.66 * pitch)
         slide.box(place, fill, GREY, 8)
-        slide.text(place.x, y, row.name, 24, ink, bold=True, room=WIDTH - 14)
-        slide.text(place.right + 20, y, row.details, 22, align="left", room=355)
-        slide.text(800, y, row.shape, 22, BLUE, "left", room=220)
-        slide.text(RIGHT, y, row.weights, 22, PURPLE, "right", room=212)
+        write(BOXES + 10, y, name_room, Run(row.name, ink, True), "centre")
+        write(place.right + GAP, y, details_room, Run(row.details))
+        write(shapes, y, shape_room, Run(row.shape, BLUE))
+        write(RIGHT - weights_room, y, weights_room, Run(row.weights, PURPLE), "right")
     pairs = dict.fromkeys((stands_for[a], stands_for[b]) for a, b in links)
     for source, target in (pair for pair in pairs if pair[0] != pair[1]):
         a, b = places[source], places[target]
@@ -53,3 +65,16 @@ def model_slide(
             way = [(a.left, a.y + 6), (x, a.y + 6), (x, b.y - 6), (b.left, b.y - 6)]
         slide.arrow(way[::-1] if back else way, AMBER if back else GREY, 2.5, radius=10)
     return slide
+
+
+def _widths(rows: list[Row]) -> list[float]:
+    """The room for each column of text. The narrow ones get what they need, and the rest share."""
+    texts = [[row[i] for row in rows] for i in range(1, 5)]
+    needs = [max(140, *(text_width(x, 20, i == 0) + 1 for x in xs)) for i, xs in enumerate(texts)]
+    left, widths = RIGHT - BOXES - 20.0 - 3 * GAP, [0.0] * 4
+    stretch = max(left / sum(needs), 1)
+    for done, i in enumerate(sorted(range(4), key=needs.__getitem__)):
+        share = left / (4 - done)
+        widths[i] = stretch * needs[i] if stretch > 1 else min(needs[i], share)
+        left -= widths[i]
+    return widths

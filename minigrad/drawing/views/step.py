@@ -19,12 +19,14 @@ from ..analysis.snapshot import Link, NodeCopy, Snapshot
 from ..analysis.summaries import Numbers
 from ..analysis.text import printable
 from ..analysis.walk import Walk, start_of
-from ..pages.stepper import frames_page, graph_page
+from ..pages.stepper import box_spots, graph_page
 from ..render.boxes import Scene, graph_of
+from ..render.cards import graph_slide
 from ..render.options import Options
 from ..render.picture import Picture
 from .cell.view import cell_slide
-from .graph import scene_frames, slide_picture
+from .decks import deck
+from .graph import scene_frames
 from .op_graph import Bundle, bundles_of, scene_of, short
 
 
@@ -76,7 +78,7 @@ def draw_step(
     loop = next(loop for loop in graph.loops if loop.name == step.layer)
     cell = Cells(Operands(graph, loop), walk, options.course).at(loop.times.index(step.t), example)
     drawing, frames = cell_slide(cell, title, options, unit or 0)
-    return Picture(drawing, lambda: frames_page(title, frames), lambda: frames)
+    return deck([drawing], lambda: frames)
 
 
 def _boxes(
@@ -87,7 +89,8 @@ def _boxes(
     scene = ops if fold == "op" else steps.scene(step, True, title)
     frames = functools.cache(lambda: scene_frames(ops, options))
     if options.slide:
-        return slide_picture([scene], options, frames)
+        drawing = graph_slide(scene, options)
+        return deck([drawing], frames, lambda: box_spots(ops, {})) if drawing else None
     stepped = ops.showing(options)
     graph = graph_of(scene.showing(options), grids=True)
     return Picture(graph, lambda: graph_page(graph_of(stepped), stepped), frames)

@@ -7,6 +7,7 @@ The choice follows the graph's shape. A tensor's own name is only used as its la
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from minigrad import ops
@@ -34,7 +35,12 @@ class Outline:
     whose gradient is written too, and `signals` those for which it is the error signal δ.
     """
 
-    def __init__(self, order: list[Tensor], every_op: bool = False) -> None:
+    def __init__(
+        self,
+        order: list[Tensor],
+        every_op: bool = False,
+        rename: Callable[[Tensor, str], str] | None = None,
+    ) -> None:
         self.root = order[-1]
         self.computed = [x for x in order if x.op and not only_moves(x.op)]
         self._link(order)
@@ -46,6 +52,7 @@ class Outline:
         letters |= {x: "v" if on_numbers else self._letter(x) for x in written}
         letters |= {x: self._label(x) for x in (*self.leaves, *written) if x.name}
         letters[self.root] = "L" if self.root.scope or not self.root.name else letters[self.root]
+        letters = {x: rename(x, letter) if rename else letter for x, letter in letters.items()}
         self.names = _numbered({x: letter for x, letter in letters.items() if letter}, on_numbers)
 
         self.gradients: set[Tensor] = set()

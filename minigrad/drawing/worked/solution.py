@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from itertools import groupby
 from typing import Any
 
@@ -36,6 +36,7 @@ class Solution:
         weights: The leaves whose gradients are wanted; by default all that have one.
         every_op: Whether each op and its gradient get a line. `sent` then has the formulas of what
             each node sends back to each input.
+        rename: Given a node and its letter, returns the letter to write.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Solution:
         seed: Operand = None,
         weights: Set[Tensor] | None = None,
         every_op: bool = False,
+        rename: Callable[[Tensor, str], str] | None = None,
     ) -> None:
         require_loss(loss)
         self.order, start = topological(loss), seed_for(loss, seed).detach()
@@ -53,7 +55,7 @@ class Solution:
                 f"This calculation has {count:,} numbers, and at most {MOST_NUMBERS:,} can be "
                 "written out. Take a smaller model, or fewer examples."
             )
-        self.outline, self.every_op = Outline(self.order, every_op), every_op
+        self.outline, self.every_op = Outline(self.order, every_op, rename), every_op
         self.names, self.weights = self.outline.names, weights
         self.values: dict[Tensor, Tensor] = {}  # for each node, its stand-in on the sheet
         self.gradients: dict[Tensor, Tensor] = {}

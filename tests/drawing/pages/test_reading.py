@@ -32,7 +32,7 @@ def pages(tmp_path_factory):
     small = mg.Sequential([mg.Input((2,)), layers.Dense(2, "sigmoid"), layers.Dense(1)])
     small.compile(loss="mse")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(moments, "_opens", lambda flow, k: k < 2)  # no other step is looked into
+        patch.setattr(moments, "opens", lambda flow, k: k < 2)  # no other step is looked into
         pictures = {
             "lstm": mg.draw_bptt(loss_of((6, 2), layers.LSTM(16))),
             "deep": mg.draw_bptt(loss_of((40, 2), both_ways(), both_ways())),

@@ -117,7 +117,7 @@ def test_models_are_compared_on_one_slide(slide_faults, texts):
 def test_the_op_graph_draws_small_arrays_as_signed_numbers(slide, texts):
     w = mg.Variable([[1.0, -2.0], [0.5, 3.0]], name="w")
     found = " ".join(texts(mg.draw((np.array([[4.0, -7.0]]) @ w).sum(), slide=slide)))
-    assert "1 −2 0.5 3" in found and "4 4 −7 −7" in found
+    assert "+1 −2 +0.5 +3" in found and "+4 +4 −7 −7" in found
 
 
 def test_a_long_chain_is_folded_until_it_fits(slide_faults, texts):

@@ -156,7 +156,7 @@ class _Reader:
         if len(region) == 1 and kind == "op":
             self._add_arithmetic(part, node, terms)
 
-        if name := groups.names.get(node):
+        if name := groups.names.get(node) or self._letter(kind, label):
             if self.cells.course and (part.is_gate or node in self.turned):
                 name = notation.COURSE_GATES.get(name, name)
             part.name, part.symbol = (
@@ -170,6 +170,13 @@ class _Reader:
             self.phrases[node] = Phrase(f"1 − {part.symbol}", SUM)
         elif node in set(self.turned.values()):
             self.phrases[node] = Phrase(part.wires[0].source.symbol)
+
+    def _letter(self, kind: str, label: str) -> str | None:
+        """A, B and so on for nameless gates, which their formulas might not tell apart."""
+        if kind != "layer" or label == "linear":
+            return None
+        taken = {*self.groups.names.values(), *(part.name for part in self.parts.values())}
+        return next((letter for letter in "ABCDEFGHIJK" if letter not in taken), None)
 
     def _describe(self, region: list[Tensor], terms: list[Phrase]) -> tuple[str, str]:
         """A part's kind, and its label: a sign, with any constant or weight, as in "1 −"."""

@@ -30,10 +30,11 @@
  * @property {string} remark
  * @property {string} heading
  * @property {Runs} figure
+ * @property {string} about The selector of the spot that it is about, if there is one.
  */
 
 /** @typedef {{heading: string, figure: Runs, moments: Cue[], spots: Spot[]}} MarkedShow */
-/** @typedef {{moments: Slide[], top: number}} SlideShow Above `top` go the title and caption. */
+/** @typedef {{moments: Slide[], top: number, spots: Spot[]}} SlideShow Its title is above `top`. */
 
 /**
  * @typedef {object} Sight What there is to see at one moment.

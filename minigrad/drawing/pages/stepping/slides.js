@@ -1,7 +1,7 @@
 // A show with a slide for each moment.
 
 /** @import { Viewport } from "../shared/viewport.js" */
-/** @import { Runs, Sight, SlideShow } from "./show.js" */
+/** @import { Runs, Sight, SlideShow, Spot } from "./show.js" */
 
 import { figureFrom } from "../shared/data.js";
 import { quoted, rings } from "./labels.js";
@@ -11,6 +11,7 @@ const HEADROOM = 10; // pixels that are kept above the top of a slide's marks
 
 export class Slides {
   spots = new Spots();
+  #given;
   #pool;
   #top;
   #viewport;
@@ -22,6 +23,7 @@ export class Slides {
    */
   constructor(show, pool, viewport) {
     this.moments = show.moments;
+    this.#given = show.spots;
     this.#pool = pool;
     this.#top = show.top - HEADROOM;
     this.#viewport = viewport;
@@ -32,12 +34,12 @@ export class Slides {
    * @returns {Sight}
    */
   go(now) {
-    const { heading, line, figure } = this.moments[now];
+    const { heading, line, figure, about: selector } = this.moments[now];
     const svg = figureFrom(this.#pool, figure);
     const { width, height } = svg.viewBox.baseVal;
     svg.setAttribute("viewBox", `0 ${this.#top} ${width} ${height - this.#top}`);
     this.#viewport.show(svg);
-    this.spots = spotsOf(svg);
+    this.spots = spotsOf(svg, this.#given);
 
     // What is happening is whatever the slide before did not have.
     const before = new Set(piecesOf(this.moments[Math.max(now - 1, 0)].figure));
@@ -47,7 +49,8 @@ export class Slides {
     const lit = [...new Set([...written, ...fresh])];
     const named = [...rings(fresh), ...quoted(svg, line, lit[0])];
     const spots = [...fresh, ...named.flat()].flatMap((mark) => this.spots.of(mark));
-    return { heading, lit, named, spots: [...new Set(spots)] };
+    const about = this.#given.find((spot) => spot.selector === selector);
+    return { heading, lit, named, spots: about ? [about] : [...new Set(spots)], about };
   }
 }
 
@@ -57,10 +60,11 @@ function piecesOf(runs) {
 }
 
 /**
- * Marks that have the same hover text make one spot.
+ * The `given` spots that are on this slide. Failing those, marks with one hover text make one.
  * @param {SVGSVGElement} svg
+ * @param {Spot[]} given
  */
-function spotsOf(svg) {
+function spotsOf(svg, given) {
   /** @type {Map<string, Element[]>} */
   const groups = new Map();
   for (const title of svg.querySelectorAll("title")) {
@@ -69,7 +73,14 @@ function spotsOf(svg) {
     title.remove();
   }
   const spots = new Spots();
-  for (const [text, marks] of groups)
+  const targets = new Map(
+    [...svg.querySelectorAll(".target")].map((x) => [`.${[...x.classList].slice(1).join(".")}`, x]),
+  );
+  for (const spot of given) {
+    const target = targets.get(spot.selector);
+    if (target) spots.add(spot, [target]);
+  }
+  for (const [text, marks] of targets.size ? [] : groups)
     spots.add({ selector: "", text, tables: [], label: "" }, marks);
   return spots;
 }

@@ -16,6 +16,8 @@ import { Slides } from "./slides.js";
 import { opens } from "./spots.js";
 import { hideTip, openValues, showTip, showValues, valuesAreOpen } from "./values.js";
 
+const LONGEST_LABEL = 12; // letters for which the Open button has room on a phone
+
 /** @type {{show: MarkedShow | SlideShow, pool: string[]}} */
 const data = read("data");
 /** @type {Promise<{insides: (MarkedShow | SlideShow)[], pool: string[]}>} */
@@ -23,11 +25,11 @@ const packed = unpack("packed");
 const { player, viewport } = startControls(go, 1);
 
 const main =
-  "spots" in data.show
+  "figure" in data.show
     ? new Marked(data.show, /** @type {SVGSVGElement} */ (stage.querySelector("svg")), viewport)
     : new Slides(data.show, data.pool, viewport);
 /** The spots that open, in the order of their shows. */
-const doors = [...main.spots.marks.keys()].filter(opens);
+const doors = data.show.spots.filter(opens);
 
 let show = main;
 /** @type {Place} `at` is the main show's moment. While door `open` is open, `in` is its own. */
@@ -54,7 +56,7 @@ async function enter(next) {
     const { insides, pool } = await packed;
     const inside = insides[next.open];
     show =
-      "spots" in inside
+      "figure" in inside
         ? new Marked(inside, figureFrom(pool, inside.figure), viewport)
         : new Slides(inside, pool, viewport);
     place = { at, open: next.open, in: clamp(next.in ?? 0, 0, show.moments.length - 1) };
@@ -115,7 +117,7 @@ function draw() {
 /** The parts of the page that depend on the chosen spot, and then the view. */
 function drawChoice() {
   const label = door()?.label;
-  setText(byId("open"), label ? `Open ${label}` : "Open");
+  setText(byId("open"), label && label.length <= LONGEST_LABEL ? `Open ${label}` : "Open");
   Object.assign(byId("open"), { hidden: show !== main || !doors.length, disabled: !label });
   Object.assign(byId("earlier"), { disabled: !doors[place.open - 1] });
   Object.assign(byId("later"), { disabled: !doors[place.open + 1] });

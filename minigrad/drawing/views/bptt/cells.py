@@ -10,7 +10,8 @@ import numpy as np
 from minigrad.drawing.analysis.flow import Flow, Shares
 from minigrad.drawing.analysis.summaries import norm
 from minigrad.drawing.analysis.text import number, percent
-from minigrad.drawing.render.canvas import Canvas, text_width
+from minigrad.drawing.render.canvas import Canvas
+from minigrad.drawing.render.lettering import text_width
 from minigrad.drawing.render.style import (
     BLUE,
     FAINT,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from minigrad.drawing.analysis.text import number
-from minigrad.drawing.render.canvas import Canvas, text_width
+from minigrad.drawing.render.canvas import Canvas
+from minigrad.drawing.render.lettering import text_width
 from minigrad.drawing.render.style import BLUE, FAINT, GREY, INK, LILAC, PURPLE, WHITE, blend
 
 from .strip import BARS, WASH

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,28 +30,34 @@ HEAD = ':not([class*="row"])'  # marks of the time view that belong to no recurr
 ONWARD, BACK = ":not(.backward, .share)", ":is(.backward, .share)"
 
 
-def stepper_of(graph: graphviz.Digraph, network: Network, title: str = TITLE) -> Callable[[], str]:
-    """A function that writes the picture's stepper. It keeps the numbers, but not the Tensors."""
-    options, steps = network.options, [(flow, k) for flow in network.rows for k in range(len(flow))]
-    with np.errstate(all="ignore"):
-        cues, spots = _story(network)
-        cells = {
+class Tour:
+    """What the stepper says of a network, and its cells. It keeps the numbers, and no Tensor."""
+
+    def __init__(self, network: Network) -> None:
+        self.options = network.options
+        self.cues, self._spots = _story(network)
+        steps = [(flow, k) for flow in network.rows for k in range(len(flow))]
+        self._cells = {
             i: (cell, network.step_title(flow, k))
             for i, (flow, k) in enumerate(steps)
-            if _opens(flow, k) and (cell := network.cell(flow, k))
+            if opens(flow, k) and (cell := network.cell(flow, k))
         }
 
-    def page() -> str:
-        doors = list(spots)
-        for i, (cell, heading) in cells.items():
-            _, frames = cell_slide(cell, heading, options)
-            doors[i] = spots[i]._replace(inside=Slides(frames, heading))
-        return stepper_page(title or TITLE, Marked(graph, cues, doors, printable(title)))
+    def spots(self) -> list[Spot]:
+        """A spot for each step, which opens to its cell."""
+        spots = list(self._spots)
+        for i, (cell, heading) in self._cells.items():
+            _, frames = cell_slide(cell, heading, self.options)
+            spots[i] = spots[i]._replace(inside=Slides(frames, heading=heading))
+        return spots
 
-    return page
+    def page(self, graph: graphviz.Digraph, title: str) -> str:
+        return stepper_page(
+            title or TITLE, Marked(graph, self.cues, self.spots(), printable(title))
+        )
 
 
-def _opens(flow: Flow, k: int) -> bool:
+def opens(flow: Flow, k: int) -> bool:
     """Every step opens. In a very long sequence, one does for each mark, and the last."""
     return len(flow) <= MOST_STEPS or k % group_size(len(flow)) == 0 or k == len(flow) - 1
 
@@ -117,8 +123,7 @@ class _Layer:
         self.total = f".{network.rows[flow]}.total"
 
     def step(self, k: int) -> str:
-        """The selector of a step's marks."""
-        return f".{self.network.rows[self.flow]}.t{k}"
+        return self.network.selector(self.flow, k)
 
     def symbol(self, name: str, k: int) -> str:
         return printable(self.network.symbol(name, self.flow, k))

@@ -75,6 +75,10 @@ class Network:
         text = f"Each step back multiplies {' and '.join(changes)} on average."
         return f"{text} More comes in from above." if np.count_nonzero(flow.above) > 1 else text
 
+    def selector(self, flow: Flow, t: int) -> str:
+        """How a page finds a step's marks."""
+        return f".{self.rows[flow]}.t{t}"
+
     def step_title(self, flow: Flow, t: int) -> str:
         return TimeStep(flow.name, flow.times[t], flow.step_number(t), flow.kind).title()
 

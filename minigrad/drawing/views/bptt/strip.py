@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterator
 
@@ -11,7 +10,9 @@ import numpy as np
 from minigrad.drawing.analysis.flow import Flow
 from minigrad.drawing.analysis.summaries import norm
 from minigrad.drawing.analysis.text import number, percent
-from minigrad.drawing.render.canvas import Canvas, text_width
+from minigrad.drawing.render.canvas import Canvas
+from minigrad.drawing.render.lettering import text_width
+from minigrad.drawing.render.plane import round_up
 from minigrad.drawing.render.style import ALARM, BLUE, GREY, INK, PANEL, PURPLE, WHITE, blend
 from minigrad.engine import Array
 
@@ -21,13 +22,6 @@ WIDTH, MARGIN, TAIL = 1338, 222, 36  # a whole strip, its captions, and the spac
 MOST_MARKS = 64  # beyond this many steps, each mark stands for several
 BARS, WASH = "#9b72c9", "#fbe9d2"
 TICK = 90  # the least distance between numbers
-
-
-def round_up(x: float) -> int:
-    """The first of 1, 2, 5, 10, 20, 50 ... that is at least `x`."""
-    return next(
-        n for power in itertools.count() for m in (1, 2, 5) if (n := m * int(10**power)) >= x
-    )
 
 
 def group_size(steps: int) -> int:

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from minigrad.drawing.analysis.notation import COURSE_GATES
 from minigrad.drawing.analysis.summaries import norm
-from minigrad.drawing.pages.stepper import frames_page
-from minigrad.drawing.render.canvas import Canvas, text_width
+from minigrad.drawing.render.canvas import Canvas
+from minigrad.drawing.render.lettering import text_width
 from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.picture import Picture
 from minigrad.drawing.render.script import Script
 from minigrad.drawing.render.slide import Slide
 from minigrad.drawing.render.style import Scale
 
+from ..decks import deck
 from . import strip as bptt_strip
 from .cells import COMPACT, FULL, CellView, Size, stage_widths
 from .legend import draw_legend
-from .moments import stepper_of
+from .moments import Tour
 from .network import Labels, Losses, Network, named_losses
 from .slides import unrolled, worked
 from .slides.reach import ReachSlide
@@ -77,11 +79,12 @@ def draw_bptt(
         title = _title(networks) if title is None else title
         drawing, script = _slide(networks, detail, title)
         frames = script.frames(drawing)
+        tour = Tour(networks[0]) if len(networks) == 1 else None
         if slide:
-            return Picture(drawing, lambda: frames_page(title, frames), lambda: frames)
-        if len(networks) > 1:
+            return deck([drawing], lambda: frames, tour.spots if tour else list)
+        if tour is None:
             return Picture(_draw(networks, detail, title, WIDEST).graph, None, lambda: frames)
-        page = stepper_of(_draw(networks, detail, "", SCREEN).graph, networks[0], title)
+        page = partial(tour.page, _draw(networks, detail, "", SCREEN).graph, title)
         if detail == "auto" and worked.fits(networks[0]):
             return Picture(drawing, page, lambda: frames)
         return Picture(_draw(networks, detail, title, WIDEST).graph, page, lambda: frames)

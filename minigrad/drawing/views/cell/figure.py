@@ -215,14 +215,17 @@ class Figure:
                 slide.box(bar._replace(width=bar.width * part.value[0]), BLUE)
                 slide.text(body.right - 2, body.y, f"{part.value[0]:.2f}", 22, BLUE, "right", True)
             elif part.value.size == LISTED:
-                draw_array(slide, part.value, Rect.around(body.x, body.y, room, 30))
+                draw_array(
+                    slide, part.value, Rect.around(body.x, body.y, room, 30), plus=not part.is_gate
+                )
             else:
                 label.draw(slide, Rect.around(body.x, body.y, room, label.height))
         inputs = [wire.source.symbol for wire in part.wires if wire not in self.layout.paths]
         if inputs:
             x = place.x + 46
             slide.arrow([(x, place.bottom + 22), (x, place.bottom + 1)])
-            self.taken.append(slide.text(x, place.bottom + 36, ", ".join(inputs), 20, room=56))
+            y, room = place.bottom + 36, place.width - 30
+            self.taken.append(slide.text(x - 18, y, ", ".join(inputs), 20, align="left", room=room))
 
     def _port(self, part: Part, way: Part | Exit, caption: str, x: float) -> None:
         """A state at the slide's edge: its gradient above the wire, and its value below."""
@@ -250,7 +253,9 @@ class Figure:
 
     def _footer(self) -> None:
         """The inputs' values, which numbers are shown, and the key."""
-        slide, story, cell, x = self.slide, self.story, self.cell, float(LEFT)
+        slide, story, cell = self.slide, self.story, self.cell
+        inset = MARGIN + 20 if story.units == LISTED else 0  # the lowest state's numbers reach here
+        x = float(LEFT + inset)
         inputs = [part for part in cell.parts if part.kind == "input" and self.options.forward]
         for part in inputs[:1]:
             x = slide.text(x, BASE, f"{part.symbol} =", 22, align="left", room=120).right + 8
@@ -262,7 +267,7 @@ class Figure:
                 x = draw_array(slide, part.value, room).place.right + 24
         notes = [f"example {cell.example + 1} of {cell.examples}"] if cell.examples > 1 else []
         notes += [f"unit {story.unit + 1} of {story.units}"] if story.units > LISTED else []
-        left = draw_key(slide, RIGHT, BASE, self.options)
+        left = draw_key(slide, RIGHT - inset, BASE, self.options)
         if notes:
             slide.text(
                 x, BASE, f"Numbers: {', '.join(notes)}", 20, GREY, "left", room=left - x - 12

@@ -25,7 +25,7 @@ MOST_PARTS = 24
 
 
 class Layout(NamedTuple):
-    """A wire with no path comes from an input, and is drawn as a short arrow under its layer."""
+    """A wire with no path, such as an input's, is drawn as a short arrow under its layer."""
 
     places: dict[Part | Exit, Rect]
     paths: dict[Wire | Exit, list[Point]]  # from the middle of one place to that of another
@@ -37,8 +37,10 @@ def lay_out(cell: Cell) -> Layout | None:
     """The layout whose wires are simplest, or None if the cell does not fit on a slide."""
     if len(cell.parts) > MOST_PARTS:
         return None
-    found = [plan for row in (2, 1) if (plan := _Planner(cell, row).plan())]
-    return min(found, key=lambda plan: plan[0])[1] if found else None
+    for peepholes in (True, False):
+        if found := [plan for row in (2, 1) if (plan := _Planner(cell, row, peepholes).plan())]:
+            return min(found, key=lambda plan: plan[0])[1]
+    return None
 
 
 def heading(part: Part) -> str:
@@ -66,10 +68,13 @@ def _rail(cell: Cell, exit: Exit) -> list[Part]:
 
 
 class _Planner:
-    """Gives each part a column and a row. Ops on their way up to a rail start in `low_row`."""
+    """Gives each part a column and a row. Ops on their way up to a rail start in `low_row`.
 
-    def __init__(self, cell: Cell, low_row: int) -> None:
-        self.cell, self.low_row = cell, low_row
+    Without `peepholes`, a layer that reads a rail besides another state gets no wire from it.
+    """
+
+    def __init__(self, cell: Cell, low_row: int, peepholes: bool) -> None:
+        self.cell, self.low_row, self.peepholes = cell, low_row, peepholes
         self.rails = [rail for exit in cell.exits if (rail := _rail(cell, exit))][:2]
         self.rows = {part: row for row, rail in enumerate(self.rails) for part in rail}
         self.on_rail, self.after_rail = set(self.rows), set[Part]()
@@ -138,7 +143,7 @@ class _Planner:
         ends: dict[Wire | Exit, tuple[Rect, Rect, bool]] = {
             wire: (places[wire.source], places[wire.target], _from_below(wire))
             for wire in wires
-            if wire.source in places and not _is_stub(wire)
+            if wire.source in places and not self._is_stub(wire)
         }
         ends |= {exit: (places[exit.part], places[exit], False) for exit in cell.exits}
         rails = [float(y) for y in ys[: len(self.rails)]]
@@ -157,7 +162,7 @@ class _Planner:
         rows = {part.name: self.rows[part] for part, *_ in self.rails}
         spare = [BUS, 2] if self.rails else [BUS, 0, 2]
         for part in self.cell.parts:
-            routed = [wire.target for wire in self.cell.leaving(part) if not _is_stub(wire)]
+            routed = [wire.target for wire in self.cell.leaving(part) if not self._is_stub(wire)]
             if part.kind == "state":
                 if part.name not in rows and not spare:
                     return False
@@ -172,9 +177,11 @@ class _Planner:
             places[exit] = Rect(RIGHT, self.ys[row], 0, 0)
         return len(set(places.values())) == len(places)
 
-
-def _is_stub(wire: Wire) -> bool:
-    return wire.source.kind == "input" and wire.target.kind == "layer"
+    def _is_stub(self, wire: Wire) -> bool:
+        others = (x.source for x in wire.target.wires if x.source not in self.on_rail)
+        peeps = wire.source in self.on_rail and any(x.kind == "state" for x in others)
+        unwired = wire.source.kind == "input" or (peeps and not self.peepholes)
+        return unwired and wire.target.kind == "layer"
 
 
 def _from_below(wire: Wire) -> bool:

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.text import counted
 from minigrad.drawing.analysis.windowed import Pair
-from minigrad.drawing.render.grids import Grid, fit_array
+from minigrad.drawing.render.grids import Grid, draw_map, fit_array
 from minigrad.drawing.render.slide import BOTTOM, LEFT, RIGHT, Rect, Slide
 from minigrad.drawing.render.style import AMBER, BLUE, GREY, INK, ORANGE, PANEL, PURPLE
 from minigrad.engine import Array
 
 from . import rows
 from .forward import sole_winners
-from .rows import Item, Row, Subject, around, draw_map, draw_row, largest, outline, ring
+from .rows import Item, Row, Subject, around, draw_row, outline, ring
 from .sums import Sum, draw_sum
 
 MIDDLE, TALLEST = 276, 240  # of the row of grids
@@ -89,7 +90,7 @@ def _join(slide: Slide, subject: Subject, row: Row) -> None:
         if low > first.bottom - 8:  # the input is no taller than the kernel, so come up beside it
             way[-1:] = [(x + 30, low), (x + 30, first.y), (x, first.y)]
         slide.arrow(way, AMBER, 5, radius=12)
-        slide.text(kernel.x - 30, low + 22, "through the kernel", 20, ORANGE)
+        slide.text(max(kernel.x - 30, x + 104), low + 22, "through the kernel", 20, ORANGE)
 
 
 def _stopped(subject: Subject) -> list[str]:
@@ -154,7 +155,7 @@ def _factors(slide: Slide, subject: Subject, whole: Array, cells: list[Pair], me
     else:
         pale = draw_map(slide, whole, first, BLUE, 2 * largest(whole))  # so the frame stands out
         outline(slide, pale, cells, BLUE)
-    draw_map(slide, delta, second, AMBER, largest(delta))
+    draw_map(slide, delta, second, AMBER)
     slide.text(first.x, first.top - 20, "inputs it met", 22, BLUE, bold=True)
     slide.text(first.right + 18, first.y, "×", 28, GREY)
     slide.text(second.x, first.top - 20, f"∂L/∂{subject.name('output')}", 22, ORANGE, bold=True)

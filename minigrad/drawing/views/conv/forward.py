@@ -6,6 +6,7 @@ import itertools
 
 import numpy as np
 
+from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.text import counted, dimensions
 from minigrad.drawing.analysis.windowed import Map, Pair
 from minigrad.drawing.analysis.working import added, rounded, working
@@ -16,7 +17,7 @@ from minigrad.drawing.render.style import BLUE, GREY, INK, PANEL, PURPLE
 from minigrad.engine import Array
 
 from . import rows
-from .rows import Item, Row, Subject, around, draw_row, largest, outline, ring
+from .rows import Item, Row, Subject, around, draw_row, outline, ring
 from .sums import Sum, draw_result, draw_sum
 
 MIDDLE, TALLEST = 292, 270  # of the row of grids
@@ -160,7 +161,7 @@ def _draw_window(slide: Slide, pool: Subject, place: Pair, room: Rect) -> Grid:
     """A pool's window by itself, with its winner circled."""
     (values, real), layer = _in_window(pool, place), pool.layer
     top = largest(layer.input.value[..., pool.channel])
-    grid = draw_array(slide, values, room, largest=top, shown=real)
+    grid = draw_array(slide, values, room, top=top, shown=real, plus=False)
     winners = np.argwhere(layer.shares[place][..., pool.channel]).tolist()
     if layer.kind == "max" and len(winners) == 1:
         ring(slide, grid, (winners[0][0], winners[0][1]))

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.text import dimensions
 from minigrad.drawing.analysis.windowed import Map
 from minigrad.drawing.analysis.working import rounded
-from minigrad.drawing.render.grids import Grid
+from minigrad.drawing.render.grids import Grid, draw_map
 from minigrad.drawing.render.slide import BOTTOM, LEFT, RIGHT, Rect, Slide
 from minigrad.drawing.render.style import AMBER, BLUE, GREY, ORANGE
 
-from .rows import MOST_CHANNELS, Subject, draw_map, largest
+from .rows import MOST_CHANNELS, Subject
 
 MOST_MAPS = 6
 LABELS = 300  # where the rows' names begin

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.text import dimensions
 from minigrad.drawing.analysis.windowed import Map, Pair, Windowed
-from minigrad.drawing.analysis.working import rounded
-from minigrad.drawing.render.grids import ROW, Grid, draw_array
+from minigrad.drawing.render.grids import ROW, Grid, cell_width, draw_map
 from minigrad.drawing.render.lettering import text_width
-from minigrad.drawing.render.slide import LEFT, RIGHT, SMALLEST, Rect, Slide
+from minigrad.drawing.render.slide import LEFT, RIGHT, Rect, Slide
 from minigrad.drawing.render.style import AMBER, BLUE, GREY, INK, ORANGE, PURPLE
 from minigrad.engine import Array
 
-GAP, CHANNEL_GAP, HEADING = 64, 10, 22
-SPECK = 1.6  # the least size of a cell, in pixels
+GAP, CHANNEL_GAP, HEADING = 50, 10, 22
 MOST_CHANNELS = 3
 COURSE = {"input": "x", "kernel": "w", "output": "z", "activated": "a"}
 
@@ -60,7 +60,7 @@ class Subject:
         channels = read.get(role, [self.channel])[:MOST_CHANNELS]
         colour = PURPLE if role == "kernel" else AMBER if back else BLUE
         heading = f"∂L/∂{self.name(role).split()[-1]}" if back else self.name(role)
-        return Item(role, heading, array[..., channels], colour, shown)
+        return Item(role, heading, array[..., channels], colour, shown, back)
 
     def tail(self, back: bool) -> list[Item]:
         """The activation and the pooling that follow the layer."""
@@ -96,7 +96,8 @@ class Subject:
         return Slide(title if self.title is None else self.title, caption or self.settings())
 
 
-class Item(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Item:
     """An array of shape (rows, columns, channels). Cells that are not `shown` stay blank."""
 
     role: str
@@ -104,12 +105,15 @@ class Item(NamedTuple):
     array: Array
     colour: str
     shown: Array | None = None
+    is_gradient: bool = False
 
+    @functools.cached_property
     def cell_width(self) -> float:
         """The width that its longest number needs; infinite if it is far too large for numbers."""
         if self.array.size > 400:
             return math.inf
-        return 13 + max(text_width(rounded(x), SMALLEST) for x in self.array.flat)
+        channels = np.moveaxis(self.array, 2, 0)
+        return 1 + max(cell_width(channel, self.is_gradient) for channel in channels)
 
 
 Row = dict[str, list[Grid]]  # by role: the grid of each channel
@@ -118,7 +122,7 @@ Row = dict[str, list[Grid]]  # by role: the grid of each channel
 def widths(items: list[Item], height: float, as_heat: Iterable[Item] = ()) -> list[float] | None:
     """The width of each item's grids if the row has room for its numbers, and otherwise None."""
     roles = {item.role for item in as_heat}
-    needs = [0 if item.role in roles else item.cell_width() for item in items]
+    needs = [0 if item.role in roles else item.cell_width for item in items]
     if any(need and len(x.array) * ROW > height for x, need in zip(items, needs, strict=True)):
         return None
     for side in range(56, 12, -2):
@@ -145,12 +149,15 @@ def fitting(head: list[Item], tail: list[Item], height: float) -> list[Item]:
 
 
 def draw_row(slide: Slide, items: list[Item], middle: float, height: float) -> Row:
-    """The items from left to right. Until they fit, the largest become heat maps."""
-    by_size = sorted(items, key=lambda item: -item.array.size)
-    choices = (widths(items, height, by_size[:n]) for n in range(len(items) + 1))
+    """The items from left to right. As few numbers as can be give way to heat maps."""
+    subsets = (x for n in range(len(items) + 1) for x in itertools.combinations(items, n))
+    # The input's gradient goes first, since the working needs the other gradients.
+    worth = {x: 1 if x.is_gradient and x.role == "input" else x.array.size for x in items}
+    by_loss = sorted(subsets, key=lambda hidden: sum(worth[item] for item in hidden))
+    choices = (widths(items, height, hidden) for hidden in by_loss)
     sizes = next(filter(None, choices), [70.0] * len(items))
     slots = list(map(_slot, items, sizes))
-    gap = min((RIGHT - LEFT - sum(slots)) / max(len(items) - 1, 1), 2.5 * GAP)
+    gap = min((RIGHT - LEFT - sum(slots)) / max(len(items) - 1, 1), 160)
     left = (LEFT + RIGHT - sum(slots) - gap * (len(items) - 1)) / 2
     row: Row = {}
     for item, width, slot in zip(items, sizes, slots, strict=True):
@@ -160,41 +167,13 @@ def draw_row(slide: Slide, items: list[Item], middle: float, height: float) -> R
             x = left + slot / 2 + (c - (channels - 1) / 2) * (width + CHANNEL_GAP)
             room = Rect.around(x, middle, width, height)
             with slide.marking(item.role):
-                grid = draw_map(slide, item.array[..., c], room, item.colour, top, item.shown)
+                look = item.colour, top, item.shown, item.is_gradient
+                grid = draw_map(slide, item.array[..., c], room, *look)
             row[item.role].append(grid)
         ink = ORANGE if item.colour == AMBER else item.colour
         slide.text(left + slot / 2, grid.place.top - 24, item.heading, HEADING, ink, bold=True)
         left += slot + gap
     return row
-
-
-def largest(array: Array) -> float:
-    return float(np.abs(array[np.isfinite(array)]).max(initial=0))
-
-
-def draw_map(
-    slide: Slide, array: Array, room: Rect, colour: str, top: float, shown: Array | None = None
-) -> Grid:
-    """One channel of any size, in the middle of `room`. `top` gets the full colour."""
-    thin = thinned(array if shown is None else np.where(shown, array, 0), room)
-    shown = shown if thin.shape == array.shape else None
-    grid = draw_array(slide, thin, room, colour, largest=top, shown=shown)
-    return grid._replace(rows=array.shape[0], columns=array.shape[1])
-
-
-def thinned(array: Array, room: Rect) -> Array:
-    """The map itself or, if its cells would be specks, the largest of each block of them."""
-    rows, columns = array.shape
-    most = 64 if min(rows, columns) > 16 else 400  # along a side, which keeps files small
-    down, across = (min(side / SPECK, most) for side in (room.height, room.width))
-    every = math.ceil(rows / down), math.ceil(columns / across)
-    if min(rows, columns) > 16:  # an image keeps its proportions
-        every = max(every), max(every)
-    for axis, step in enumerate(every):
-        starts = np.arange(0, array.shape[axis], step)
-        low, high = (end.reduceat(array, starts, axis) for end in (np.minimum, np.maximum))
-        array = np.where(high >= -low, high, low)
-    return array
 
 
 def around(grids: list[Grid]) -> Rect:

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from minigrad import random
 from minigrad.drawing.analysis.convolution import Convolutions
+from minigrad.drawing.analysis.summaries import spread
 from minigrad.drawing.analysis.text import dimensions
 from minigrad.drawing.analysis.volumes import Volume, volumes
+from minigrad.drawing.analysis.walk import keeping_graph
 from minigrad.drawing.analysis.windowed import Pair, Windowed
 from minigrad.drawing.analysis.working import rounded
 from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.picture import Frame, Picture
 from minigrad.drawing.render.slide import Slide
-from minigrad.engine import Tensor
+from minigrad.engine import Operand, Tensor
+from minigrad.engine.undo import Undo
 
 from ..decks import captioned, deck
 from . import backward, forward
@@ -27,13 +31,15 @@ from .volumes import chosen, network
 
 VIEWS = ("auto", "window", "maps", "volumes")
 LARGEST_BY_HAND = 144  # cells in one channel of the input, beyond which "auto" shows maps
+UNSEEN = "For a first layer with no weight to train, call draw_conv(model, x=inputs)."
 T = TypeVar("T")
 
 
 def draw_conv(
-    loss: Tensor,
+    loss: Any,
     layer: object = None,
     *,
+    x: Operand = None,
     view: str = "auto",
     example: int = 0,
     filter: int = 0,
@@ -50,7 +56,10 @@ def draw_conv(
 
     Args:
         loss: A Tensor with its graph. For several elements, the gradients are those of their sum.
+            With `x`, it is a layer or a model instead.
         layer: A layer, its name, or its position among those with windows; by default the first.
+        x: A batch of inputs to run the layer or model on. The loss is the sum of its outputs. This
+            draws a pooling or a frozen layer too, which keeps no graph of plain data.
         view: "window" for one window and its sum, "maps" for the feature maps, or "volumes" for
             every layer. "auto" takes the window for a small input. For a real image it takes the
             volumes, or the maps if there is one layer to draw.
@@ -72,6 +81,8 @@ def draw_conv(
     options = Options(slide, show, notation)
     if view not in VIEWS:
         raise ValueError(f"view is one of {', '.join(map(repr, VIEWS))}, but got {view!r}.")
+    if x is not None or callable(loss):
+        loss = _output(loss, x)
     with np.errstate(all="ignore"):
         graph = Convolutions(loss, example)
         numbers = graph.layer(_name_of(layer, graph))
@@ -104,6 +115,13 @@ def draw_conv(
     return deck(stills, lambda: list(_frames(subject, options, view == "maps")))
 
 
+def _output(model: Any, x: Operand) -> Any:
+    if x is None or not hasattr(model, "trainable_weights"):
+        raise TypeError("Call draw_conv(loss), or draw_conv(layer_or_model, x=inputs).")
+    with keeping_graph(), Undo([random.stream().state]):
+        return model(Tensor(np.asarray(x), True, dtype=model.dtype), training=False)
+
+
 def _is_small(layer: Windowed) -> bool:
     return layer.input.value[..., 0].size <= LARGEST_BY_HAND
 
@@ -113,14 +131,15 @@ def _name_of(layer: object, graph: Convolutions) -> str:
     if not names:
         raise ValueError(
             "This graph has no convolution or pooling in 1-D or 2-D, other than transposed ones. "
-            "Use such a layer, or multiply mg.windows(x, size) by a kernel. A layer that has "
-            "groups, or no weight to train, needs the input mg.Tensor(x, requires_grad=True)."
+            f"Use such a layer, or multiply mg.windows(x, size) by a kernel. {UNSEEN}"
         )
     if isinstance(layer, (int, np.integer)) and -len(names) <= layer < len(names):
         return names[layer]
     name = names[0] if layer is None else getattr(layer, "name", layer)
     if name not in names:
-        raise ValueError(f"No convolution or pooling here is {name!r:.60}. Choose from {names}.")
+        raise ValueError(
+            f"No convolution or pooling here is {name!r:.60}. Choose from {names}. {UNSEEN}"
+        )
     return str(name)
 
 
@@ -216,9 +235,7 @@ def _channel(layer: Windowed, row: int, channel: int) -> str:
 
 def _sampled(moments: list[T], layer: Windowed) -> list[T]:
     """All the moments of a small layer; of a real image, a few that are evenly spread."""
-    most = 64 if _is_small(layer) else 12
-    picks = np.linspace(0, len(moments) - 1, min(len(moments), most))
-    return [moments[round(i)] for i in picks]
+    return [moments[i] for i in spread(len(moments), 64 if _is_small(layer) else 12)]
 
 
 def _network(found: list[Volume], options: Options, title: str | None) -> Picture:

@@ -7,16 +7,15 @@ from collections import defaultdict
 
 import numpy as np
 
+from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.text import dimensions
 from minigrad.drawing.analysis.volumes import Volume
-from minigrad.drawing.render.grids import Grid
+from minigrad.drawing.render.grids import Grid, draw_map, thinned
 from minigrad.drawing.render.lettering import text_width
 from minigrad.drawing.render.marks import Point, Shape
 from minigrad.drawing.render.slide import LEFT, RIGHT, Rect, Slide
 from minigrad.drawing.render.style import AMBER, BLUE, FAINT, GREY, ORANGE, PANEL, WHITE, shade
 from minigrad.engine import Array
-
-from .rows import draw_map, largest, thinned
 
 MOST_VOLUMES, MOST_SHEETS, MOST_TILES = 8, 10, 8
 MIDDLE, NAMES, TILES = 262, 150, 410  # the heights of the volumes, their names and their maps

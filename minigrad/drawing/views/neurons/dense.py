@@ -11,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.drawing.analysis.neurons import Group
-from minigrad.drawing.render.grids import Grid
+from minigrad.drawing.render.grids import Grid, draw_map
 from minigrad.drawing.render.lettering import Run
 from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.picture import Frame, Picture
 from minigrad.drawing.render.slide import BOTTOM, HEIGHT, LEFT, RIGHT, WIDTH, Rect, Slide
 from minigrad.drawing.render.style import AMBER, GREY, INK, ORANGE, PURPLE
 
-from ..conv.rows import draw_map, largest
 from ..decks import Handout, deck
 from . import rules
 from .diagram import ALL, MAIN, MOST_ROWS, Diagram, Note, Unit, Wire, kept, room_on, written
@@ -174,7 +173,7 @@ class DenseView:
             for j, (heading, array, colour) in enumerate(parts):
                 cell, ink = layout.cell(k, j).grown(-8), ORANGE if colour == AMBER else colour
                 place = cell._replace(top=cell.top + 34, height=cell.height - 34)
-                top = draw_map(slide, array, place, colour, largest(array)).place.top
+                top = draw_map(slide, array, place, colour).place.top
                 slide.text(cell.x, top - 20, heading, 22, ink, bold=True, room=cell.width)
         return slide
 

@@ -9,14 +9,15 @@ from functools import partial
 import numpy as np
 
 from minigrad.common.circuits import Lateral, Row
+from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.text import counted, dimensions, subscript
+from minigrad.drawing.render.grids import draw_map
 from minigrad.drawing.render.lettering import Run
 from minigrad.drawing.render.picture import Frame, Picture
 from minigrad.drawing.render.slide import Rect, Slide
 from minigrad.drawing.render.style import BLUE, PALE_BLUE, PURPLE, WHITE
 from minigrad.engine import Array
 
-from ..conv.rows import draw_map, largest
 from ..decks import deck
 from .diagram import Diagram, Note, Unit, Wire, room_on, weight_name, written
 from .rules import weighted_sum
@@ -74,7 +75,7 @@ def _slide(net: Lateral, title: str, caption: str, step: Row | None) -> Slide:
             place = draw_map(slide, folded, left, BLUE, largest(state), real).place
             slide.text(place.x, place.top - 22, "the state, row by row", 22, BLUE, bold=True)
     right = room._replace(left=left.right + 40, width=room.right - left.right - 40)
-    grid = draw_map(slide, net.weights, right, PURPLE, largest(net.weights))
+    grid = draw_map(slide, net.weights, right, PURPLE)
     heading = f"W: {dimensions(net.weights.shape)}"
     slide.text(grid.place.x, grid.place.top - 22, heading, 22, PURPLE, bold=True)
     if isinstance(changed, int):

@@ -8,8 +8,9 @@ import math
 import numpy as np
 
 from minigrad.drawing.analysis.readouts import SharedWeight
+from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.working import added, factor, signed, working
-from minigrad.drawing.render.grids import draw_array, fit_array
+from minigrad.drawing.render.grids import ROW, draw_array, fit_array
 from minigrad.drawing.render.lettering import text_width
 from minigrad.drawing.render.script import Script
 from minigrad.drawing.render.slide import LEFT, RIGHT, Rect, Slide
@@ -29,13 +30,18 @@ def band_of(network: Network, script: Script) -> Band | None:
     return Band(network, weight, script) if weight else None
 
 
+def _upright(values: Array) -> Array:
+    """A short row as a column, which has room for its numbers."""
+    return values.reshape(-1, 1) if values.size * ROW <= GRID else values
+
+
 class Band:
     """Call `tell_part` for each step on the way back, and then `draw`."""
 
     def __init__(self, network: Network, weight: SharedWeight, script: Script) -> None:
         self.network, self.flow, self.weight, self.script = network, network.last, weight, script
         self.name, self.total = f"∂L/∂{weight.name}", np.sum(weight.parts, axis=0)
-        self.largest = float(np.nan_to_num(np.abs([self.total, *weight.parts])).max(initial=0))
+        self.top = largest(np.array([self.total, *weight.parts]))
         self.when: dict[int, int] = {}
         self.sum = None
         if self.total.size == 1:
@@ -61,7 +67,7 @@ class Band:
         caption = f"Step {self.flow.step_number(t)} adds its part to {self.name}"
         if product := self._product(t):
             caption += ": {} = {} {}".format(*product)
-        self.when[t] = self.script.tell("backward", caption)
+        self.when[t] = self.script.tell("backward", caption, self.network.selector(self.flow, t))
 
     def draw(self, slide: Slide, top: float, columns: list[float]) -> None:
         """`columns` has the middle of each step."""
@@ -69,7 +75,7 @@ class Band:
         if self.sum:
             caption += f": {added(self.sum.operands)} {self.sum.equals} {self.sum.result}"
         done = self.script.tell("backward", caption)
-        grid = fit_array(self.total, Rect(0, 0, 244, GRID), cell=40)
+        grid = fit_array(_upright(self.total), Rect(0, 0, 244, GRID), cell=40)
         width = min(max(text_width(self.name, 20, True), grid.place.width, 134) + 16, 260)
         head, y = Rect(LEFT, top, width, HEIGHT), top + (92 if self.sum else 76)
         slide.box(head._replace(width=RIGHT - LEFT), PALE_LILAC, None, 14)
@@ -116,5 +122,6 @@ class Band:
             self._array(slide, self.weight.parts[t], inner)
 
     def _array(self, slide: Slide, values: Array, room: Rect) -> None:
+        values = _upright(values)
         slide.box(fit_array(values, room, cell=40).place, WHITE)
-        draw_array(slide, values, room, PURPLE, cell=40, largest=self.largest)
+        draw_array(slide, values, room, PURPLE, cell=40, top=self.top)

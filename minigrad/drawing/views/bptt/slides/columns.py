@@ -19,12 +19,14 @@ class Columns:
         self.slide = slide
         self.font, self.line = (30, 42) if roomy else (SMALLEST, 25)
 
-    def stack(self, x: float, top: float, lines: Sequence[Line], room: float, ink: str) -> None:
+    def stack(
+        self, x: float, top: float, lines: Sequence[Line], room: float, ink: str, font: float = 0
+    ) -> None:
         """Plain strings are written in bold, if that leaves them room."""
         bold = all(text_width(x, SMALLEST, True) <= room for x in lines if isinstance(x, str))
         for i, line in enumerate(lines):
             y = top + (i + 0.5) * self.line
-            self.slide.text(x, y, line, self.font, ink, bold=bold, room=room)
+            self.slide.text(x, y, line, font or self.font, ink, bold=bold, room=room)
 
     def equation(self, place: Rect, symbol: str, values: Array | None, moment: int = 0) -> None:
         """Such as "h₁ = +4", whose numbers appear at `moment`. With no values, just the symbol."""
@@ -45,6 +47,7 @@ class Columns:
     def table(self, place: Rect, columns: list[tuple[str, Array, str]], moment: int) -> None:
         """Some arrays side by side, each with its name and ink. The last, a loss, has no sign."""
         slide, width, top = self.slide, place.width / len(columns), place.top + 32
+        font = min(max(int(width / 3.7), SMALLEST), self.font)  # one size, with room for "−0.25"
         for i, (name, values, ink) in enumerate(columns):
             left = place.left + i * width
             slide.text(left + width / 2, place.top + 18, name, SMALLEST, GREY, room=width - 2)
@@ -56,7 +59,7 @@ class Columns:
                     draw_array(slide, values, room)
                 else:
                     texts = numbers(values, width - 4, with_sign=i < len(columns) - 1)
-                    self.stack(left + width / 2, top, texts, width - 2, ink)
+                    self.stack(left + width / 2, top, texts, width - 6, ink, font)
 
 
 def numbers(values: Array, room: float, with_sign: bool = True) -> list[str]:

@@ -9,19 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.drawing.analysis.flow import Flow
+from minigrad.drawing.analysis.summaries import spread
 from minigrad.drawing.analysis.text import counted, superscript
 from minigrad.drawing.analysis.working import rounded
 from minigrad.drawing.render.grids import draw_heat
-from minigrad.drawing.render.lettering import Run, text_width
+from minigrad.drawing.render.lettering import Run, text_width, wrapped
+from minigrad.drawing.render.plane import round_up
 from minigrad.drawing.render.script import Script
 from minigrad.drawing.render.slide import BOTTOM, LEFT, RIGHT, Rect, Slide
-from minigrad.drawing.render.style import ALARM, BLUE, FAINT, GREY, INK, ORANGE, PURPLE
+from minigrad.drawing.render.style import ALARM, BLUE, FAINT, GREY, PALETTE
 from minigrad.engine import Array
 
+from ..moments import opens
 from ..network import Network
-from ..strip import round_up
 
-COLOURS = (ORANGE, BLUE, PURPLE, "#00795c", INK, "#8a6d00")
 MOST_POINTS, MOST_UNITS, MOMENTS = 240, 32, 8
 AXIS, NAMES = 130, 250  # the room for the scale at the left, and for the names at the right
 
@@ -45,8 +46,7 @@ class ReachSlide:
             for i, stage in enumerate(network.stages)
             for flow in itertools.chain(*stage)
         ]
-        picks = np.unique(np.linspace(0, len(rows) - 1, min(len(rows), len(COLOURS))).round())
-        self.rows = [rows[int(i)] for i in picks]
+        self.rows = [rows[i] for i in spread(len(rows), len(PALETTE))]
         caption = "The state of each unit at each step. Grey is negative."
         if self.options.backward:
             caption = "The norm of the gradient at each step's state, on a log scale."
@@ -62,15 +62,27 @@ class ReachSlide:
         return self.area.left + (step + 0.5) * self.area.width / self.steps
 
     def draw(self) -> tuple[Slide, Script]:
-        chart = self.area
+        chart = maps = self.area
         if self.options.forward:
-            height = min(70 * len(self.rows), 190) if self.options.backward else chart.height
-            self._states(chart._replace(height=height))
+            height = min(80 * len(self.rows), 190) if self.options.backward else chart.height
+            self._states(maps := chart._replace(height=height))
             chart = chart._replace(top=chart.top + height + 14, height=chart.height - height - 14)
         if self.options.backward:
             self._chart(chart)
         self._axis()
+        if len(self.networks) == 1:
+            self._targets(self.area if len(self.rows) == 1 or not self.options.forward else maps)
         return self.slide, self.script
+
+    def _targets(self, room: Rect) -> None:
+        """In the stepper, a click on a step's column opens it."""
+        height = room.height / len(self.rows)
+        for i, (_, network, flow, offset) in enumerate(reversed(self.rows)):
+            steps = [t for t in range(len(flow)) if opens(flow, t)]
+            for t, then in itertools.pairwise([*steps, len(flow)]):
+                left, right = self.x(offset + t - 0.5), self.x(offset + then - 0.5)
+                place = Rect(left, room.top + i * height, right - left, height)
+                self.slide.target(place, network.selector(flow, t))
 
     def _states(self, room: Rect) -> None:
         height = room.height / len(self.rows)
@@ -95,16 +107,16 @@ class ReachSlide:
                 real = np.ones(len(flow), bool) if flow.mask is None else flow.mask[:, 0]
                 draw_heat(self.slide, np.where(real[::stride], shown, 0), place)
             self.slide.text(self.area.left - 12, place.y, symbol, 22, BLUE, "right", room=AXIS - 12)
-            lines = [name, *notes][: max(int(height / 25), 1)]
+            most = max(int(height / 25), 1)
+            lines = wrapped(name, 20, NAMES - 12, most)
+            lines = [*lines, *([Run(note, GREY)] for note in notes)][:most]
             for j, line in enumerate(lines):
                 y = place.y + 24 * (j - (len(lines) - 1) / 2)
-                self.slide.text(
-                    self.area.right + 12, y, line, 20, GREY if j else INK, "left", room=NAMES - 12
-                )
+                self.slide.text(self.area.right + 12, y, line, 20, align="left", room=NAMES - 12)
 
     def _chart(self, room: Rect) -> None:
         curves = [(row, state) for row in self.rows for state in row.flow.states]
-        if len(curves) > len(COLOURS):
+        if len(curves) > len(PALETTE):
             curves = [(row, next(iter(row.flow.states))) for row in self.rows]
         norms = [row.flow.norms(state) for row, state in curves]
         logs = [math.log10(x) for x in np.concatenate(norms) if 0 < x < math.inf] or [0.0]
@@ -128,7 +140,7 @@ class ReachSlide:
             self.slide.line([(room.left, at), (room.right, at)], FAINT, 1)
             self.slide.text(room.left - 12, at, label, 22, GREY, "right")
         moments = self._tell(curves[-1][0], norms[-1], curves[-1][1])
-        spacing = min(54, room.height / len(curves))
+        spacing = min(80, room.height / len(curves))
         order = sorted(range(len(curves)), key=lambda i: y(norms[i][len(norms[i]) // 2]))
         for i, (row, state) in enumerate(curves):
             stride = math.ceil(len(row.flow) / MOST_POINTS)
@@ -142,7 +154,7 @@ class ReachSlide:
             ]
             for k, (group, size) in enumerate(zip(groups, sizes, strict=True)):
                 position = len(row.flow) - 1 - group[0] if row.flow.backwards else group[0]
-                colour = COLOURS[i] if math.isfinite(size) else ALARM
+                colour = PALETTE[i] if math.isfinite(size) else ALARM
                 with self.slide.since(
                     moments[(row.offset + position) * len(moments) // self.steps]
                 ):
@@ -153,12 +165,9 @@ class ReachSlide:
                     if len(points) <= 40:
                         self.slide.circle(*points[k], 6, colour, None)
             at = room.y + spacing * (order.index(i) - (len(curves) - 1) / 2)
-            name = Run(f"∂L/∂{row.network.symbol(state, row.flow)}", COLOURS[i], True)
-            lines = (
-                [[name], [Run(row.name, COLOURS[i])]]
-                if spacing >= 50
-                else [[name, Run(f" {row.name}", COLOURS[i])]]
-            )
+            name = Run(f"∂L/∂{row.network.symbol(state, row.flow)}", PALETTE[i], True)
+            words = [name, Run(f" {row.name}" if len(self.rows) > 1 else "", PALETTE[i])]
+            lines = wrapped(words, 20, NAMES - 12, max(int(spacing / 25), 1))
             for j, line in enumerate(lines):
                 self.slide.text(
                     room.right + 12,
@@ -177,12 +186,14 @@ class ReachSlide:
         for k in reversed(range(count)):
             step = math.ceil(k * self.steps / count)
             caption = f"The gradient has come back {counted(self.steps - 1 - step, 'step')}"
+            about = ""
             if len(self.rows) == 1:
                 t = len(norms) - 1 - step if row.flow.backwards else step
+                about = row.network.selector(row.flow, t)
                 caption += (
                     f": ∂L/∂{row.network.symbol(state, row.flow, t)} has norm {rounded(norms[t])}"
                 )
-            moments.append(self.script.tell("backward", caption))
+            moments.append(self.script.tell("backward", caption, about))
         return moments[::-1]
 
     def _axis(self) -> None:

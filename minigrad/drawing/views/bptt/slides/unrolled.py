@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from minigrad.drawing.analysis.flow import Flow
-from minigrad.drawing.analysis.summaries import norm
+from minigrad.drawing.analysis.summaries import largest, norm
 from minigrad.drawing.analysis.working import rounded, signed
 from minigrad.drawing.render.gradients import Arrows
 from minigrad.drawing.render.grids import draw_array
@@ -57,13 +57,13 @@ class UnrolledSlide:
         self.arrows = Arrows(sizes, widest=12)
 
         steps, tiers = sum(network.lengths), network.stages[0]
-        self.gap = 100 if steps > 5 else 116
+        self.gap = 50 if not self.options.backward else 100 if steps > 5 else 116
         self.pitch = min((RIGHT - LEFT + self.gap) / steps, 380)
         self.left = (LEFT + RIGHT + self.gap - steps * self.pitch) / 2
         bottom = BOTTOM - FOOT - (band.HEIGHT + 6 if self.band else 0)
         rows = sum(map(len, tiers))
         free = bottom - self.slide.top - HEAD - RISE * len(tiers) - BETWEEN * (rows - len(tiers))
-        self.height = min(free / rows, 170 if self.signed else 330)
+        self.height = min(free / rows, 170 if self.signed or self.options.show != "both" else 330)
         self.top = self.slide.top + (free - rows * self.height) / 2
         self.places: dict[Flow, Rect] = {}  # of each layer's first cell
         for i, stage in enumerate(network.stages):
@@ -106,6 +106,9 @@ class UnrolledSlide:
         if self.band:
             columns = [self.place(network.last, t).x for t in range(len(network.last))]
             self.band.draw(self.slide, BOTTOM - band.HEIGHT, columns)
+        for flow in network.rows:
+            for t in range(len(flow)):
+                self.slide.target(self.place(flow, t), network.selector(flow, t))
         return self.slide, self.script
 
     def _frame(self, tier: Tier, t: int) -> Rect:
@@ -135,10 +138,9 @@ class UnrolledSlide:
 
     def _array(self, array: Array, everywhere: Array, room: Rect, colour: str) -> None:
         """One step's array, on the scale of all the steps. A vector lies along the longer side."""
-        largest = float(np.abs(everywhere[np.isfinite(everywhere)]).max(initial=0))
         if np.squeeze(array).ndim == 1 and room.height > room.width:
             array = array.reshape(-1, 1)
-        draw_array(self.slide, array, room.grown(-2), colour, cell=40, largest=largest)
+        draw_array(self.slide, array, room.grown(-2), colour, cell=40, top=largest(everywhere))
 
     def _forward(self, flow: Flow, t: int, tier: Tier) -> None:
         slide, place, name = self.slide, self.place(flow, t), next(iter(flow.states))
@@ -147,11 +149,13 @@ class UnrolledSlide:
         for half, fill in zip(self._halves(flow, t), (PALE_BLUE, PALE_ORANGE), strict=True):
             if self.options.forward if fill == PALE_BLUE else self.options.backward:
                 slide.box(half.grown(1), fill)
-        heading = "padding" if skipped else f"{flow.name}: {symbol}"
-        choices = heading, f"{flow.kind or flow.name}: {symbol}"
-        heading = next((x for x in choices if text_width(x, 20) <= place.width - 6), symbol)
+        way = "" if len({x.backwards for x in tier}) == 1 else "← " if flow.backwards else "→ "
+        choices = [f"{way}{label}: {symbol}" for label in (flow.name, flow.kind or flow.name)]
+        fitting = (x for x in choices if text_width(x, 20) <= place.width - 6)
+        heading = "padding" if skipped else next(fitting, way + symbol)
         slide.text(place.x, place.top + 16, heading, 20, room=place.width - 6)
-        moment = self.script.tell("forward", f"{flow.name}, step {flow.step_number(t)}: {symbol}")
+        caption = f"{flow.name}, step {flow.step_number(t)}: {symbol}"
+        moment = self.script.tell("forward", caption, self.network.selector(flow, t))
         if self.options.forward:
             with slide.since(moment), slide.marking(tip=f"{flow.name}: {symbol}"):
                 self._array(flow.values[name][t], flow.values[name], self._halves(flow, t)[0], BLUE)
@@ -213,7 +217,8 @@ class UnrolledSlide:
             for name, gradients in flow.states.items()
         )
         caption = f"{flow.name}, step {flow.step_number(t)}: {', and '.join(sizes)}"
-        with slide.since(self.script.tell("backward", caption)), slide.marking(tip=caption):
+        moment = self.script.tell("backward", caption, self.network.selector(flow, t))
+        with slide.since(moment), slide.marking(tip=caption):
             self._array(flow.states[main][t], flow.states[main], self._halves(flow, t)[1], AMBER)
             if flow is tier[-1] and any(x.read[t] for x in tier) and self._has_above(flow):
                 size, x = math.hypot(*(other.above[t] for other in tier)), place.left + 40

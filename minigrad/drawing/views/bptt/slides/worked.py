@@ -53,7 +53,7 @@ class WorkedSlide:
         count = len(self.steps)
         self.pitch = min((RIGHT - LEFT - START + 30) / count, 420)
         width, used = self.pitch - GAP, count * self.pitch - GAP + START + 64
-        first = (LEFT + RIGHT - 22 - used) / 2 + START + 64 + width / 2
+        first = (LEFT + RIGHT - 30 - used) / 2 + START + 64 + width / 2
         self.xs = [first + t * self.pitch for t in self.steps]
 
         sizes = [max(x.output.size, x.target.size) for x in self.readouts.values()]
@@ -68,7 +68,7 @@ class WorkedSlide:
         spare = bottom - self.slide.top - head - body - 66
         rise = min(spare, 130)
         top = self.slide.top + (spare - rise) / 2
-        self.head = Rect(0, top, min(self.pitch - 12, width + 80), head)
+        self.head = Rect(0, top, min(self.pitch - 12, width + 100), head)
         self.body = Rect(0, top + head + rise, width, body)
 
     def draw(self) -> tuple[Slide, Script]:
@@ -80,7 +80,12 @@ class WorkedSlide:
                 self._backward(t)
         if self.band:
             self.band.draw(self.slide, BOTTOM - band.HEIGHT, self.xs)
+        for t in self.steps:
+            self.slide.target(self._at(self.body, t), self.network.selector(self.flow, t))
         return self.slide, self.script
+
+    def _tell(self, phase: str, caption: str, t: int) -> int:
+        return self.script.tell(phase, caption, self.network.selector(self.flow, t))
 
     def _symbol(self, name: str, t: int) -> str:
         return self.network.symbol(name, self.flow, t)
@@ -106,14 +111,14 @@ class WorkedSlide:
         for name, place in self._value_places(box).items():
             zero = np.zeros(1) if name in self.flow.starts_at_zero else None
             values = old.get(self.network.symbol(name, self.flow), zero)
-            self.slide.box(place, style.PALE_BLUE, INK, 10)
+            self.slide.box(place.grown(-1.5), style.PALE_BLUE, INK, 10)
             self._equation(place, self._symbol(name, -1), values)
 
     def _forward(self, t: int) -> None:
         slide, flow, body = self.slide, self.flow, self._at(self.body, t)
         states = (f"{self._symbol(x, t)} = {in_a_line(flow.values[x][t])}" for x in self.names)
         caption = worked_state(self.cells[t]) or ", ".join(states)
-        moment = self.script.tell("forward", f"Step {flow.step_number(t)}: {caption}")
+        moment = self._tell("forward", f"Step {flow.step_number(t)}: {caption}", t)
         slide.box(body, style.PALE_BLUE, None, 14)
         if height := sum(self.blocks):
             slide.box(body._replace(height=height), style.PALE_ORANGE, None, 14)
@@ -168,7 +173,7 @@ class WorkedSlide:
                 ("target y" if head.width > 270 else "y", readout.target, INK),
             ]
         caption = ", ".join(f"{name} = {in_a_line(values)}" for name, values, _ in columns)
-        moment = self.script.tell("forward", f"Step {self.flow.step_number(t)}: {caption}")
+        moment = self._tell("forward", f"Step {self.flow.step_number(t)}: {caption}", t)
         self.columns.table(head, columns, moment)
 
     # Backward
@@ -189,18 +194,18 @@ class WorkedSlide:
             for origin in (x for x in (NEXT, ABOVE) if x in meeting.origins):
                 numbers = meeting.numbers(origin)
                 caption = f"{symbol} gets {bracketed(numbers)} from {origin}"
-                with self.slide.since(self.script.tell("backward", caption)):
+                with self.slide.since(self._tell("backward", caption, t)):
                     if origin == NEXT:
                         self._from_next(name, t, tops[name], numbers)
                     elif name == self.main:
                         self._from_above(t, numbers)
-            self._sum(meeting, f"∂L/∂{symbol}", body._replace(top=tops[name]))
+            self._sum(meeting, f"∂L/∂{symbol}", body._replace(top=tops[name]), t)
         if self.flow.cuts[t]:
             self.slide.text(body.right + GAP / 2, body.top + 40, "cut", 22, bold=True)
         if self.band:
             self.band.tell_part(t)
 
-    def _sum(self, meeting: Meeting, derivative: str, place: Rect) -> None:
+    def _sum(self, meeting: Meeting, derivative: str, place: Rect, t: int) -> None:
         slide, columns, room, top = self.slide, self.columns, place.width - 8, place.top + 30
         meets, heading = len(meeting.origins) > 1, derivative
         if WITHIN in meeting.origins and ABOVE not in meeting.origins:
@@ -214,7 +219,7 @@ class WorkedSlide:
         lines = [[Run(start, ORANGE), x] for start, x in zip(starts, results, strict=True)]
         caption = f"{derivative} = {bracketed([a.text + b.text for a, b in lines])}"
         caption = f"From {' and '.join(meeting.origins)}: {caption}" if meets else caption
-        with slide.since(self.script.tell("backward", caption)):
+        with slide.since(self._tell("backward", caption, t)):
             if all(width_of(line, 20) <= room for line in lines):
                 columns.stack(place.x, top + (4 if columns.font > 20 else 0), lines, room, ORANGE)
             elif columns.font > 20 and text_width(terms := starts[0][:-3], 20) <= room:
