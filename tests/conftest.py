@@ -27,8 +27,9 @@ def fresh_settings():
     mg.config.set_threads(None)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
+    """The one Chromium of all the tests. A second Playwright could not start beside it."""
     api = pytest.importorskip("playwright.sync_api")
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (path := next(filter(None, map(shutil.which, names)), None)):

@@ -24,11 +24,15 @@ FAULTS = """svg => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def slide_faults(browser):
+@pytest.fixture(scope="session")
+def blank_page(browser):
+    return browser.new_page(viewport={"width": 1400, "height": 800})
+
+
+@pytest.fixture
+def slide_faults(blank_page):
     """A function that lists what is wrong with a picture, a frame or a slide, in Chromium."""
-    page = browser.new_page(viewport={"width": 1400, "height": 800})
-    return lambda drawing: page.evaluate(FAULTS, drawing.svg())
+    return lambda drawing: blank_page.evaluate(FAULTS, drawing.svg())
 
 
 @pytest.fixture(name="texts")

@@ -153,3 +153,11 @@ def test_opposite_channels_of_a_filter_do_not_cancel(ax):
     plots.filters(np.stack([sobel, -sobel], -1)[..., None], ax=ax)
     np.testing.assert_array_equal([image.get_array() for image in ax.images], [sobel, -sobel])
     assert "−2" in [text.get_text() for text in ax.texts]
+
+
+def test_a_transposed_layers_filters_are_its_outputs():
+    layer = layers.Conv2DTranspose(4, 3, name="up")
+    layer(np.ones((1, 3, 3, 2)))
+    ax = mg.plots.filters(layer)
+    assert ax.get_title() == "up: 4 filters, 2 channels"
+    np.testing.assert_array_equal(ax.images[1].get_array(), layer.kernel.numpy()[:, :, 1, 0])

@@ -62,7 +62,9 @@ class Convolutions:
                 return None
             if op != "sum":
                 return Found("max" if op == "max" else "average", windows, node, node)
-            is_mean = after is not None and op_name(after) == "divide" and sources(after) == [node]
+            is_mean = (
+                after is not None and op_name(after) == "divide" and set(sources(after)) == {node}
+            )
             return Found("average", windows, node, after) if after is not None and is_mean else None
         if op == "multiply" and node.shape == windows.shape and after is not None:
             summed = sorted(after.params["axis"]) if op_name(after) == "sum" else []

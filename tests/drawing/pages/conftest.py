@@ -11,7 +11,7 @@ AUDIT = Path(__file__).with_name("audit.js").read_text("utf-8").split("\n", 1)[1
 SCREEN, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 844}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def tab(browser):
     return browser.new_page(has_touch=True)
 

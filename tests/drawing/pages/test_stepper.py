@@ -18,6 +18,15 @@ def box(page, heading):
     return next(rest for first, *rest in lines if first == heading)
 
 
+def at_each_moment(page, selector):
+    """The text of an element after each press of Next."""
+    script = """selector => Array.from({length: slider.max}, () => {
+      document.querySelector("#next").click();
+      return document.querySelector(selector).textContent;
+    })"""
+    return page.evaluate(script, selector)
+
+
 def neuron():
     w, x = mg.Variable(0.5, name="w"), mg.Tensor(2.0, name="x")
     return mg.draw(mg.tanh(w * x).named("h") * w)
@@ -103,10 +112,7 @@ def test_hover_pan_and_zoom(show):
 
 @pytest.mark.parametrize("fold", ["op", "equation", "step"])
 def test_a_shared_weight_gathers_its_gradient(show, fold):
-    page, totals = show(mg.draw(recurrence(3), fold)), []
-    while page.inner_text("#phase") != "done":
-        page.keyboard.press("ArrowRight")
-        totals.append(box(page, "w")[-1])
+    totals = at_each_moment(show(mg.draw(recurrence(3), fold)), ".box.weight text:last-of-type")
     assert list(dict.fromkeys(totals)) == ["∇ …", "∇ 4", "∇ 8", "∇ 12"]
 
 
@@ -136,6 +142,23 @@ def test_a_click_opens_a_step(show):
         np.testing.assert_allclose(tables(page)[f"∂L/∂{h}"], flow.states["h"][t], atol=1e-4)
         page.click("#later") if t == 2 else page.keyboard.press("Escape")
     assert page.locator("#stage .row0.total").count() == 1 and not page.is_visible("#close")
+
+
+@pytest.mark.parametrize(("units", "steps"), [(1, 3), (5, 4), (5, 9)])  # each kind of slide
+def test_a_slides_steps_open(show, units, steps):
+    page = show(
+        mg.draw_bptt(layers.GRU(units, name="gru")(np.ones((1, steps, 2))).sum(), slide=True)
+    )
+    page.locator("#stage .row0.t1").click()
+    expect(page.locator("#title")).to_have_text("Inside gru (GRU), step 2")
+    page.keyboard.press("Escape")
+    page.keyboard.press("End")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("ArrowLeft")
+    label = page.inner_text("#open").removeprefix("Open ")
+    page.keyboard.press("Enter")
+    expect(page.locator("#title")).to_have_text(f"Inside gru (GRU), {label}")
+    assert label == ("step 3" if steps == 9 else "step 1")  # where the gradient has come back to
 
 
 def test_names_stay_text(show):
@@ -250,16 +273,15 @@ def test_a_matrix_is_shown_whole(show):
     np.testing.assert_allclose(tables(page)["∂L/∂W"], x.T @ np.ones((1, 8)))
 
 
-def test_a_layer_opens_to_its_rules(show):
+@pytest.mark.parametrize("slide", [False, True])
+def test_a_layer_opens_to_its_rules(show, slide):
     hidden = [layers.Dense(4, "tanh", name=f"hidden{i}") for i in range(3)]
     model = mg.Sequential([mg.Input((2,)), *hidden, layers.Dense(1)])
-    page = show(mg.draw(model(np.ones((1, 2))).sum(), "layer"))
-    page.locator("#stage .box", has_text="hidden1").click()
+    page = show(mg.draw(model(np.ones((1, 2))).sum(), "layer", slide=slide))
+    page.locator("#slider").fill("2")
+    page.locator("#stage .opens").nth(-1 if slide else 1).click()  # a slide draws only two layers
     expect(page.locator("#title")).to_have_text("Inside hidden1 (Dense)")
-    lines = []
-    while page.inner_text("#phase") != "done":
-        page.keyboard.press("ArrowRight")
-        lines.append(page.inner_text("#line"))
+    lines = at_each_moment(page, "#line")
     assert any("g · (1 − y²)" in line for line in lines)
     assert any("g @ hidden1.kernelᵀ" in line for line in lines)
 

@@ -21,7 +21,7 @@ NAMES = ["<in> <out>", "dir\\", "a\\Nb", "R&amp;D", 'a\\"b', "Γ⟨t⟩", '"]']
 def test_an_array_is_numbers_then_a_heat_map_then_a_norm(shape, kind, texts):
     slide, array = Slide(""), np.arange(np.prod(shape)).reshape(shape) - 2
     assert draw_array(slide, array, Rect(40, 120, 300, 300)).kind == kind
-    numbers = [str(x).replace("-", "−") for x in array.flat[:12]]
+    numbers = [(f"{x:+}" if x else "0").replace("-", "−") for x in array.flat[:12]]
     assert texts(slide) == {"numbers": numbers, "heat": [], "norm": ["norm 4.2×10⁵"]}[kind]
 
 

@@ -1,5 +1,4 @@
 import itertools
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -260,18 +259,9 @@ def test_it_is_shaped_like_a_slide(svg):
     assert 1 / 5 <= width / height <= 5
 
 
-@pytest.fixture(scope="module")
-def browser_page():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("needs Chromium")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium).new_page()
-
-
-def test_no_text_overlaps_or_is_cut_off_in_a_browser(svg, browser_page):
-    browser_page.set_content(svg)
-    sheet, *boxes = browser_page.eval_on_selector_all(
+def test_no_text_overlaps_or_is_cut_off_in_a_browser(svg, blank_page):
+    blank_page.evaluate("svg => { document.body.innerHTML = svg }", svg)
+    sheet, *boxes = blank_page.eval_on_selector_all(
         "svg, text, .backward polygon",
         """marks => marks.map(mark => ({
             ...mark.getBoundingClientRect().toJSON(),

@@ -163,3 +163,16 @@ def test_show_leaves_out_one_pass(texts):
 def test_a_bad_choice_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         mg.draw_step(loss_of("GRU", 2), **options)
+
+
+def test_nameless_gates_get_letters_and_peepholes_leave_it_a_diagram(texts, slide_faults):
+    u, p = mg.Variable(np.full((2, 6), 0.3)), mg.Variable([0.5, 0.2])
+    h = c = mg.Variable(np.ones((1, 2)))
+    for t in range(3):
+        with mg.scope("peephole", t=t):
+            a, b, g = mg.split(h @ u, 3, -1)
+            c = (mg.sigmoid(a + p * c) * c + mg.sigmoid(b + p * c) * mg.tanh(g)).named("c")
+            h = mg.tanh(c).named("h")
+    picture = mg.draw_step(h.sum(), 1)
+    assert texts(picture)[1].startswith("c₂ = A₂ · c₁ + B₂ · C₂")
+    assert texts(picture).count("σ layer") == 2 and slide_faults(picture) == []

@@ -182,3 +182,24 @@ def test_bad_options(loss, options, says):
 def test_a_graph_without_windows():
     with pytest.raises(ValueError, match="no convolution"):
         mg.draw_conv(layers.Dense(1)(np.ones((1, 2))))
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: layers.Conv2D(4, 2, groups=2), lambda: layers.DepthwiseConv2D(2)]
+)
+def test_windows_of_plain_data_are_found_after_a_reshape(make):
+    x, loss_of = whole_numbers(make(), (1, 3, 3, 2))
+    plain, tracked = (mg.draw_conv(loss_of(y)) for y in (x, mg.Tensor(x, requires_grad=True)))
+    assert plain.svg() == tracked.svg()
+
+
+def test_a_layer_without_weights_is_drawn_at_its_input():
+    picture = mg.draw_conv(layers.MaxPooling2D(), x=np.arange(16).reshape(1, 4, 4, 1), slide=True)
+    assert numbers(picture, "output") == [5, 7, 13, 15]
+    with pytest.raises(TypeError, match="x=inputs"):
+        mg.draw_conv(layers.MaxPooling2D())
+
+
+def test_the_op_graph_writes_a_convolution_as_a_product(loss):
+    text = mg.explain(loss)
+    assert "windows(x) @ kernel" in text and "windows(x)ᵀ @ g" in text and "einsum" not in text

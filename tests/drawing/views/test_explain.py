@@ -135,3 +135,17 @@ def test_errors_say_what_to_do():
     with pytest.raises(TypeError, match="compute_loss"):
         mg.explain(0.5)
     assert "[2, 6]" in mg.explain(mg.Variable([1.0, 2.0]) * 2, seed=[1, 3])
+
+
+def test_slides_show_and_notation(texts, slide_faults, tmp_path):
+    w = mg.Variable(0.5, name="w")
+    explanation = mg.explain(w * w * 3, slide=True, show="backward")
+    lines = texts(explanation.picture())
+    assert "Paths meet: ∂L/∂w = 1.5 + 1.5 = 3" in lines and "Forward" not in explanation
+    assert len(explanation.save_frames(tmp_path / "line-{}.svg")) == 4
+
+    loss = mg.layers.LSTM(1)(np.ones((1, 2, 1))).sum()
+    explanation = mg.explain(loss, slide=True, show="forward", notation="course")
+    assert "∂" not in explanation and "forget" not in explanation and "Γf⟨2⟩" in explanation
+    picture = explanation.picture()
+    assert slide_faults(picture) == slide_faults(picture.frames()[-1]) == []

@@ -123,3 +123,12 @@ def test_a_subclass_that_cannot_run_on_zeros_has_its_layers_listed():
     model = Scaled()
     model(np.ones((5, 2)), 2)
     assert "did not show its wiring" in mg.draw(model).graph.source
+
+
+def test_plot_model_keeps_its_options_and_long_names_on_a_slide(texts, slide_faults):
+    name = "token_and_position_embedding_of_the_encoder"
+    model = mg.Sequential([mg.Input((None, 3)), layers.GRU(2, name=name)])
+    picture = mg.utils.plot_model(model, None, False, True, slide=True, notation="course")
+    found = "".join(texts(picture))
+    assert name in found and "↻ a" in found and "float32" in found and "None" not in found
+    assert slide_faults(picture) == []

@@ -10,7 +10,7 @@ import minigrad as mg
 from minigrad import layers
 from minigrad.drawing.analysis.summaries import RunningSum
 from minigrad.drawing.analysis.text import number
-from minigrad.drawing.analysis.working import rounded
+from minigrad.drawing.analysis.working import signed
 from minigrad.engine.sparse import Piece
 
 NAMES = ["<in> <out>", "dir\\", "a\\Nb", "R&amp;D", "w:0", "a<b", "Γ⟨t⟩", '{0} "q" $x']
@@ -80,11 +80,11 @@ def test_folding_by_choice_keeps_the_weights_parts():
     ]
 
 
-@pytest.mark.parametrize("fold", ["auto", "step", "layer"])
-def test_large_graphs_fold_by_themselves(fold):
-    wide = mg.stack([mg.Variable(1.0) for _ in range(2000)]).sum()
-    for loss in (chain(3000), recurrence(1000), wide):
-        assert 2 <= len(marks(mg.draw(loss, fold), "box")) <= 14
+def test_large_graphs_fold_by_themselves():
+    wide = mg.stack([mg.Variable(1.0) for _ in range(1000)]).sum()
+    for loss in (chain(1000), recurrence(500), wide):  # each is beyond the limit of 500 boxes
+        for fold in ("auto", "step", "layer"):
+            assert 2 <= len(marks(mg.draw(loss, fold), "box")) <= 14
 
 
 def test_twenty_thousand_ops():
@@ -93,12 +93,12 @@ def test_twenty_thousand_ops():
 
 def test_a_level_that_cannot_be_drawn_is_refused():
     with pytest.raises(ValueError, match="too large"):
-        mg.draw(chain(3000), fold="op")
+        mg.draw(chain(1000), fold="op")
     with pytest.raises(ValueError, match="fold is"):
         mg.draw(chain(1), fold="cell")
 
 
-@pytest.mark.parametrize("length", [6, 60, 3000])
+@pytest.mark.parametrize("length", [6, 60, 1000])
 def test_the_first_nan_is_marked_however_far_it_is_folded(length):
     (lines,) = boxes(mg.draw(chain(length, broken_at=3)), "fault").values()
     assert "first NaN" in lines and any("log(" in line for line in lines)
@@ -182,7 +182,7 @@ def test_inside_an_lstm_step():
     assert set(boxes(picture, "gate")) == {"input₂", "forget₂", "candidate₂", "output₂"}
     assert inside["c₂"][0] == "forget₂ · c₁ + input₂ · candidate₂"
     assert inside["forget₂"][1] == f"(2×5) mean {number(flow.gates['forget'][1].mean())}"
-    assert inside["h₂"][-11:] == ["∇", *map(rounded, flow.states["h"][1].flat)]
+    assert inside["h₂"][-11:] == ["∇", *map(signed, flow.states["h"][1].flat)]
     part = np.linalg.norm(flow.weights["recurrent_kernel"][1])
     assert f"◀ {number(part)}" in boxes(picture, "arrow")
     assert len(boxes(mg.draw_step(loss, 1, fold="op"))) > len(inside)

@@ -110,7 +110,7 @@ def test_an_lstms_caption_follows_both_curves(texts):
 def test_models_are_compared_on_one_slide(slide_faults, texts):
     losses = {kind.__name__: loss_of(kind(4), steps=20) for kind in (layers.GRU, layers.LSTM)}
     picture = mg.draw_bptt(losses, slide=True, labels="the quick brown fox.")
-    assert {"GRU", "LSTM", "∂L/∂c", "q"} <= set(texts(picture)) and slide_faults(picture) == []
+    assert {"GRU", "LSTM", "∂L/∂c LSTM", "q"} <= set(texts(picture)) and slide_faults(picture) == []
 
 
 @pytest.mark.parametrize("slide", [False, True])

@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 
@@ -16,19 +14,13 @@ FILL = """texts => {
 
 
 @pytest.fixture(scope="module")
-def page():
+def page(browser):
     """A tab whose pages must raise no error and fetch nothing."""
-    api = pytest.importorskip("playwright.sync_api")
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (path := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("Chromium is not on PATH.")
-    with api.sync_playwright() as playwright:
-        flags = ["--no-first-run", "--disable-gpu", "--disable-background-networking"]
-        tab = playwright.chromium.launch(executable_path=path, args=flags).new_page(offline=True)
-        errors, requests = [], set()
-        tab.on("pageerror", lambda error: errors.append(error))
-        tab.on("request", lambda request: requests.add(request.url.split(":")[0]))
-        yield tab
+    tab, errors, requests = browser.new_page(offline=True), [], set()
+    tab.on("pageerror", lambda error: errors.append(error))
+    tab.on("request", lambda request: requests.add(request.url.split(":")[0]))
+    yield tab
+    tab.close()
     assert not errors and requests <= {"file", "data"}
 
 
