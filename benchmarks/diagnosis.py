@@ -1,6 +1,7 @@
 """How often `diagnose` finds a planted fault, and how often it raises a false alarm.
 
     python benchmarks/diagnosis.py DATA_FOLDER [--models tuning] [--seeds 0 1] [--only FAULT ...]
+    python benchmarks/diagnosis.py DATA_FOLDER --time
 
 The folder is that of real_data.py. The limits in minigrad/teaching/diagnosis/ were chosen on the
 "tuning" models, and the rates are reported on the others. Each model is examined healthy, both new
@@ -262,16 +263,26 @@ def examine(plan: Plan, folder: Path, seed: int, trained: bool) -> tuple[Any, fl
     return mg.diagnose(model, x, y), time.perf_counter() - start
 
 
+def time_it(folder: Path) -> None:
+    """The seconds of a diagnosis of each new model: healthy, and with the fault that costs most."""
+    for name, plan in MODELS["held_out"].items():
+        cases = plan, faults(plan, 0)["rate_too_high"]
+        healthy, faulty = (examine(case, folder, 0, trained=False)[1] for case in cases)
+        print(f"{name:<14} healthy {healthy:.2f} s, rate too high {faulty:.2f} s", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Plant faults, and count what diagnose finds.")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--models", choices=MODELS, default="held_out")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4, 5])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[6, 7, 8])
     parser.add_argument("--only", nargs="*", help="the faults to plant, or healthy; by default all")
+    parser.add_argument("--time", action="store_true", help="only time it, on each model")
     arguments = parser.parse_args()
+    if arguments.time:
+        return time_it(arguments.folder)
     runs: Counter[str] = Counter()
     right: Counter[str] = Counter()
-    seconds: dict[str, list[float]] = {"healthy": [], "faulty": []}
     for place, (name, plan) in enumerate(MODELS[arguments.models].items()):
         for seed in arguments.seeds:
             cases = [("healthy", plan, False), ("healthy", plan, True)]
@@ -280,12 +291,11 @@ def main() -> None:
             for kind, case, trained in cases:
                 if arguments.only and kind not in arguments.only:
                     continue
-                report, took = examine(case, arguments.folder, seed, trained)
+                report, _ = examine(case, arguments.folder, seed, trained)
                 kinds = sorted({finding.kind for finding in report.findings})
                 is_right = not kinds if kind == "healthy" else kind in kinds
                 runs[kind] += 1
                 right[kind] += is_right
-                seconds["healthy" if kind == "healthy" else "faulty"].append(took)
                 if not is_right:
                     state = "trained" if trained else "new"
                     print(
@@ -298,9 +308,6 @@ def main() -> None:
     healthy, quiet = runs.pop("healthy", 0), right.pop("healthy", 0)
     print(f"Faults found: {right.total()} of {runs.total()}")
     print(f"Healthy runs with no alarm: {quiet} of {healthy}")
-    for state, times in seconds.items():
-        if times:
-            print(f"Seconds when {state}: median {np.median(times):.2f}, most {max(times):.2f}")
 
 
 if __name__ == "__main__":

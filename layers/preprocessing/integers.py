@@ -19,34 +19,35 @@ from ..base.tensors import as_tensor
 from .encoding import require, whole_numbers
 from .lookup import Lookup
 
-MISSING = -1
+SCRAMBLE = -0x61C8864680B583EB  # 2⁶⁴ / the golden ratio. It is odd, so no two products are equal.
 
 
 class Finder:
-    """Finds numbers in a list: by a table if they lie close together, else by binary search."""
+    """A hash table, written with ops.
 
-    def __init__(self, tokens: list[int]) -> None:
-        self.low, self.high = min(tokens, default=0), max(tokens, default=0)
-        keys = np.array(tokens, np.int64)
-        self.sorted: Tensor | None = None
-        if self.high - self.low <= 2**10 + 32 * len(tokens):
-            places = np.full(self.high - self.low + 1, MISSING)
-            places[keys - self.low] = np.arange(len(keys))
-        else:  # the last key is repeated, so that the length can be halved down to 1
-            places = np.argsort(keys)
-            places = np.pad(places, (0, 2 ** len(keys).bit_length() - len(keys)), "edge")
-            self.sorted = Tensor(keys[places])
-        self.places = Tensor(places)
+    Multiplying spreads the numbers evenly over all 64-bit values. Once those keys are sorted, a
+    key's first bits say where to start looking, and a binary search of a step or two does the rest.
+    """
 
-    def __call__(self, x: Tensor) -> Tensor:
-        """The place of each number in the list, or MISSING."""
-        if self.sorted is None:
-            near = ops.minimum(ops.maximum(x, self.low), self.high)
-            return ops.where(near == x, self.places[near - self.low], MISSING)
-        at, step = ops.zeros_like(x), len(self.sorted)
+    def __init__(self, ids: dict[int, int]) -> None:
+        keys = np.fromiter(ids, np.int64) * SCRAMBLE
+        order, self.bits = np.argsort(keys), min(len(keys).bit_length() + 2, 24)
+        sizes = np.bincount(self._slot(keys), minlength=2**self.bits)
+        self.reach = 2 ** int(sizes.max() - 1).bit_length()
+        order = np.pad(order, (0, self.reach), "edge")  # so that no search runs over the end
+        self.starts = Tensor(np.cumsum(sizes) - sizes)
+        self.keys, self.ids = Tensor(keys[order]), Tensor(np.array([*ids.values()])[order])
+
+    def _slot(self, keys: Any) -> Any:
+        return ops.right_shift(keys, 64 - self.bits) + 2 ** (self.bits - 1)
+
+    def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Whether each number is known; and if it is, its id."""
+        key = x * SCRAMBLE
+        at, step = self.starts[self._slot(key)], self.reach
         while step := step // 2:
-            at = at + step * (self.sorted[at + step] <= x)
-        return ops.where(self.sorted[at] == x, self.places[at], MISSING)
+            at = at + step * (self.keys[at + step] <= key)
+        return self.keys[at] == key, self.ids[at]
 
 
 class IntegerLookup(Lookup):
@@ -122,8 +123,9 @@ class IntegerLookup(Lookup):
 
     def _learn(self, tokens: list[Any], idf: Array | None) -> None:
         self._table = Tensor([*self._special_tokens(), *tokens]) if self.invert else None
-        self._find = Finder(tokens)
         super()._learn(tokens, idf)
+        mask = {} if self.mask_token is None else {self.mask_token: self._mask_id}
+        self._find = Finder(self._known().ids | mask or {self.oov_token or 0: self._first_unknown})
 
     def convert_input(self, x: Any) -> Any:
         checks.one_input(self, x)
@@ -137,13 +139,8 @@ class IntegerLookup(Lookup):
         if self._table is not None:
             is_id = (x >= 0) & (x < size)
             return ops.where(is_id, self._table[x * is_id], self.oov_token)
-        places = self._find(x)
-        is_known, buckets = places != MISSING, self.num_oov_indices
-        unknown = self._first_unknown + (x % buckets if buckets > 1 else 0)
-        ids = ops.where(is_known, self._first_known + places, unknown)
-        if self.mask_token is not None:
-            is_mask = x == self.mask_token
-            ids, is_known = ops.where(is_mask, self._mask_id, ids), is_known | is_mask
+        (is_known, ids), buckets = self._find(x), self.num_oov_indices
+        ids = ops.where(is_known, ids, self._first_unknown + (x % buckets if buckets > 1 else 0))
         if not buckets:
             require(self, is_known, x, "only the numbers in its vocabulary (num_oov_indices=0)")
         return self._output(ids)

@@ -39,6 +39,8 @@ def _translated(text: str, table: bytes | None, dropped: bytes = b"") -> str:
 
 
 def _words(text: str) -> list[str]:
+    if text.isprintable():  # so its only white space is " ", and Python's idea of that is safe
+        return text.split()
     return list(filter(None, _translated(text, _SPACES).split(" ")))
 
 
@@ -184,7 +186,8 @@ class TextVectorization(TextLookup):
         lengths = range(1, self.ngrams + 1) if isinstance(self.ngrams, int) else self.ngrams
         grams: list[str] = []
         for n in lengths:
-            grams += map(" ".join, zip(*(tokens[i:] for i in range(n)), strict=False))
+            runs = zip(*(tokens[i:] for i in range(n)), strict=False)
+            grams += tokens if n == 1 else map(" ".join, runs)
         return grams
 
     # From tokens to numbers

@@ -50,7 +50,8 @@ class Dataset:
         lengths = {len(array) for array in tree.leaves(arrays)}
         if len(lengths) != 1:
             raise ValueError(f"The arrays need one number of rows, but have {sorted(lengths)}.")
-        return Dataset(lambda: _rows(arrays), lengths.pop())
+        rows = range(lengths.pop())
+        return Rows(arrays, Dataset(lambda: rows, len(rows)))
 
     def __iter__(self) -> Iterator[Any]:
         return (tree.map(_handed_over, element) for element in self._elements())
@@ -156,10 +157,11 @@ class Dataset:
         def shuffled(elements: Iterator[Any]) -> Iterator[Any]:
             generator = np.random.default_rng([start, next(passes)])
             waiting = list(itertools.islice(elements, size))
-            for element in elements:
-                yield waiting[i := generator.integers(size)]
+            draws = (generator.integers(size, size=1024).tolist() for _ in itertools.count())
+            for element, i in zip(elements, itertools.chain.from_iterable(draws), strict=False):
+                yield waiting[i]
                 waiting[i] = element
-            yield from map(waiting.__getitem__, generator.permutation(len(waiting)))
+            yield from map(waiting.__getitem__, generator.permutation(len(waiting)).tolist())
 
         return self._then(shuffled)
 
@@ -187,6 +189,27 @@ class Dataset:
         """
         whole_from(-1)(self, "buffer_size", buffer_size)
         return self
+
+
+class Rows(Dataset):
+    """The rows of some arrays. Only their `numbers` are shuffled and batched, which is quicker."""
+
+    def __init__(self, arrays: Any, numbers: Dataset) -> None:
+        def picked(rows: Any) -> Any:
+            return tree.map(lambda array: array[rows], arrays)
+
+        super().__init__(
+            lambda: map(picked, numbers._elements()), numbers.num_batches, numbers.batch_size
+        )
+        self.arrays, self.numbers = arrays, numbers
+
+    def shuffle(
+        self, buffer_size: int, seed: int | None = None, reshuffle_each_iteration: bool = True
+    ) -> Dataset:
+        return Rows(self.arrays, self.numbers.shuffle(buffer_size, seed, reshuffle_each_iteration))
+
+    def batch(self, batch_size: int, drop_remainder: bool = False) -> Dataset:
+        return Rows(self.arrays, self.numbers.batch(batch_size, drop_remainder))
 
 
 def _call(function: Callable[..., Any], element: Any) -> Any:
@@ -230,7 +253,7 @@ def stacked(elements: list[Any]) -> Any:
         return tuple(stacked(list(column)) for column in zip(*elements, strict=True))
     if isinstance(first, (str, bytes)):
         return np.array(elements, object)
-    if len(shapes := {x.shape for x in elements}) > 1:
+    if type(first) is not int and len(shapes := {x.shape for x in elements}) > 1:
         raise ValueError(
             f"Elements of shapes {sorted(shapes)[:5]} do not fit in one batch. Give them one shape "
             "first, or leave out batch() if they are batches already."

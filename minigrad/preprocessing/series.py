@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from minigrad.engine import tree
 
 from .arguments import require_counts, require_tf_format
-from .dataset import Dataset, as_array, chosen_seed, orders
+from .dataset import Dataset, Rows, as_array, chosen_seed, orders
 
 
 def timeseries_dataset_from_array(
@@ -111,6 +111,9 @@ def split_dataset(
         if isinstance(dataset, list) and not all(hasattr(x, "shape") for x in tree.leaves(dataset)):
             raise TypeError("split_dataset takes a list as several arrays. Pass np.array(rows).")
         dataset = Dataset.from_tensor_slices(tuple(dataset) if type(dataset) is list else dataset)
+    if isinstance(dataset, Rows):
+        parts = split_dataset(dataset.numbers, left_size, right_size, shuffle, seed)
+        return Rows(dataset.arrays, parts[0]), Rows(dataset.arrays, parts[1])
     examples = list((dataset.unbatch() if dataset.batch_size else dataset)._elements())
     left, right = _sizes(left_size, right_size, len(examples))
     if shuffle:

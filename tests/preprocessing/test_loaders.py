@@ -97,6 +97,15 @@ def test_rebatching_keeps_the_rows_and_hints_change_nothing():
     assert [x.tolist() for x in data] == [[1, 2], [3, 4]]
 
 
+def test_rows_are_shuffled_and_batched_as_any_elements_are():
+    rows = mg.utils.Dataset.from_tensor_slices({"x": np.arange(50), "name": [*"abcde" * 10]})
+    quick, plain = (
+        [(b["x"].tolist(), b["name"].tolist()) for b in data.shuffle(7, seed=1).batch(8)]
+        for data in (rows, rows.skip(0))
+    )
+    assert quick == plain and sorted(x for xs, _ in quick for x in xs) == [*range(50)]
+
+
 def test_a_split_of_batches_counts_examples():
     left, right = utils.split_dataset(numbers(7).batch(3), right_size=2)
     assert (values(left), values(right)) == ([[0, 1, 2], [3, 4]], [[5, 6]])

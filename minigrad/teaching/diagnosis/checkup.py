@@ -118,7 +118,7 @@ class _Checkup:
         woken = self.trial.woken if self.trial else set()
         found = [
             *suiting.findings(patient, self.results, standing),
-            *signals.findings(survey, standing.is_learning),
+            *signals.findings(survey, standing.is_learning, standing.is_new),
             *signals.without_gradient(self.model, survey, woken, standing.is_learning),
         ]
         try:

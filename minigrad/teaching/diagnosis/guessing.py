@@ -33,6 +33,11 @@ class Standing(NamedTuple):
         """Whether it is clearly ahead of a guess; with no guess, whether it has been trained."""
         return self.updates > 0 if self.guess is None else self.loss < 0.75 * self.guess
 
+    @property
+    def is_new(self) -> bool:
+        """Whether it is untrained. A new `compile` restarts the count, so the loss must agree."""
+        return not self.updates and self.guess is not None and self.loss >= 0.95 * self.guess
+
     @classmethod
     def of(cls, patient: Patient, results: Results) -> Standing:
         losses = patient.losses(results[0])

@@ -20,6 +20,7 @@ from .units import distinct_columns
 LARGE_INPUT, SMALL_INPUT = 10, 0.02  # a typical value, and the largest one
 DEAD = 0.5, 0.9  # the share of a layer's units
 SATURATED = 0.5, 0.9  # the share of a layer's values
+SATURATED_AT_FIRST = 0.25  # before any update, when a healthy layer has next to none
 VANISHED = 3e-3, 1e-5  # what is left of the gradient, from the last layer back to an earlier one
 EXPLODED = 50, 1000
 FORGETTING = 0.55, 0.45  # what one step back in time leaves of it
@@ -35,12 +36,15 @@ SMALLER_WEIGHTS = (
 )
 
 
-def findings(survey: Survey, is_learning: bool) -> Iterator[Finding]:
+def findings(survey: Survey, is_learning: bool, is_new: bool = False) -> Iterator[Finding]:
     for layer in survey.layers.values():
         yield from _input_scale(layer)
         yield from _symmetric(layer)
-        yield from _flat_units(layer, is_learning)
-        yield from _in_time(layer, is_learning)
+        in_time = list(_in_time(layer, is_learning, is_new))
+        # Flat units are harmless in a model that learns, unless they stop the gradient.
+        is_mild = is_learning and not any(finding.kind == "vanishing" for finding in in_time)
+        yield from _flat_units(layer, is_mild, is_new)
+        yield from in_time
     yield from _in_depth(survey, is_learning)
     if huge := [layer for layer in survey.layers.values() if layer.peak > OVERFLOWING]:
         evidence = f"Its values grow to {number(huge[0].peak)}, and gradients grow with them."
@@ -78,7 +82,7 @@ def _symmetric(layer: Seen) -> Iterator[Finding]:
             return
 
 
-def _flat_units(layer: Seen, is_learning: bool) -> Iterator[Finding]:
+def _flat_units(layer: Seen, is_learning: bool, is_new: bool) -> Iterator[Finding]:
     if layer.is_output and is_learning:  # it is meant to be sure of its answers
         return
     dead, units = layer.units.dead
@@ -92,7 +96,8 @@ def _flat_units(layer: Seen, is_learning: bool) -> Iterator[Finding]:
             "Start again with a lower learning rate, scaled inputs and biases of 0; or use "
             "'leaky_relu', which has a slope everywhere.",
         )
-    if (saturated := layer.units.saturated or 0) >= SATURATED[is_learning]:
+    limit = SATURATED_AT_FIRST if is_new else SATURATED[is_learning]
+    if (saturated := layer.units.saturated or 0) >= limit:
         yield Finding(
             "saturated",
             layer.name,
@@ -103,7 +108,7 @@ def _flat_units(layer: Seen, is_learning: bool) -> Iterator[Finding]:
         )
 
 
-def _in_time(layer: Seen, is_learning: bool) -> Iterator[Finding]:
+def _in_time(layer: Seen, is_learning: bool, is_new: bool) -> Iterator[Finding]:
     if (memory := layer.memory) is None:
         return
     evidence = (
@@ -112,6 +117,8 @@ def _in_time(layer: Seen, is_learning: bool) -> Iterator[Finding]:
     )
     limit = FORGETTING_WITH_GATES if memory.is_gated else FORGETTING[is_learning]
     is_steep = memory.factor < limit and memory.total < 1e-3
+    if memory.is_gated and not (is_new or memory.is_read_once):
+        is_steep = False  # with a target at every step, gates often learn to forget at first
     is_long = memory.is_read_once and memory.total < FORGOTTEN
     if is_steep or (is_long and not is_learning and not memory.is_gated):
         remedy = "Use an LSTM or a GRU, with" if not memory.is_gated else "Use"

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from minigrad.layers.preprocessing import integers
 
 import minigrad as mg
 from minigrad.layers import CategoryEncoding, IntegerLookup, StringLookup, TextVectorization
@@ -160,3 +161,13 @@ def test_count_weights_have_a_gradient():
 def test_a_mistake_is_named(mistake, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mistake()
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_numbers_are_found_even_if_their_hashes_collide(compiled):
+    inverse = pow(integers.SCRAMBLE, -1, 2**64)
+    crowded = np.array([k * inverse % 2**64 for k in range(1, 41)], np.uint64).view(np.int64)
+    known = [*crowded[:30].tolist(), -(2**63), 2**63 - 1, 0]
+    layer, x = IntegerLookup(vocabulary=known), [*crowded.tolist(), *known, 1, -2]
+    ids = (mg.jit(layer) if compiled else layer)(np.array(x))
+    assert ids.tolist() == [known.index(n) + 1 if n in known else 0 for n in x]

@@ -118,6 +118,24 @@ def test_a_healthy_model_raises_no_alarm_before_or_after_training(make, x):
     assert found(model, x) == set()
 
 
+def test_a_new_layer_is_allowed_less_saturation_than_a_trained_one():
+    model = net(hidden("tanh", kernel_initializer=RandomNormal(0, 0.9, seed=0)))
+    report = mg.diagnose(model, X, Y)
+    assert 0.3 < report.layers[0].saturated < 0.5 and ("saturated", "h") in found(model)
+    model.fit(X, Y, verbose=0)
+    assert ("saturated", "h") not in found(model)
+
+
+@pytest.mark.parametrize("every_step", [False, True])
+def test_trained_gates_may_forget_if_every_step_has_a_target(every_step):
+    shut = {"bias_initializer": Constant(-3), "unit_forget_bias": False}
+    model = net(layers.LSTM(4, name="r", return_sequences=every_step, **shut))
+    y = (X > 0).astype(int) if every_step else Y
+    assert ("vanishing", "r") in found(model, SEQUENCES, y)
+    model.fit(SEQUENCES, y, verbose=0)
+    assert (("vanishing", "r") in found(model, SEQUENCES, y)) != every_step
+
+
 def test_a_last_layer_may_start_at_zero():
     model = mg.Sequential([hidden(), layers.Dense(3, "softmax", kernel_initializer="zeros")])
     model.compile("adam", SPARSE)
