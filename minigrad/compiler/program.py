@@ -69,9 +69,9 @@ def compact(array: Array) -> Array:
 
 
 def is_usual(step: Value) -> bool:
-    """Whether it has no empty array, float16, long double or uint64, which are left to NumPy."""
+    """Whether it has no empty array, float16 or long double, which are left to NumPy."""
     values = [step, *[x for x in step.inputs if isinstance(x, Value)]]
-    return all(x.dtype.char not in "egLQ" and 0 not in x.shape for x in values)
+    return all(x.dtype.char not in "eg" and 0 not in x.shape for x in values)
 
 
 def is_long_sum(step: Value) -> bool:

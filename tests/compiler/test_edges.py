@@ -74,14 +74,16 @@ def test_division_and_whole_logarithms_are_exact(dtype, compiled):
     assert_same(run(*arrays), [*np.divmod(x[:, None], x), n * 9 - 45, n])
 
 
-@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "uint32", "int64"])
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "uint32", "int64", "uint64"])
 def test_integers(dtype, compiled):
     limits = np.iinfo(dtype)
-    x = np.array([limits.min, limits.max, -7, -2, -1, 0, 1, 2, 3, 7, 33]).astype(dtype)
+    x = np.array([0, 0, -7, -2, -1, 0, 1, 2, 3, 7, 33]).astype(dtype)
+    x[:2] = limits.min, limits.max
 
     def functions(module, a, b):
-        unary = [getattr(module, name)(b) for name in ("abs", "sign")]
-        return [a // b, a % b, b // 2, b % 5, module.right_shift(a, b), b**0, b**3, b**21, *unary]
+        unary = [getattr(module, name)(b) for name in ("abs", "sign", "cumsum", "sum", "max")]
+        unary += [module.argsort(b[1:3]), (b / 4 * 3).astype(dtype)[1]]
+        return [a // b, a % b, b // 3, b % 5, module.right_shift(a, b), b**0, b**3, b**21, *unary]
 
     run = compiled(lambda a, b: [*functions(mg, a, b), mg.floor(b)], x[:, None], x)
     assert_same(run(x[:, None], x), [*functions(np, x[:, None], x), np.floor(x)])

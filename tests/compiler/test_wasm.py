@@ -179,6 +179,14 @@ def test_wide_weights_are_shared_and_each_program_keeps_its_inputs_and_results(l
     assert machine.evaluate("[...machine.variables.spare.values]") == [1, 2]
 
 
+def test_a_variable_that_decays_ends_at_zero_and_not_among_the_denormals(load):
+    w = mg.Variable([1.5e-38, -1.5e-38, 3e-38, np.inf], dtype="float32")
+    machine = load({"decay": (lambda: mg.log(abs(w.assign(w / 2))),)}, w=w)
+    halves = w.numpy() / 2
+    np.testing.assert_allclose(machine.run("decay"), np.log(abs(halves)), rtol=1e-6)
+    assert machine.evaluate("[...machine.variables.w.values]") == [0, 0, halves[2], np.inf]
+
+
 def test_what_a_page_cannot_run_is_refused_by_name():
     cube = mg.primitive("cube", lambda x: x**3, lambda g, y, x: g * 3 * x**2)
     w = mg.Variable(1.0)
@@ -193,6 +201,8 @@ def test_what_a_page_cannot_run_is_refused_by_name():
         with pytest.raises(TraceError, match=f"'mine' cannot run in a web page.*{message}"):
             wasm.bundle({"mine": wasm.Function(function, [np.ones(3, "f")])})
     assert w.grad is None
+    with pytest.raises(TypeError, match="'rate' is no Variable"):
+        wasm.bundle({}, {"rate": w * 2})
 
 
 def test_a_missing_llvmlite_is_named():

@@ -61,4 +61,4 @@ class RowWriter(Writer):
 
 def _widest(x: View) -> np.dtype[Any]:
     """A type that holds every value of `x` exactly."""
-    return np.dtype(np.float64) if x.dtype.kind == "f" else INDEX
+    return np.dtype({"f": np.float64, "u": np.uint64}.get(x.dtype.kind, np.int64))

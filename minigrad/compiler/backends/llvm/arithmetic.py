@@ -46,6 +46,8 @@ def cast(b: Builder, x: Vector, dtype: str) -> Vector:
         return b.convert("sitofp" if old.kind == "i" else "uitofp", x, dtype)
     if old.kind == "f":  # out of range, LLVM's result is undefined until it is frozen
         whole = b.convert("fptosi", x, "i" if np.can_cast(new, np.int32) else "q")
+        if new == np.uint64:
+            whole = b.select(compare(b, "greater", x, 0), b.convert("fptoui", x, "q"), whole)
         return cast(b, b.vector(f"freeze {whole}", whole), dtype)
     if old.kind != "b" and new.itemsize <= old.itemsize:
         return (

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import string
 
+import numpy as np
+
 from minigrad.compiler.kernels.views import RowRoutine
 
 from .builder import scalar_type
@@ -148,15 +150,17 @@ done:
 """
 
 _BODIES = {"cumsum": _CUMSUM, "nonzero": _NONZERO, "argsort": _ARGSORT}
-_FLOATS = {"ZERO": "-0.0", "ADD": "fadd", "LESS_OR_NAN": "fcmp ult", "EQUAL": "fcmp oeq"}
-_INTEGERS = {"ZERO": "0", "ADD": "add", "LESS_OR_NAN": "icmp slt", "EQUAL": "icmp eq"}
+_WORDS = {  # by the kind of number
+    "f": {"ZERO": "-0.0", "ADD": "fadd", "LESS_OR_NAN": "fcmp ult", "EQUAL": "fcmp oeq"},
+    "i": {"ZERO": "0", "ADD": "add", "LESS_OR_NAN": "icmp slt", "EQUAL": "icmp eq"},
+    "u": {"ZERO": "0", "ADD": "add", "LESS_OR_NAN": "icmp ult", "EQUAL": "icmp eq"},
+}
 
 
 def function(routine: RowRoutine, name: str, declarations: set[str]) -> str:
     """A function like those of codegen.py."""
     declarations.add("declare i64 @llvm.umin.i64(i64, i64)")
+    dtype = routine.dtype.replace("?", "B")
     return string.Template(_EVERY_ROW + _BODIES[routine.op] + "}\n").substitute(
-        _FLOATS if routine.dtype == "d" else _INTEGERS,
-        NAME=name,
-        T=scalar_type(routine.dtype.replace("?", "B")),
+        _WORDS[np.dtype(dtype).kind], NAME=name, T=scalar_type(dtype)
     )

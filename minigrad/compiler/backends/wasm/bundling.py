@@ -18,6 +18,7 @@ from minigrad.compiler.target import Target
 from minigrad.compiler.trace import Trace, TraceError
 from minigrad.engine import Tensor
 
+from .flushing import flushed
 from .layout import MOST_BYTES, STACK, Layout
 
 
@@ -52,6 +53,9 @@ def bundle(
         ) from error
 
     variables = variables or {}
+    for name, x in variables.items():
+        if not isinstance(x, Tensor) or x.op is not None:
+            raise TypeError(f"{name!r} is no Variable, so setting it in the page would do nothing.")
     traces, plans = [], []
     for name, (function, arguments, trusted) in functions.items():
         try:
@@ -109,7 +113,7 @@ def _planned(traced: Trace, target: Target) -> Plan[Phase]:
         )
     if traced.fixed:
         raise TraceError("It goes back through a graph from outside. Make that graph inside it.")
-    plan: Plan[Phase] = pipeline.run(traced.program, target, "tile")
+    plan: Plan[Phase] = pipeline.run(flushed(traced.program), target, "tile")
     for call in [part.call for part in all_parts(plan.work)]:
         if callable(call.function):
             arrays = ", ".join(f"{x.dtype} {x.shape}" for x in call.views)
