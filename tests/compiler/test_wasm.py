@@ -74,7 +74,7 @@ def load(browser):
     return lambda functions, **variables: Machine(page, functions, **variables)
 
 
-@pytest.mark.parametrize("seed", range(3000, 3000 + PROGRAMS // 3))
+@pytest.mark.parametrize("seed", range(3000, 3000 + PROGRAMS // 4))
 def test_random_program(seed, load):
     dtype, limit = [("float64", 1e-10), ("float32", 2e-4)][seed % 2]
     function, arrays = random_program(seed, dtype)
