@@ -132,6 +132,7 @@ if TYPE_CHECKING:
     from .regularizers import Regularizer as Regularizer
     from .teaching.diagnosis import diagnose as diagnose
     from .teaching.exercises import exercise as exercise
+    from .teaching.playground import playground as playground
 else:
     __getattr__ = _lazy(__name__)
 

@@ -40,14 +40,14 @@ def _written(style: str, generator: np.random.Generator) -> Array:
     width = height * generator.uniform(0.7, 1.1)
     frame = np.array([[width, turn * width], [(slant - turn) * height, height]])
     middle = (SIZE - 1) / 2 + generator.normal(0, 0.045 * SIZE, 2)
-    starts, ends = [], []
+    lines = []
     for stroke in style.split(","):
-        grid = np.array([[int(x), int(y)] for x, y in stroke.split()])
-        line = _rounded(grid + shake[*grid.T] - 4.5) @ frame + middle
-        starts, ends = [*starts, *line[:-1]], [*ends, *line[1:]]
+        grid = np.array([divmod(int(point), 10) for point in stroke.split()])
+        lines.append((_rounded(grid + shake[*grid.T] - 4.5) @ frame + middle) @ [1, 1j])
 
     # As complex numbers: each pixel's distance from the nearest piece of the line.
-    start, end = np.array(starts) @ [1, 1j], np.array(ends) @ [1, 1j]
+    start = np.concatenate([line[:-1] for line in lines])
+    end = np.concatenate([line[1:] for line in lines])
     pixels = (np.arange(SIZE) + 1j * np.arange(SIZE)[:, None]).reshape(-1, 1) - start
     along = (pixels / (end - start + 1e-9)).real.clip(0, 1)
     distance = abs(pixels - along * (end - start)).min(1)

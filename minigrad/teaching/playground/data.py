@@ -25,8 +25,11 @@ class Examples(NamedTuple):
     batch_size: int
 
     @classmethod
-    def read(cls, model: Any, parts: Any, batch_size: int, role: str) -> Examples:
-        """Read `(x, y, sample_weight)` as `fit` would. `role` names them in an error."""
+    def read(cls, model: Any, parts: Any, batch_size: int, is_single: bool, role: str) -> Examples:
+        """Read `(x, y, sample_weight)` as `fit` would. `role` names them in an error.
+
+        If `is_single`, the models use only float32, so the page need not hold float64.
+        """
         if data.gives_batches(parts) or data.gives_batches((parts := data.unpack(parts))[0]):
             raise TypeError(
                 f"A page holds its {role} as arrays, and cannot read batches from a generator or "
@@ -40,8 +43,10 @@ class Examples(NamedTuple):
                 f"{MOST_VALUES:,}. Pass fewer rows, such as x[:{MOST_VALUES // width}] and "
                 f"y[:{MOST_VALUES // width}], or smaller ones."
             )
-        is_single = all(layer.dtype == "float32" for layer in model.walk())
         arrays = [_narrowed(data.whole(array), is_single) for array in found.arrays]
+        takes_floats = model.is_wired and np.dtype(model.inputs[0].dtype).kind == "f"
+        if takes_floats and arrays[0].shape[1:] == (2,):  # a point may be added anywhere
+            arrays[0] = _narrowed(arrays[0].astype(np.float64), is_single)
         for array in arrays:
             for row, *_ in np.argwhere(~np.isfinite(array))[:1]:
                 raise ValueError(
@@ -59,9 +64,9 @@ class Examples(NamedTuple):
         return self.arrays[: len(tree.leaves(self.form[0]))]
 
     def sizes(self) -> dict[str, int]:
-        """The sizes of the batches of an epoch. Each size needs a program of its own."""
+        """The sizes of the batches of an epoch. Each has a program, whose name ends in its key."""
         left = self.rows % self.batch_size
-        return {"full": self.batch_size} | ({"short": left} if left else {})
+        return {"": self.batch_size} | ({" (short batch)": left} if left else {})
 
     def first(self, rows: int) -> tuple[Array, ...]:
         """So many rows of each array, starting over if there are too few."""

@@ -9,7 +9,6 @@ from typing import Any
 
 from minigrad.common import parts
 from minigrad.common.dry_run import dry_run
-from minigrad.common.ownership import is_ours
 from minigrad.common.watched import Watched
 from minigrad.compiler.backends import wasm
 from minigrad.engine import Array, Tensor, Variable, mode, untraced
@@ -42,7 +41,7 @@ class Learner:
     """Gathers the functions that the page calls for one model. Use it inside `borrowed`."""
 
     def __init__(self, model: Any, training: Examples, validation: Examples | None) -> None:
-        if (count := model.count_params()) > MOST_WEIGHTS:
+        if (count := sum(weight.size for weight in model.weights)) > MOST_WEIGHTS:
             raise ValueError(
                 f"{model} has {count:,} weights, and a page takes at most {MOST_WEIGHTS:,}. "
                 "Make its layers smaller."
@@ -53,18 +52,18 @@ class Learner:
         runner = StepRunner(model).refreshed()
         self.is_ours, self.is_stateful = runner.ours["train"], bool(runner.stateful)
         for examples in filter(None, (training, validation)):
-            if self.is_stateful and "short" in examples.sizes():
+            if self.is_stateful and examples.rows % examples.batch_size:
                 raise ValueError(
                     f"{runner.stateful[0]} is stateful, so every batch must be full, but "
                     f"{examples.rows} rows do not divide into batches of {examples.batch_size}."
                 )
         for kind, rows in training.sizes().items():
-            self.add_on_batch(f"train {kind}", self._train, rows, training)
+            self.add_on_batch(f"train_step{kind}", self._train, rows, training)
         if validation:
             with dry_run():
                 self._test(validation.batch(validation.extremes()))
             for kind, rows in validation.sizes().items():
-                self.add_on_batch(f"test {kind}", self._test, rows)
+                self.add_on_batch(f"test_step{kind}", self._test, rows)
         model.reset_metrics()
 
     def _try_a_step(self, training: Examples) -> list[Optimizer]:
@@ -117,11 +116,10 @@ class Learner:
         # The rate that a schedule computes is no Variable, so the page cannot set it.
         settable = {f"rate {i}": x for i, x in enumerate(rates) if isinstance(x, Variable)}
         bundle = wasm.bundle(self.functions, variables=settable)
-        own_step = not is_ours(type(self.model).train_step)
         return {
             "bundle": bundle,
             "rates": list(settable),
-            "hasOwnCode": own_step or not self.is_ours,
+            "hasOwnCode": not self.is_ours,
             "keepsOrder": self.is_stateful,
         }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -81,12 +82,14 @@ def playground(
     title = optional(text)(Playground, "title", title) or ", ".join(models)
     speed = optional(count)(Playground, "steps_per_second", steps_per_second)
 
+    is_single = all(x.dtype == "float32" for model in models.values() for x in model.walk())
+    read = partial(Examples.read, batch_size=batch_size, is_single=is_single)
     learners, first = [], None
     for name, given in models.items():
         with borrowed(given) as model:
-            training, validation = Examples.read(model, (x, y), batch_size, "data"), None
+            training, validation = read(model, (x, y), role="data"), None
             if validation_data is not None:
-                validation = Examples.read(model, validation_data, batch_size, "validation data")
+                validation = read(model, validation_data, role="validation data")
             first = first or (training, validation)
             if not training.equals(first[0]):
                 raise ValueError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from minigrad import ops
@@ -19,6 +20,7 @@ from ..diagnosis.patient import Batch
 
 SAMPLE = 1024  # of a layer's activations, for its histogram
 MOST_UNITS = 32  # of a state or a gate
+MOST_STAND_INS = 3
 
 
 class Call:
@@ -31,16 +33,29 @@ class Call:
 
     def __init__(self, model: Any, x: Any) -> None:
         self.model = model
-        with mode.setting(grad=True, scope=()):
-            self.x = tree.map(_followed, x)
-            self.y_pred = model(self.x, training=False)
-        self.order = topological(*[y for y in tree.leaves(self.y_pred) if isinstance(y, Tensor)])
-        last = {}  # in each scope, and in each that holds it
-        for node in self.order:
-            names = tuple(frame.name for frame in node.scope if frame.kind) if node.op else ()
-            last.update({names[:depth]: node for depth in range(2, len(names) + 1)})
-        found = [(layer, last[path]) for path, layer in _layers(model, ()) if path in last]
-        self.outputs = dict(sorted(found, key=lambda pair: pair[1].serial))
+        self.outputs: dict[Any, Tensor] = {}
+        heard = set(_layers(model))
+        for layer in heard:
+            vars(layer)["_run"] = partial(self._hear, layer)
+        try:
+            with mode.setting(grad=True, scope=()):
+                self.x = tree.map(_followed, x)
+                self.y_pred = model(self.x, training=False)
+        finally:
+            for layer in heard:
+                del vars(layer)["_run"]
+
+    def _hear(self, layer: Any, inputs: Any, *rest: Any) -> Any:
+        """Run a layer, and note its first output, unless that is only its input handed on."""
+        result = tree.map(_followed, type(layer)._run(layer, inputs, *rest))
+        for y in tree.leaves(result)[:1]:
+            if isinstance(y, Tensor) and y.requires_grad and y.size and y is not inputs[0]:
+                self.outputs[layer] = y
+        return result
+
+    def has_loops(self) -> bool:
+        order = topological(*[y for y in tree.leaves(self.y_pred) if isinstance(y, Tensor)])
+        return any(frame.t is not None for node in order for frame in node.scope)
 
     def loss(self, batch: Batch) -> Tensor:
         with mode.setting(grad=True):
@@ -48,19 +63,19 @@ class Call:
         return loss
 
 
-def _followed(x: Tensor) -> Tensor:
-    """An input that needs a gradient, so that even frozen layers keep their graph."""
-    return Tensor(x, requires_grad=True) if x.dtype.kind == "f" else x
+def _followed(x: Any) -> Any:
+    """Floats as a Tensor that needs a gradient, so that even frozen layers keep their graph."""
+    if not isinstance(x, Tensor) or x.requires_grad or x.dtype.kind != "f":
+        return x
+    followed = Tensor(x, requires_grad=True)
+    followed.mask, followed.logits = x.mask, x.logits
+    return followed
 
 
-def _layers(model: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """A model's layers, and those of the models in it, each with the names that lead to it."""
-    path = (*path, model.name)
+def _layers(model: Any) -> Iterator[Any]:
+    """A model's layers. A model among them counts as its own layers."""
     for layer in model.layers:
-        if isinstance(layer, Model):
-            yield from _layers(layer, path)
-        else:
-            yield (*path, layer.name), layer
+        yield from _layers(layer) if isinstance(layer, Model) else [layer]
 
 
 def _backward(loss: Tensor) -> Gradients:
@@ -98,7 +113,7 @@ def layers(model: Any, batch: Batch, has_loss: bool) -> list[dict[str, Any]]:
 def through_time(call: Call, batch: Batch, steps: int | None) -> list[dict[str, Any]]:
     """For each recurrent loop: its states and gates, and the gradient that reaches them.
 
-    With no loop, each layer whose output has that many `steps` stands for one.
+    With no loop, the input and the first outputs of layers that have that many `steps` stand in.
     """
     loss = call.loss(batch)
     grads = _backward(loss)
@@ -109,12 +124,14 @@ def through_time(call: Call, batch: Batch, steps: int | None) -> list[dict[str, 
         gradient = ops.stack([grads.get(unmasked(node), zeros) for node in nodes], 1)
         return _signal(name, ops.stack(nodes, 1), gradient)
 
-    if not has_loops(call):
+    if not call.has_loops():
+        found = [("input", "x", x) for x in tree.leaves(call.x)]
+        found += [(layer.name, "y", y) for layer, y in call.outputs.items()]
         return [
-            {"name": layer.name, "states": [_signal("y", y, grads[y])], "gates": []}
-            for layer, y in call.outputs.items()
+            {"name": name, "states": [_signal(letter, y, grads[y])], "gates": []}
+            for name, letter, y in found
             if y in grads and y.ndim > 2 and y.shape[1] == steps
-        ]
+        ][:MOST_STAND_INS]
     graph = Unrolled(loss)
     return [
         {
@@ -133,10 +150,6 @@ def through_time(call: Call, batch: Batch, steps: int | None) -> list[dict[str, 
         }
         for loop in graph.loops
     ]
-
-
-def has_loops(call: Call) -> bool:
-    return any(frame.t is not None for node in call.order for frame in node.scope)
 
 
 def _signal(name: str, values: Tensor, gradient: Tensor) -> dict[str, Any]:

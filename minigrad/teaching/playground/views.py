@@ -5,14 +5,15 @@ Each view is described by a dict, for the script of the same name in drawing/pag
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from minigrad.common.dry_run import dry_run
-from minigrad.common.ownership import is_ours
 from minigrad.engine import Tensor, mode
-from minigrad.layers import Conv1D, Conv2D, Dense, Flatten
+from minigrad.layers import Conv2D, Dense, Flatten
 from minigrad.models import LanguageModel
 from minigrad.models.networks import sampler, text  # type: ignore[import-not-found]
 
@@ -25,40 +26,58 @@ from .learner import Learner
 GRID = 48  # points along each side of the plane
 MOST_TILES = 16  # of one layer
 MOST_TILE_ROWS = 6
+MOST_STEPS = 1000  # the probe of a sequence has every step written out
 
 
 def choose(learner: Learner, training: Examples) -> dict[str, Any]:
-    """The views of one model, by their names."""
-    model, shown = learner.model, learner.shown
-    if not model._has_call:  # it has only steps of its own, so there is no pass to look into
-        return {}
-    own_step = not is_ours(type(model).train_step)
-    batch = shown.batch(shown.first(shown.batch_size))
-    with dry_run():
-        try:
-            call = probes.Call(model, batch.x)
-        except Exception:
-            if own_step:  # which may prepare the data in a way that only it knows
-                return {}
-            raise
-        has_loss = _has_loss(call, batch) if own_step else True
+    """The views of one model, by their names. One whose probe fails is left out, with a warning.
 
-    learner.add_on_batch("layers", lambda b: probes.layers(model, b, has_loss), shown.batch_size)
-    views: dict[str, Any] = {"layers": {"hasLoss": has_loss}}
-    whole = shown.batch(shown.arrays)
-    answers = Answers(model, call.y_pred, whole if has_loss else whole._replace(y=None))
-    x, *others = shown.inputs
-    if probes.has_loops(call) or _is_a_sequence(call, x.shape):
-        if has_loss:
-            views["sequence"] = _sequence(learner, answers)
-        if isinstance(model, LanguageModel):
-            views["writer"] = _writer(learner)
-    elif not others and x.shape[1:] == (2,) and x.dtype.kind == "f" and len(answers.shape) < 2:
-        views["plane"] = _plane(learner, answers, training)
-    elif not others and (x.ndim == 3 or (x.ndim == 4 and x.shape[-1] in (1, 3))):
-        if x.ndim == 4 or any(map(_reads_an_image, call.outputs)):
-            views["images"] = _images(learner, answers)
+    A model may well train although a probe cannot call it. It may need one size of batch, say.
+    """
+    views: dict[str, Any] = {}
+    if not learner.model._has_call:  # it has only steps of its own, so no pass to look into
+        return views
+    name, working = "layers", dict(learner.functions)
+    try:
+        with dry_run():
+            for name, make in _suitable(learner, training).items():
+                view = make()
+                for key in learner.functions.keys() - working.keys():
+                    new = learner.functions[key]
+                    new.function(*map(Tensor, new.arguments))
+                views[name], working = view, dict(learner.functions)
+    except Exception as error:
+        learner.functions = working
+        warnings.warn(
+            f"The page leaves out the {name} view of {learner.model}: {error}", stacklevel=3
+        )
     return views
+
+
+def _suitable(learner: Learner, training: Examples) -> dict[str, Callable[[], dict[str, Any]]]:
+    """The function that makes each view that suits."""
+    model, shown = learner.model, learner.shown
+    batch = shown.batch(shown.first(shown.batch_size))
+    call = probes.Call(model, batch.x)
+    has_loss = _has_loss(call, batch)
+
+    def answers(examples: Examples = shown) -> Answers:
+        whole = examples.batch(examples.arrays)
+        return Answers(model, call.y_pred, whole if has_loss else whole._replace(y=None))
+
+    found = {"layers": lambda: _layers(learner, has_loss)}
+    x, *others = shown.inputs
+    is_alone, has_loops = not others, call.has_loops()
+    if is_alone and not has_loops and _is_an_image(call, x.shape):
+        found["images"] = lambda: _images(learner, answers())
+    elif has_loops or any(_is_a_sequence(call, x.shape) for x in shown.inputs):
+        if isinstance(model, LanguageModel):
+            found["writer"] = lambda: _writer(learner)
+        if has_loss:
+            found["sequence"] = lambda: _sequence(learner, answers())
+    elif is_alone and x.shape[1:] == (2,) and x.dtype.kind == "f":
+        found["plane"] = lambda: _plane(learner, answers(training))
+    return found
 
 
 def _has_loss(call: probes.Call, batch: Batch) -> bool:
@@ -69,15 +88,29 @@ def _has_loss(call: probes.Call, batch: Batch) -> bool:
         return False
 
 
+def _is_an_image(call: probes.Call, shape: tuple[int, ...]) -> bool:
+    """With no axis of channels, a grid is an image if it is convolved as one, or flattened."""
+    if len(shape) != 3:
+        return len(shape) == 4 and shape[-1] in (1, 3)
+    if any(isinstance(layer, Conv2D) for layer in call.outputs):
+        return True
+    first = next((x for x in call.outputs if x.weights or isinstance(x, Flatten)), None)
+    return isinstance(first, Flatten) and min(shape[1:]) > 1
+
+
 def _is_a_sequence(call: probes.Call, shape: tuple[int, ...]) -> bool:
-    """Whether a model with no loop still works step by step, as a convolution or attention does."""
-    if any(map(_reads_an_image, call.outputs)) and len(shape) > 2:
-        return any(isinstance(layer, Conv1D) for layer in call.outputs)
-    return any(y.ndim == 3 and y.shape[1:2] == shape[1:2] for y in call.outputs.values())
+    """Whether an input has steps with features, or a layer gives it such, as an Embedding does."""
+    return len(shape) == 3 or any(
+        y.ndim == 3 and y.shape[1:2] == shape[1:] for y in call.outputs.values()
+    )
 
 
-def _reads_an_image(layer: Any) -> bool:
-    return isinstance(layer, (Conv2D, Flatten))
+def _layers(learner: Learner, has_loss: bool) -> dict[str, Any]:
+    def look(batch: Batch) -> Any:
+        return probes.layers(learner.model, batch, has_loss)
+
+    learner.add_on_batch("layers", look, learner.shown.batch_size)
+    return {"hasLoss": has_loss}
 
 
 def _described(answers: Answers) -> dict[str, Any]:
@@ -91,6 +124,8 @@ def _sequence(learner: Learner, answers: Answers) -> dict[str, Any]:
     inputs = sorted((x.ndim < 3, i) for i, x in enumerate(shown.inputs) if x.ndim > 1)
     place = inputs[0][1] if inputs else None
     steps = None if place is None else shown.inputs[place].shape[1]
+    if steps and steps > MOST_STEPS:
+        raise ValueError(f"It takes up to {MOST_STEPS:,} time steps, and these are {steps:,}.")
 
     def look(batch: Batch) -> dict[str, Any]:
         mode.tape.inspect()  # we read each step's nodes, so a loop must be written out
@@ -124,7 +159,7 @@ def _writer(learner: Learner) -> dict[str, Any]:
     }
 
 
-def _plane(learner: Learner, answers: Answers, training: Examples) -> dict[str, Any]:
+def _plane(learner: Learner, answers: Answers) -> dict[str, Any]:
     model, shown = learner.model, learner.shown
 
     def look(points: Tensor) -> dict[str, Any]:
@@ -137,11 +172,7 @@ def _plane(learner: Learner, answers: Answers, training: Examples) -> dict[str, 
         return {"answer": answers.of(call.y_pred).reshape(GRID, GRID, -1), "tiles": maps}
 
     learner.add("plane", look, np.resize(shown.arrays[0], (GRID * GRID, 2)))
-    with dry_run():
-        y_pred = model(training.batch(training.first(training.batch_size)).x)
-    whole = training.batch(training.arrays)
-    taught = Answers(model, y_pred, whole._replace(y=None) if answers.truth is None else whole)
-    return _described(answers) | {"grid": GRID, "trainingTruth": _described(taught)["truth"]}
+    return _described(answers) | {"grid": GRID}
 
 
 def _images(learner: Learner, answers: Answers) -> dict[str, Any]:

@@ -28,7 +28,6 @@ export class Column {
    */
   constructor(values, shape) {
     this.shape = shape;
-    this.isWhole = !(values instanceof Float32Array || values instanceof Float64Array);
     this.width = shape.reduce((a, b) => a * b, 1);
     this.values = values;
     for (let at = 0; at < values.length; at += this.width) {
@@ -77,13 +76,13 @@ export class Examples {
   }
 
   /**
-   * Which program takes the batch that starts here. There is one for the last batch of an epoch,
-   * if that is short. Once rows are added it no longer fits, and a full batch wraps round instead.
+   * How the name ends of the program for the batch that starts here. A short last batch has its
+   * own. Once rows are added it no longer fits, and a full batch wraps round instead.
    * @param {number} start
    * @param {number} length Of the epoch.
    */
   kindAt(start, length) {
-    return length - start === this.given % this.batchSize ? "short" : "full";
+    return length - start === this.given % this.batchSize ? " (short batch)" : "";
   }
 }
 

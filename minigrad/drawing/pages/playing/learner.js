@@ -96,7 +96,7 @@ export class Learner {
       /** @type {Record<string, {values: ArrayLike<number>}>} */
       let logs = {};
       for (let start = 0; start < examples.given; start += examples.batchSize) {
-        const program = this.programs[`test ${examples.kindAt(start, examples.given)}`];
+        const program = this.programs[`test_step${examples.kindAt(start, examples.given)}`];
         logs = attempt(examples.feed(program, (i) => start + i));
         if (!logs) return [];
       }

@@ -97,12 +97,8 @@ class Points {
 export async function planeViews(run) {
   const learners = run.learners.filter(({ views }) => views.plane);
   if (!learners.length) return [];
-  const { trainingTruth, classes } = learners[0].views.plane;
-  const points = new Points(
-    run.training,
-    trainingTruth && (await Column.read(trainingTruth)),
-    classes,
-  );
+  const { truth, classes } = learners[0].views.plane;
+  const points = new Points(run.training, truth && (await Column.read(truth)), classes);
   const adding = part("label", "", "Click the plane to add a point of", points.menu);
   const tools = part(
     "div",

@@ -80,7 +80,7 @@ export class Reading {
 
   /** @returns {import("./parts.js").View} */
   view() {
-    const hasIds = this.input?.isWhole && this.features === 1;
+    const hasIds = this.input?.shape.length === 1 && this.input.values.every(Number.isInteger);
     const strip = new Strip(hasIds ? "tokens" : "input", "The input at each step", this.steps);
     const target = make("span");
     const side = part("div", "side", make("h2", "Input"), this.picker.element, target);

@@ -73,7 +73,7 @@ export class Run {
     let isWell = true;
     this.learners.forEach((learner, i) => {
       if (learner.fault) return;
-      const program = this.training.feed(learner.programs[`train ${kind}`], rowAt);
+      const program = this.training.feed(learner.programs[`train_step${kind}`], rowAt);
       this.#sums[i] += learner.train(program, this.steps + 1);
       isWell &&= !learner.fault;
     });
