@@ -20,7 +20,6 @@ from minigrad.layers import (
     Text,
     mask_of,
     masked,
-    parameters,
     shape_of,
     symbols,
 )
@@ -148,11 +147,10 @@ class Functional(Model):
 
     def remade(self, done: dict[Layer, Any], **changes: Any) -> Self:
         """A new model of new layers. `done` keeps a layer that is used twice as one."""
-        handed_wiring = parameters(type(self).__init__)[:1] in (("inputs",), ("args",))
-        if self.is_wired and handed_wiring and self not in done:
+        if self.is_wired and self._wiring_arguments and self not in done:
             fresh = {x: x.node.layer.remade(done).output for x in self.inputs}
             nodes = [replace(node, layer=node.layer.remade(done)) for node in self.nodes]
-            changes["inputs"], changes["outputs"] = graph.run(nodes, fresh, self._ends)
+            changes |= zip(self._wiring_arguments, graph.run(nodes, fresh, self._ends), strict=True)
         return super().remade(done, **changes)
 
     def _relink(self) -> None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from minigrad.common.lookup import suggestion
 from minigrad.engine import tree
-from minigrad.layers import RNN, Layer, calling, shape_of, symbols
+from minigrad.layers import RNN, InputLayer, Layer, Operation, calling, shape_of, symbols
 
 from .summary import summary
 from .training.sources import by_column_name
@@ -42,6 +42,7 @@ class Model(Trainer):
     inputs: Any
     outputs: Any
     _layers: list[Layer]
+    _wiring_arguments: Sequence[str] = ()  # how its constructor was given the two ends, if it was
 
     def __init__(
         self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
@@ -50,7 +51,10 @@ class Model(Trainer):
         if wired and type(self) is Model:
             self.__class__ = Model._functional
         super().__init__(name=name, **kwargs)
-        self._arguments = {k: v for k, v in self._arguments.items() if not symbols(v)}
+        if handed := {k: v for k, v in self._arguments.items() if symbols(v)}:
+            names = [k for end in (inputs, outputs) for k, v in handed.items() if v is end]
+            self._wiring_arguments = names if len(set(names)) == 2 else ["inputs", "outputs"]
+        self._arguments = {k: v for k, v in self._arguments.items() if k not in handed}
         if wired or type(self) is Model._functional:
             self._become_functional()._wire(inputs, outputs)
             if not self.trainable:
@@ -162,8 +166,8 @@ class Model(Trainer):
 
     def get_config(self) -> dict[str, Any]:
         """The arguments from which `from_config` makes this architecture again."""
-        arguments = super().get_config().items()
-        config = _Config({k: v for k, v in arguments if k not in ("inputs", "outputs")})
+        ends = {"inputs", "outputs"}.difference(self._arguments)  # unless they mean something else
+        config = _Config({k: v for k, v in super().get_config().items() if k not in ends})
         config.model = self
         return config
 
@@ -231,10 +235,17 @@ class _Config(dict[str, Any]):
     model: Any
 
 
-def clone_model(model: Model) -> Model:
+def clone_model(model: Model, *, clone_function: Callable[[Layer], Layer] | None = None) -> Model:
     """A model of the same architecture as `model`, with new weights, and not compiled.
+
+    A `clone_function` gives the layer to use in place of each of `model.layers`.
 
     >>> models.clone_model(mg.Sequential([mg.Input((3,)), layers.Dense(2)])).count_params()
     8
     """
-    return model.remade({})
+    if clone_function is None:
+        return model.remade({})
+    if not isinstance(model, Model._functional):
+        raise ValueError(f"{model} makes its own layers, so a clone_function cannot replace them.")
+    chosen = [x for x in model.layers if not isinstance(x, (InputLayer, Operation))]
+    return model.remade({layer: clone_function(layer) for layer in chosen})

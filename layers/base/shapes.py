@@ -59,7 +59,8 @@ def _two_runs(layer: Callable[..., Any], arguments: Any) -> list[Any]:
             return [_run_on_zeros(layer, arguments, *pair) for pair in sizes]
         except (ValueError, IndexError) as error:
             errors.append(error)
-    errors[0].add_note(f"This arose in a trial of {layer} on zeros, for shapes {shapes}.")
+    hint = "" if batch else " If it needs one size of batch, give that to the Input as batch_size."
+    errors[0].add_note(f"This arose in a trial of {layer} on zeros, for shapes {shapes}.{hint}")
     raise errors[0]
 
 

@@ -14,7 +14,7 @@ from .shapes import Shape, broadcast_to
 
 # fmt: off
 __all__ = [
-    "arange", "eye", "full", "linspace", "ones", "ones_like", "zeros", "zeros_like",
+    "arange", "eye", "full", "full_like", "linspace", "ones", "ones_like", "zeros", "zeros_like",
 ]
 # fmt: on
 
@@ -23,6 +23,13 @@ __all__ = [
 def full(shape: Shape, fill_value: Operand, dtype: DTypeLike | None = None) -> Tensor:
     """A Tensor of this shape, filled with `fill_value`."""
     return broadcast_to(convert_to_tensor(fill_value, dtype), shape)
+
+
+@deferrable
+def full_like(x: Operand, fill_value: Operand, dtype: DTypeLike | None = None) -> Tensor:
+    """`fill_value` in the shape of `x`, and by default its type."""
+    x = operand(x)
+    return full(x.shape, fill_value, dtype or x.dtype)
 
 
 def zeros(shape: Shape, dtype: DTypeLike | None = None) -> Tensor:

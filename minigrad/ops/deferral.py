@@ -16,6 +16,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PLAIN = {Tensor, Variable, np.ndarray, int, float, bool, str, type, slice, type(None)}
 _PLAIN |= {np.dtypes.Float32DType, np.dtypes.Float64DType}
 
+# Keras' names for the arguments that have NumPy's names here.
+_KERAS_NAMES = {
+    "clip": {"x_min": "min", "x_max": "max"},
+    "flip": {"x": "m"},
+    "pad": {"x": "array"},
+    "repeat": {"x": "a"},
+    "reshape": {"newshape": "shape"},
+    "stack": {"x": "arrays"},
+    "tile": {"repeats": "reps"},
+    **{name: {"xs": "arrays"} for name in ("concatenate", "hstack", "vstack")},
+    **{name: {"x1": "a", "x2": "b"} for name in ("dot", "matmul", "outer", "tensordot")},
+}
+
 
 class Placeholder:
     """What stands for a Tensor while a model is wired; see `layers/wiring/`."""
@@ -46,6 +59,9 @@ def deferrable(function: Function) -> Function:
             return function(*args)
         if "dim" in kwargs or "keepdim" in kwargs:  # PyTorch's names
             raise TypeError(f"{wrapper.__name__} has NumPy's names for these: axis= and keepdims=.")
+        for theirs, ours in _KERAS_NAMES.get(function.__name__, {}).items():
+            if theirs in kwargs and ours not in kwargs:
+                kwargs[ours] = kwargs.pop(theirs)
         if (placeholder := placeholder_in((*args, *kwargs.values()))) is not None:
             return placeholder.defer(wrapper, args, kwargs)
         return function(*args, **kwargs)

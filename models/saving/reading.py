@@ -133,6 +133,7 @@ class Reader:
                 layers[name], own[0] = operations.from_keras(op, own[0])
             else:
                 layers[name] = self.read(entry)
+                layers[name].name = name  # which a user's get_config may leave out
             calls |= {(name, i): call for i, call in enumerate(own)}
 
         made = {(name, 0): [x.output] for name, x in layers.items() if isinstance(x, InputLayer)}

@@ -165,3 +165,35 @@ def test_a_subclass_that_is_given_wiring_becomes_functional():
 def test_a_model_that_is_made_frozen_freezes_its_layers():
     model = mg.Model(x := mg.Input((2,)), (dense := layers.Dense(1))(x), trainable=False)
     assert not (model.trainable or dense.trainable or dense.kernel.trainable)
+
+
+class Renamed(mg.Model):
+    def __init__(self, gain, start, end):
+        super().__init__(start, end)
+        self.gain = gain
+
+
+class ByKeyword(mg.Model):
+    def __init__(self, gain=1, **kwargs):
+        super().__init__(**kwargs)
+
+
+class OwnWiring(mg.Model):
+    def __init__(self, inputs):
+        super().__init__(x := mg.Input((inputs,)), layers.Dense(2)(x))
+
+
+def test_a_subclass_is_cloned_whatever_its_arguments_are_called():
+    y = layers.Dense(2)(x := mg.Input((3,)))
+    for model in (Renamed(2, x, y), ByKeyword(inputs=x, outputs=y), OwnWiring(3)):
+        twin = mg.models.clone_model(model)
+        assert type(twin) is type(model) and twin.count_params() == 8
+        assert set(twin.weights).isdisjoint(model.weights)
+
+
+def test_a_clone_function_chooses_each_layer():
+    x, stack = mg.Input((3,)), [layers.Dense(2), layers.Dropout(0.5)]
+    for model in (mg.Model(x, stack[1](stack[0](x) * 1)), mg.Sequential([x, *stack])):
+        swap = {stack[0]: stack[0], stack[1]: layers.Rescaling(2)}
+        twin = mg.models.clone_model(model, clone_function=swap.get)
+        assert twin([[1, 2, 3]]).tolist() == (2 * model([[1, 2, 3]])).tolist()

@@ -253,3 +253,11 @@ def test_an_extra_array_is_refused_and_not_overwritten(kind):
                 op(*arrays)
             assert arrays[-1].tolist() == [0.5, 0.25]
     assert (mg.tanh.arity, mg.less.arity, mg.where.arity) == (1, 2, 3)
+
+
+def test_arguments_may_have_the_names_that_keras_gives_them():
+    x = mg.ops.tile(mg.ops.clip([0, 5], x_min=1, x_max=2), repeats=2)
+    assert mg.ops.reshape(x, newshape=(2, 2)).tolist() == [[1, 2], [1, 2]]
+    assert mg.ops.concatenate(xs=[x, mg.ops.full_like(x, 7)]).tolist()[3:5] == [2, 7]
+    with pytest.raises(TypeError, match="newshape"):
+        mg.ops.reshape(x, shape=4, newshape=(2, 2))

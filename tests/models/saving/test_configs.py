@@ -125,3 +125,21 @@ def test_an_older_file_of_keras_augments_only_in_training(tmp_path):
         theirs.writestr("model.weights.h5", weights)
     model, x = models.load_model(tmp_path / "theirs.keras"), np.arange(16.0).reshape(1, 4, 4, 1)
     assert (model.predict(x, verbose=0) == x).all() and (model(x, training=True) != x).any()
+
+
+def test_a_layer_keeps_its_name_if_its_config_leaves_that_out(tmp_path):
+    class Times(layers.Layer):
+        def __init__(self, factor):
+            super().__init__()
+            self.factor = factor
+
+        def call(self, x):
+            return x * self.factor
+
+        def get_config(self):
+            return {"factor": self.factor}
+
+    model = mg.Model(x := mg.Input((1,)), Times(3)(x))
+    model.save(tmp_path / "m.keras")
+    loaded = models.load_model(tmp_path / "m.keras", {"Times": Times})
+    assert loaded([[2]]).item() == 6 and loaded.output_names == model.output_names
