@@ -40,7 +40,7 @@ def topological(*roots: Tensor, since: int = 0) -> list[Tensor]:
     stack = list(seen)
     while stack:
         node = stack.pop()
-        if node.op is not None and not node.inputs:
+        if not node.inputs and node.op is not None:
             raise release.error_for(node)
         for x in node.inputs:
             if isinstance(x, Tensor) and x.requires_grad and x not in seen and x.serial >= since:
@@ -60,7 +60,8 @@ def walk(order: list[Tensor], seed: Any, send: Send, keep: set[Tensor] | None = 
             out, inputs = values_of(node)
             for i, x in enumerate(node.inputs):
                 if x in wanted and (part := send(node, i, g, out, inputs)) is not None:
-                    grads[x] = accumulate(grads.get(x), part)  # where paths meet, gradients add
+                    # Where paths meet, gradients add.
+                    grads[x] = accumulate(grads[x], part) if x in grads else part
             if keep is not None and node not in keep:
                 del grads[node]  # it has been passed on, and nobody asked for it
     return grads
@@ -97,6 +98,7 @@ def unbroadcast(g: Any, shape: tuple[int, ...]) -> Any:
     return g
 
 
+@np.errstate(all="ignore")
 def backpropagate(
     order: list[Tensor], seed: Any, walk: Callable[[list[Tensor], Any, Send], Gradients] = walk
 ) -> Gradients:
@@ -105,11 +107,10 @@ def backpropagate(
     An array as the seed gives arrays. A Tensor gives Tensors, which can be differentiated again.
     No `.grad` is touched. Pictures pass a `walk` of their own, which notes what each node sends.
     """
-    with np.errstate(all="ignore"):
-        grads = walk(order, seed, chain_rule)
-        if nonfinite.reaches_leaves(grads):
-            mode.tape.inspect()
-            grads = walk(order, seed, nonfinite.selected_only(order, seed))
+    grads = walk(order, seed, chain_rule)
+    if nonfinite.reaches_leaves(grads):
+        mode.tape.inspect()
+        grads = walk(order, seed, nonfinite.selected_only(order, seed))
     return grads
 
 

@@ -16,9 +16,14 @@ from .tensor import Tensor
 if TYPE_CHECKING:
     from .op import Op
 
+_PLAIN = {np.ndarray, int, float}
+_USUAL_TYPES = set(map(np.dtype, ["float32", "float64", "int32", "int64", "bool"]))
+
 
 def call_converted(op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Tensor:
     """Call an op on inputs that are not all Tensors and numbers."""
+    if _PLAIN.issuperset(map(type, inputs)):  # as in the rules of a plain backward pass
+        return op.forward(*inputs, **params)  # type: ignore[no-any-return]
     has_tensor = False
     for x in inputs:
         if isinstance(x, Tensor):
@@ -51,6 +56,8 @@ def leaf_value(
 
 def lift(x: Operand) -> Any:
     """Leave a Tensor or a number as it is, stack a list of Tensors, and make the rest an array."""
+    if type(x) is np.ndarray:
+        return numbers(x)
     if isinstance(x, (Tensor, NUMBER)):
         return x
     if isinstance(x, (list, tuple)) and holds(Tensor, x):
@@ -77,6 +84,8 @@ def holds(kind: type, items: list[Any] | tuple[Any, ...]) -> bool:
 
 def numbers(data: Any) -> Array:
     """`np.asarray`, refusing what is not a rectangular block of real numbers."""
+    if type(data) is np.ndarray and data.dtype in _USUAL_TYPES:
+        return data
     if type(data) is not np.ndarray and _hides_values(data):
         raise ValueError(
             "This masked array has hidden values, which would be used as if they were data. "

@@ -8,6 +8,7 @@ that gradient, and straight on through the windows' own rule, which folds it bac
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ import numpy as np
 from . import dropping
 from .aliases import Array
 from .backward import Send, chain_rule
-from .sparse import accumulate, dense
+from .op import Op
+from .sparse import dense
 from .tensor import Tensor
 
 
@@ -30,15 +32,17 @@ def folding(order: list[Tensor], seed: Any, send: Send, keep: Collection[Tensor]
     """`send`, but large windows that are not in `keep` get the gradient of their image instead."""
     if send is not chain_rule or isinstance(seed, Tensor):  # only the plain pass, on arrays
         return send
+    if (windows_op := Op.builtin["windows"]) not in map(attrgetter("op"), order):
+        return send
     folded: dict[Tensor, Tensor] = {}  # for windows, and for other shapes of them: the windows
     for node in order[:-1]:
-        if node.op and node.op.name in ("windows", "reshape") and node.op.is_builtin:
+        if node.op in (windows_op, Op.builtin["reshape"]):
             source, (value, _) = node.inputs[0], dropping.values_at_hand(node)
             if node in keep or value.nbytes < dropping.LARGE:
                 continue
-            if node.op.name == "windows" and source not in folded:
+            if node.op is windows_op and source not in folded:
                 folded[node] = node
-            elif node.op.name == "reshape" and source in folded and len(value) == source.shape[0]:
+            elif node.op is not windows_op and source in folded and len(value) == source.shape[0]:
                 folded[node] = folded[source]
 
     def send_folded(node: Tensor, i: int, g: Any, out: Any, inputs: Sequence[Any]) -> Any:
@@ -50,7 +54,7 @@ def folding(order: list[Tensor], seed: Any, send: Send, keep: Collection[Tensor]
         if not _keeps_examples_apart(node, i):
             if (part := send(node, i, g, out, inputs)) is None:
                 return None
-            part = dense(accumulate(None, part), node.inputs[i])
+            part = dense(part, node.inputs[i])
             return send(windows, 0, part.reshape(view.shape), view, [image])
         whole = np.empty(image.shape, image.dtype)
         for rows in slices_of(view):

@@ -24,19 +24,20 @@ class Ambient(threading.local):
         return _Setting(self, values)
 
 
-class _Setting(AbstractContextManager[None]):
+class _Setting:
+    __slots__ = ("before", "state", "values")
+
     def __init__(self, state: Ambient, values: dict[str, Any]) -> None:
         self.state, self.values = state, values
 
     def __enter__(self) -> None:
-        """Swap the values with those of the state. Doing so again, at the end, puts them back."""
-        state, values = self.state, self.values
-        for name, value in values.items():
-            values[name] = getattr(state, name)
-            setattr(state, name, value)
+        self.before = {}
+        for name in self.values:
+            self.before[name] = getattr(self.state, name)
+        vars(self.state).update(self.values)
 
     def __exit__(self, *error: object) -> None:
-        self.__enter__()
+        vars(self.state).update(self.before)
 
 
 class Frame(NamedTuple):

@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 
 def reaches_leaves(grads: Gradients) -> bool:
     """Whether a leaf's gradient is not finite. In a nested `grad`, identity nodes are leaves."""
-    identity = mg.ops.identity
-    return not mg.ops.all_finite([g for x, g in grads.items() if x.op is None or x.op is identity])
+    ends = {None, mg.ops.identity}
+    return not mg.ops.all_finite([grads[x] for x in grads if x.op in ends])
 
 
 def selected_only(order: list[Tensor], seed: Any) -> Send:

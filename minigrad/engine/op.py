@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-import numpy as np
+from numpy import asarray, inf, ndarray
 
 from . import conversion, dropping
 from .aliases import NUMBER, Operand, Rule
@@ -47,7 +47,7 @@ class Op:
     ) -> None:
         self.name, self.forward, self.rules = name, forward, rules
         self.elementwise, self.composite, self.variadic = elementwise, composite, variadic
-        self.arity = np.inf if variadic else getattr(forward, "nin", len(rules) or 1)
+        self.arity = inf if variadic else getattr(forward, "nin", len(rules) or 1)
         if self.is_builtin:
             Op.builtin[name] = self
 
@@ -69,7 +69,7 @@ class Op:
             return self.forward(*values, **params)  # type: ignore[no-any-return]
 
         value = mode.tape.run(self, inputs, values, params)
-        out = wrap(value if type(value) is np.ndarray else np.asarray(value))
+        out = wrap(value if type(value) is ndarray else asarray(value))
         if needs_grad and self.rules and mode.grad and value.dtype.kind == "f":
             out.requires_grad = True
             out.op, out.inputs, out.saved, out.params = self, inputs, values, params

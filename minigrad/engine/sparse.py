@@ -34,23 +34,34 @@ class _Collected:
     pieces: list[Piece]
 
 
+_IN_PIECES = {Piece, _Collected}
+
+
 def accumulate(total: Any, part: Any) -> Any:
-    """`total + part`, where None is a total of nothing and `part` may be a Piece."""
+    """`total + part`, where either may be a Piece."""
+    if type(total) not in _IN_PIECES and type(part) is not Piece:
+        return total + part
+    total = _collected(total)
     if type(part) is Piece:
-        total = total if type(total) is _Collected else _Collected(total, [])
         total.pieces.append(part)
-    elif type(total) is _Collected:
-        total.whole = accumulate(total.whole, part)
     else:
-        total = part if total is None else total + part
+        total.whole = part if total.whole is None else total.whole + part
     return total
 
 
 def dense(total: Any, node: Tensor) -> Any:
     """What `accumulate` has added up for `node`, as one gradient of its shape."""
+    if type(total) not in _IN_PIECES:
+        return total
+    total = _collected(total)
+    assembled = assemble(total.pieces, node.shape)
+    return assembled if total.whole is None else total.whole + assembled
+
+
+def _collected(total: Any) -> _Collected:
     if type(total) is _Collected:
-        return accumulate(total.whole, assemble(total.pieces, node.shape))
-    return total
+        return total
+    return _Collected(None, [total]) if type(total) is Piece else _Collected(total, [])
 
 
 def _scatter(*pieces: Array, indices: Sequence[Index], shape: tuple[int, ...]) -> Array:

@@ -41,6 +41,8 @@ class Placeholder:
 def placeholder_in(arguments: Iterable[Any]) -> Placeholder | None:
     """The first placeholder among the arguments or in a list of them, if there is one."""
     for x in arguments:
+        if type(x) in _PLAIN:
+            continue
         if isinstance(x, Placeholder):
             return x
         if isinstance(x, (list, tuple)) and not _PLAIN.issuperset(map(type, x)):

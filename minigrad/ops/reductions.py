@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from minigrad.engine import Array, Axis, Op, Operand, Rule, Tensor, operand
+from minigrad.engine import Array, Axis, Op, Operand, Rule, Tensor, mode, operand
 
 from .deferral import deferrable
 from .elementwise import abs, astype, isfinite, isnan, sqrt, square, where
@@ -188,6 +188,7 @@ def all_finite(values: Iterable[Operand]) -> bool:
 
 
 def _is_finite(x: Operand) -> Any:
+    x = mode.tape.operand(x) if isinstance(x, Tensor) else x  # an array, unless it is traced
     if type(x) is np.ndarray:  # every backward pass asks this, and counting is quickest
         return np.count_nonzero(np.isfinite(x)) == x.size
     return isfinite(x).all()

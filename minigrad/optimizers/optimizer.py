@@ -383,12 +383,17 @@ def _matched(grads: Sequence[Operand], variables: Sequence[Tensor]) -> dict[Any,
 def _require_safe(gradients: dict[Any, Tensor], rate: Tensor) -> None:
     """Refuse a gradient whose square or step could overflow, before anything has changed."""
     kinds, factor = dict.fromkeys(g.dtype for g in gradients.values()), ops.maximum(rate, 1.0)
-    limits = {kind: math.sqrt(np.finfo(kind).max) / factor.astype(kind) for kind in kinds}
-    for variable, gradient in gradients.items():
-        if not (abs(gradient) < limits[gradient.dtype]).all():
-            fault = "too large for a step" if ops.all_finite([gradient]) else "NaN or infinite"
-            if fault != "NaN or infinite" and rate._value > 1:
-                fault += f" at the rate {rate._value:g}"
-            error = NotFiniteError(f"The gradient of {variable.name or 'a variable'} is {fault}.")
-            error.weight = variable
-            raise error
+    # Times this scale, such a gradient overflows too. As a NaN stays one, the compiler finds that
+    # the backward pass's own check is implied, and reads each gradient only once for the two.
+    with np.errstate(all="ignore"):
+        scales = {kind: math.sqrt(np.finfo(kind).max) * factor.astype(kind) for kind in kinds}
+        unsafe = [w for w, g in gradients.items() if not ops.all_finite([g * scales[g.dtype]])]
+    if unsafe:
+        variable = unsafe[0]
+        is_finite = ops.all_finite([gradients[variable]])
+        fault = "too large for a step" if is_finite else "NaN or infinite"
+        if is_finite and rate._value > 1:
+            fault += f" at the rate {rate._value:g}"
+        error = NotFiniteError(f"The gradient of {variable.name or 'a variable'} is {fault}.")
+        error.weight = variable
+        raise error

@@ -322,3 +322,18 @@ def test_tile_adds_long_sums_in_blocks_but_not_matrix_products():
     assert blocks(lambda x: x.sum(0), (640, 8)) == [((1, 64),)]
     assert blocks(lambda x: x.sum(0), (200, 8)) == [()]
     assert blocks(lambda x, w: x @ w, (8, 640), (640, 8)) == [()]
+
+
+def test_prune_drops_a_check_for_nan_that_a_later_one_implies():
+    def checks(between, later):
+        def function(x):
+            assert mg.all_finite([x])
+            y = between(x)
+            assert mg.all_finite([later(x)])
+            return y
+
+        return ops(after("prune", function, (3,))).count("isfinite")
+
+    assert checks(mg.sin, lambda x: 2 * x + 1) == 1
+    assert checks(mg.sin, mg.tanh) == 2  # which is finite at infinity
+    assert checks(lambda x: x[(0 * x).astype(int)], lambda x: 2 * x) == 2

@@ -83,3 +83,15 @@ def test_schedules_refuse_what_they_would_ignore():
         optimizers.schedules.PiecewiseConstantDecay([9, 3], [0.3, 0.2, 0.1])
     with pytest.raises(ValueError, match="warmup_target"):
         optimizers.schedules.CosineDecay(0.1, 10, warmup_steps=5)(0)
+
+
+@pytest.mark.parametrize("options", [{}, {"clipnorm": 1}, {"clipvalue": 1}])
+def test_a_compiled_step_checks_a_gradient_once_and_a_bad_one_changes_nothing(options):
+    w, optimizer = mg.Variable(np.float32([1, 2])), mg.optimizers.Adam(**options)
+    step = mg.jit(lambda x: optimizer.minimize(mg.sqrt(w * x).sum(), [w]))
+    step(np.float32([1, 1]))
+    assert step.source(np.float32([1, 1])).count("isfinite") == 2  # the loss, and the gradient
+    before = [x.tolist() for x in (w, *optimizer.variables)]
+    with pytest.raises(mg.optimizers.NotFiniteError, match=r"gradient .* NaN or infinite"):
+        step(np.float32([1, 0]))
+    assert [x.tolist() for x in (w, *optimizer.variables)] == before
