@@ -64,7 +64,12 @@ def groups_of(x: Tensor, output: Tensor, loss: Tensor | None) -> list[Group]:
         op, group = op_name(node), neurons[read[0]][0][0]
         is_one_group = all(neurons[source] == neurons[read[0]] for source in read)
         is_whole = all(source.size == len(neurons[source]) for source in read)
-        is_dense = op == "matmul" and read == [node.inputs[0]] and node.saved[1].ndim == 2
+        is_dense = (
+            op == "matmul"
+            and len(read) == 1
+            and read[0] is node.inputs[0]
+            and node.saved[1].ndim == 2
+        )
         is_sum = op == "add" and not is_one_group and read[0].shape == read[1].shape
         if is_whole and (is_sum or (is_dense and read[0].size == read[0].shape[-1])):
             group = _new_group(node, read, neurons)

@@ -17,6 +17,7 @@ from ..analysis.summaries import Numbers, as_matrix, largest
 from ..analysis.text import dimensions, number
 from ..analysis.working import signed
 from . import style
+from .lettering import text_width
 from .options import Options
 from .style import ALARM, AMBER, BLUE, FAINT, GREY, INK, LILAC, ORANGE, PANEL, PURPLE, WHITE, escape
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 Text = tuple[str, int, str | None]
 
 SKY, PALE_ALARM = "#c4e1f3", "#fde3f0"
+FONT = 13.5  # points
 WIDEST = 3.4  # points, for the largest gradient
 CELLS = 4000  # in all the grids and heat maps of a picture together
 
@@ -142,15 +144,18 @@ def card(
 ) -> str:
     """The label of a box: a heading, and a row for each line. `arrays` are drawn under theirs."""
     fill, ink, _ = KINDS[kind]
-    cells = [(f'bgcolor="{fill}" width="56"', inked(heading, ink, bold=True))]
+    cells, widths = [], [40, text_width(heading, FONT, bold=True)]
     for role, text in lines:
         drawn = []
         if arrays and (array := arrays.get(text)) is not None:
             drawn = [grid(array, BLUE if role == "value" else AMBER)]
             if _is_small(array) and (kind, role) != ("gate", "value"):  # a gate keeps its mean
                 text = f"({dimensions(array.shape)})" if role == "value" else before_number(text)
+        widths.append(text_width(text, FONT))
         cells += [(f'bgcolor="{ROLES[role][0]}"', x) for x in (inked(text, ROLES[role][1]), *drawn)]
-    return table(cells, f'border="1" color="{ALARM if kind == "fault" else GREY}"')
+    # A browser sets text a little wider than Graphviz measures it.
+    head = f'bgcolor="{fill}" width="{max(widths) + 14:.0f}"', inked(heading, ink, bold=True)
+    return table([head, *cells], f'border="1" color="{ALARM if kind == "fault" else GREY}"')
 
 
 def before_number(line: str) -> str:
@@ -205,7 +210,7 @@ def framed(
     def left(*rows: str) -> str:
         return table(('align="left"', row) for row in rows if row)
 
-    font = {"fontname": style.font_name(), "fontsize": "13.5", "fontcolor": INK}
+    font = {"fontname": style.font_name(), "fontsize": str(FONT), "fontcolor": INK}
     heading = left(inked(title, bold=True, size=22), inked(subtitle, GREY))
     graph = graphviz.Digraph(
         "minigrad",

@@ -279,7 +279,7 @@ def test_a_layer_opens_to_its_rules(show, slide):
     model = mg.Sequential([mg.Input((2,)), *hidden, layers.Dense(1)])
     page = show(mg.draw(model(np.ones((1, 2))).sum(), "layer", slide=slide))
     page.locator("#slider").fill("2")
-    page.locator("#stage .opens").nth(-1 if slide else 1).click()  # a slide draws only two layers
+    page.click("#open") if slide else page.locator("#stage .box", has_text="hidden1").click()
     expect(page.locator("#title")).to_have_text("Inside hidden1 (Dense)")
     lines = at_each_moment(page, "#line")
     assert any("g · (1 − y²)" in line for line in lines)

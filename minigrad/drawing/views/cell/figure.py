@@ -14,6 +14,7 @@ from minigrad.drawing.analysis.working import signed
 from minigrad.drawing.render import style
 from minigrad.drawing.render.gradients import Arrows, draw_key
 from minigrad.drawing.render.grids import draw_array
+from minigrad.drawing.render.lettering import text_width
 from minigrad.drawing.render.marks import Point
 from minigrad.drawing.render.options import Options
 from minigrad.drawing.render.slide import LEFT, RIGHT, Rect, Slide
@@ -73,6 +74,7 @@ class Figure:
                 self._part(part)
         for exit in self.cell.exits:
             origin = f"from {next(iter(exit.gradients))}" if len(exit.gradients) == 1 else None
+            origin = "from next" if text_width(origin or "", 20) > MARGIN + 10 else origin
             self._port(exit.part, exit, origin or derivative(exit.part), RIGHT - MARGIN / 2 + 6)
         for stretch in self.stretches:
             self._gradient_label(stretch)
