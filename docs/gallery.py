@@ -176,7 +176,8 @@ def save(picture, path):
         else:
             picture.save(source, dpi=108)
         with Image.open(source) as image, replacing(path) as file:
-            image.convert("RGB").quantize(256).save(file, "PNG", optimize=True)
+            few = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
+            few.save(file, "PNG", optimize=True)
 
 
 GALLERY = [

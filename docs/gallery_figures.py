@@ -44,6 +44,13 @@ def hopfield():
     return mg.draw(models.Hopfield().fit([[1, 1, 1, -1]]), [-1, 1, 1, -1], slide=True)
 
 
+def film_som():
+    som = layers.SOM((8, 8), initializer="random", method="online")
+    return mg.drawing.Picture(
+        som.film(np.random.default_rng(0).random((400, 2))).stills[14].content
+    )
+
+
 def course_plots():
     figure, rng = Figure((13, 7.4), layout="constrained"), np.random.default_rng(0)
     functions, densities, surface, confusion = figure.subplots(2, 2).flat
@@ -60,4 +67,4 @@ def course_plots():
     return figure
 
 
-FIGURES = [conv_forward, conv_backward, conv_volumes, hopfield, course_plots]
+FIGURES = [conv_forward, conv_backward, conv_volumes, hopfield, film_som, course_plots]

@@ -53,7 +53,7 @@ class WorkedSlide:
         count = len(self.steps)
         self.pitch = min((RIGHT - LEFT - START + 30) / count, 420)
         width, used = self.pitch - GAP, count * self.pitch - GAP + START + 64
-        first = (LEFT + RIGHT - 30 - used) / 2 + START + 64 + width / 2
+        first = (LEFT + RIGHT - 22 - used) / 2 + START + 64 + width / 2
         self.xs = [first + t * self.pitch for t in self.steps]
 
         sizes = [max(x.output.size, x.target.size) for x in self.readouts.values()]
@@ -68,7 +68,7 @@ class WorkedSlide:
         spare = bottom - self.slide.top - head - body - 66
         rise = min(spare, 130)
         top = self.slide.top + (spare - rise) / 2
-        self.head = Rect(0, top, min(self.pitch - 12, width + 100), head)
+        self.head = Rect(0, top, min(self.pitch - 12, max(width + 80, 262)), head)
         self.body = Rect(0, top + head + rise, width, body)
 
     def draw(self) -> tuple[Slide, Script]:
