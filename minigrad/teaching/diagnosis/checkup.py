@@ -122,7 +122,7 @@ class _Checkup:
             *signals.without_gradient(self.model, survey, woken, standing.is_learning),
         ]
         try:
-            found += guessing.findings(patient, self.results, standing)
+            found += guessing.findings(patient, self.results, standing, is_sound=not found)
         except ValueError as error:  # that looks at more rows, one of which the loss may refuse
             found.append(_refused(error))
         yield from found

@@ -11,11 +11,13 @@ import numpy as np
 from minigrad.common.masks import mask_of, masked
 from minigrad.drawing.analysis.text import number
 from minigrad.engine import Array, Tensor, no_grad
+from minigrad.engine.derivatives import gradients
 
 from .patient import Output, Patient, unchanged
 from .report import Finding
 
 FAIR_CHANCE = 50  # updates, before which a model is not expected to beat a guess
+SLOW_START = 500  # updates, within which one that is on its way is not held to that either
 MISMATCHES = 16  # how many wrong pairings of outputs and targets the true one is compared with
 
 Results = list[list[Output]]  # for each batch, each output
@@ -50,10 +52,13 @@ class Standing(NamedTuple):
         return cls(loss, guess if guess and guess > 1e-6 and loss >= 0 else None, patient.updates)
 
 
+def _loss(patient: Patient, outputs: list[Output]) -> Any:
+    return sum(term.scaled(term.value) for term in patient.model._objective.terms(outputs))
+
+
 def _mean_loss(patient: Patient, results: Results) -> float:
     with no_grad():
-        batches = [patient.model._objective.terms(outputs) for outputs in results]
-        totals = [sum(float(term.scaled(term.value)) for term in terms) for terms in batches]
+        totals = [float(_loss(patient, outputs)) for outputs in results]
     return float(np.average(totals, weights=[len(outputs[0].y_pred) for outputs in results]))
 
 
@@ -111,10 +116,29 @@ def _mismatched(output: Output, rng: np.random.Generator) -> Output:
     return output._replace(y_pred=masked(y_pred[rows, steps], mask))
 
 
-def findings(patient: Patient, results: Results, standing: Standing) -> Iterator[Finding]:
+def _is_on_its_way(patient: Patient) -> bool:
+    """Whether separate batches agree on how the weights could tell one row's target from another's.
+
+    If the targets have nothing to do with the inputs, each batch pulls in a direction of its own.
+    """
+    rng, weights, pulls = np.random.default_rng(0), patient.model.trainable_weights, []
+    with unchanged(patient.model):
+        for batch in patient.batches + patient.more_batches:
+            outputs = patient.outputs(batch, patient.predict(batch))
+            lead = _loss(patient, outputs) - _loss(patient, [_mismatched(o, rng) for o in outputs])
+            found = gradients(lead, weights) if lead.requires_grad else []
+            pulls.append(np.concatenate([[], *(g.numpy().ravel() for g in found if g is not None)]))
+    agreements = np.triu(np.inner(pulls, pulls), 1)
+    return bool(agreements.sum() > 4 * np.linalg.norm(agreements))  # four standard deviations
+
+
+def findings(
+    patient: Patient, results: Results, standing: Standing, is_sound: bool
+) -> Iterator[Finding]:
     """A trained model guesses if it does not beat a constant, nor its own outputs mixed up.
 
-    The second test clears a model that has learnt something but is too sure of itself.
+    The second test clears a model that has learnt something but is too sure of itself. A model
+    that `is_sound`, with no other finding, may also be a slow starter.
     """
     if standing.guess is None or standing.updates < FAIR_CHANCE or standing.is_learning:
         return
@@ -131,6 +155,8 @@ def findings(patient: Patient, results: Results, standing: Standing) -> Iterator
     # The lead must be beyond chance, and more than a few rows learnt by heart would give.
     deviations = max(3, 0.2 * math.sqrt(sum(len(outputs[0].y_pred) for outputs in results)))
     if loss < np.mean(mixed) - max(deviations * float(np.std(mixed)), 1e-5 * loss):
+        return
+    if is_sound and standing.updates < SLOW_START and _is_on_its_way(patient):
         return
     yield Finding(
         "guessing",

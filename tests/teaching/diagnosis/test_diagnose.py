@@ -159,6 +159,21 @@ def test_only_a_trained_model_is_said_to_guess():
     assert report.guess == pytest.approx(np.log(3))
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_slow_starter_is_told_from_one_with_nothing_to_learn(shuffled):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(512, 8))
+    y = rng.permutation(x[:, :3].argmax(1)) if shuffled else x[:, :3].argmax(1)
+    mg.utils.set_random_seed(0)
+    model = net(hidden("sigmoid"), optimizer=optimizers.SGD(0.01))
+    model.build((None, 8))
+    model.layers[-1].kernel.assign(np.zeros((16, 3)))
+    model.optimizer.iterations = 60
+    assert (("guessing", None) in found(model, x, y)) == shuffled
+    model.optimizer.iterations = 600
+    assert ("guessing", None) in found(model, x, y)
+
+
 def test_a_bad_label_is_reported_in_whichever_batch_it_is():
     model = net(hidden())
     model.optimizer.iterations = 100
