@@ -11,7 +11,7 @@ from minigrad.engine import tree
 
 @pytest.fixture(scope="module")
 def keras():
-    pytest.importorskip(os.environ.setdefault("KERAS_BACKEND", "torch"))
+    pytest.importorskip(os.environ.setdefault("KERAS_BACKEND", "jax"))  # PyTorch has no [::-1]
     return pytest.importorskip("keras")
 
 
@@ -51,6 +51,16 @@ def images(k, L):
     y = L.AveragePooling2D(2, padding="same")(L.MaxPooling2D(2, 1)(y))
     parts = [L.Flatten()(y), L.GlobalMaxPooling2D()(y), L.GlobalAveragePooling2D()(y)]
     return k.Model(x, L.Concatenate()(parts))
+
+
+def rarer(k, L):
+    x = k.Input((8, 8, 2))
+    y = L.RandomZoom(0.2)(L.RandomRotation(0.1)(L.RandomFlip()(L.Resizing(9, 10)(x))))
+    y = L.SeparableConv2D(4, 2)(L.DepthwiseConv2D(2)(L.CenterCrop(8, 8)(y)))
+    y = L.PReLU("ones")(L.GroupNormalization(2)(L.Cropping2D(1)(L.Conv2D(4, 1, groups=2)(y))))
+    y = L.UnitNormalization()(L.Conv1DTranspose(2, 2)(L.Reshape((16, 4))(y)))
+    bins = L.Discretization([-0.5, 0.5], output_mode="count")(L.Flatten()(x))
+    return k.Model(x, [L.AdditiveAttention()([y, y]), bins])
 
 
 def signals(k, L):
@@ -197,7 +207,7 @@ def assert_close(first, second, tolerance=2e-5):
         np.testing.assert_allclose(np.array(a), np.array(b), rtol=tolerance, atol=tolerance)
 
 
-BUILDERS = [dense, images, signals, recurrent, masked, attention, nested, operators, subclassed]
+BUILDERS = [dense, images, rarer, signals, recurrent, masked, attention, nested, operators, subclassed]
 BUILDERS += [branches]
 every_model = pytest.mark.parametrize("build", BUILDERS)
 
@@ -237,6 +247,7 @@ OPTIMIZERS = {
     "rmsprop": lambda o: o.RMSprop(0.01, momentum=0.5, centered=True),
     "adagrad": lambda o: o.Adagrad(0.1, clipnorm=1.0),
     "adam": lambda o: o.Adam(o.schedules.ExponentialDecay(0.01, 2, 0.5), amsgrad=True),
+    "nadam": lambda o: o.Nadam(0.01, use_ema=True, ema_momentum=0.5),
     "adamw": lambda o: o.AdamW(0.01, weight_decay=0.1),
 }
 
@@ -270,15 +281,18 @@ def test_every_class_that_both_have_is_understood_by_both(module, keras):
     assert len(names) >= 5
     for name in names:
         for writer, reader in ((mg, keras), (keras, mg)):
-            entry = writer.saving.serialize_keras_object(getattr(getattr(writer, module), name)())
+            arguments = {"IoU": (2, [0]), "MeanIoU": (2,)}.get(name, ())
+            made = getattr(getattr(writer, module), name)(*arguments)
+            entry = writer.saving.serialize_keras_object(made)
             thing = reader.saving.deserialize_keras_object(entry)
             assert isinstance(thing, getattr(getattr(reader, module), name))
 
 
 @pytest.mark.parametrize("module", ["activations", "losses", "metrics"])
 def test_every_function_that_both_have_is_understood_by_both(module, keras):
+    helpers = {"get", "serialize", "deserialize"}
     for writer, reader in ((mg, keras), (keras, mg)):
-        for name in set(dir(getattr(mg, module))) & set(dir(getattr(keras, module))) - {"get"}:
+        for name in set(dir(getattr(mg, module))) & set(dir(getattr(keras, module))) - helpers:
             if name[0].islower():
                 entry = writer.saving.serialize_keras_object(getattr(getattr(writer, module), name))
                 thing = reader.saving.deserialize_keras_object(entry)
