@@ -145,8 +145,9 @@ def _runs(groups: list[Group], count: int = RUNS) -> list[Group]:
         run = groups[start : start + length]
         nodes = [node for group in run for node in group.nodes]
         title = f"ops {done + 1:,} to {done + len(nodes):,}"
-        if run[0].title and run[-1].title:
-            title = f"{run[0].title} … {run[-1].title}"
+        if all(ends := (place(nodes[0]), place(nodes[-1]))):
+            names = dict.fromkeys(title_of(scope[-1]._replace(kind=None)) for scope in ends)
+            title = " to ".join(names) if len(names) > 1 else title
         runs.append(Group(nodes, title) if len(run) > 1 else run[0])
         done += len(nodes)
     return runs

@@ -119,7 +119,7 @@ def _rows(box: Box, room: Room, options: Options) -> Iterator[Row]:
         start = before_number(text) if mark else shape
         yield from lines(role, f"{start} {_number(numbers)}".strip(), 2 if role == "weight" else 1)
 
-    yield from lines("heading", box.heading, 2)
+    yield from lines("heading", box.heading, 4)
     wanted = {"value": options.forward, "gradient": options.backward}
     wanted["weight"] = options.backward and room is not ROOMS[-1]
     for role, text in box.lines:

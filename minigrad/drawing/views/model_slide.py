@@ -40,7 +40,7 @@ def model_slide(
 
     def write(left: float, y: float, room: float, run: Run, align: str = "left") -> None:
         """On two lines, if one is too short and the row is tall enough."""
-        lines = wrapped(run, 20, room, 2 if pitch >= 76 else 1)
+        lines = wrapped(run, 20, room, 2 if pitch >= (76 if run.bold else 48) else 1)
         x = left + {"left": 0, "centre": room / 2, "right": room}[align]
         for i, line in enumerate(lines):
             size, middle = 22 if len(lines) == 1 else 20, y + 23 * (i - (len(lines) - 1) / 2)

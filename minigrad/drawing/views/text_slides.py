@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..analysis.text import counted
+from ..analysis.text import counted, shorten
 from ..render.lettering import Run, wrapped
 from ..render.picture import Frame, Picture
 from ..render.slide import BOTTOM, LEFT, RIGHT, Slide
@@ -47,7 +47,8 @@ def _frames(parts: Mapping[str, Sequence[str]]) -> Iterator[Frame]:
 
 @functools.lru_cache(64)
 def _rows(run: Run) -> list[list[Run]]:
-    return wrapped(run, SIZE, ROOM, MOST_A_LINE)
+    """A very long line loses its middle, and keeps its result."""
+    return wrapped(run._replace(text=shorten(run.text, 80 * MOST_A_LINE)), SIZE, ROOM, MOST_A_LINE)
 
 
 def _fitting(runs: Sequence[Run], rows: int) -> int:

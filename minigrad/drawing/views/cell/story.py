@@ -10,8 +10,7 @@ from minigrad.drawing.analysis.inside.cell import Cell, Exit, Part, Wire
 from minigrad.drawing.analysis.summaries import norm
 from minigrad.drawing.analysis.working import added, factor, rounded, signed, working
 from minigrad.drawing.render.options import Options
-from minigrad.drawing.render.picture import Frame
-from minigrad.drawing.render.slide import Slide
+from minigrad.drawing.render.script import Script
 from minigrad.engine import Array
 
 
@@ -30,20 +29,14 @@ class Story:
         self.cell, self.unit, self.units = cell, unit, cell.exits[0].part.value.size
         if unit not in range(self.units):
             raise ValueError(f"unit is a number from 0 to {self.units - 1}, not {unit!r}.")
-        self.when: dict[tuple[str, Hashable], int] = {}
-        self.moments: list[tuple[str, str]] = []  # the phase and the caption
+        self.when: dict[tuple[str, Hashable], int] = {("value", part): 0 for part in cell.parts}
         given = ", ".join(part.symbol for part in cell.parts if not part.wires)
-        self._tell("start", f"The step starts from {given}", "value", *cell.parts)
+        self.script = Script(options, f"The step starts from {given}")
         for part in cell.parts:
             if options.forward and part.formula:
                 self._tell("forward", self._forward(part), "value", part)
         if options.backward:
             self._go_back()
-        self.moments.append(("done", self.equations()))
-
-    def frames(self, slide: Slide) -> list[Frame]:
-        moments = enumerate(self.moments)
-        return [Frame.of(slide, k, caption, phase) for k, (phase, caption) in moments]
 
     def equations(self) -> str:
         parts = sorted((exit.part for exit in self.cell.exits), key=self.cell.parts.index)
@@ -56,8 +49,8 @@ class Story:
         return float(array[min(self.unit, array.size - 1)])
 
     def _tell(self, phase: str, caption: str, what: str, *things: Hashable) -> None:
-        self.when |= {(what, thing): len(self.moments) for thing in things}
-        self.moments.append((phase, caption))
+        moment = self.script.tell(phase, caption)
+        self.when |= {(what, thing): moment for thing in things}
 
     def _number(self, array: Array) -> str:
         x = self.entry(array)

@@ -23,4 +23,4 @@ def cell_slide(
         draw_table(slide, cell, story, options)
     else:
         Figure(slide, cell, layout, story, options).draw()
-    return slide, story.frames(slide)
+    return slide, story.script.frames(slide)
