@@ -57,6 +57,7 @@ class Discretization(Layer):
     [[0], [1], [2]]
     """
 
+    not_saved = ("trainable",)  # which Keras does not take, since there are no weights
     bin_boundaries: Any = setting(optional(_boundaries))
     num_bins: int | None = setting(optional(width), fixed=True)
     epsilon: float = setting(positive)
