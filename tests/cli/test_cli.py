@@ -1,3 +1,4 @@
+import functools
 import io
 import math
 import os
@@ -7,12 +8,14 @@ import webbrowser
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.cli import demo, main
+from minigrad.cli import demo, digits, main, play
 
 TEXT = "the <quick> brown fox & the lazy dög.\n" * 5
+SEQUENCES = functools.cache(play.sequences)  # every demo makes the same page
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +23,7 @@ def opened(tmp_path, monkeypatch):
     """Work in an empty folder, with a short demo, and note the pages that would open."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(demo, "WORK", demo.WORK // 100)
+    monkeypatch.setattr(play, "sequences", SEQUENCES)
     monkeypatch.setattr(webbrowser, "open", (pages := []).append)
     return pages
 
@@ -42,6 +46,32 @@ def test_the_demo_learns_and_writes_its_files(capsys, opened, monkeypatch):
     assert "brown fox" in capsys.readouterr().out and not opened
     assert "<" in svg_text("a/b/bptt.svg") and "<script" in Path("a/b/bptt.html").read_text("utf-8")
     assert set(mg.models.load_model("a/b/model.keras").vocabulary) == set(TEXT)
+    assert '"name":"GRU"' in Path("a/b/sequences.html").read_text("utf-8")
+
+
+def test_the_demo_does_without_its_playground_if_llvmlite_is_missing(capsys, monkeypatch):
+    monkeypatch.setattr(play, "sequences", lambda: __import__("no_llvmlite"))
+    monkeypatch.setattr(demo, "train", lambda model, text: model.compile(loss=play.CLASSES))
+    assert main(["demo"]) == 0
+    assert "minigrad[fast]" in capsys.readouterr().out
+
+
+def test_play_makes_a_page_for_a_text(capsys):
+    Path("in.txt").write_text(TEXT, encoding="utf-16")
+    assert main(["play", "text", "in.txt", "--encoding", "utf-16"]) == 0
+    assert capsys.readouterr().out == "minigrad-text.html\n"
+    assert '"\\u00f6"' in Path("minigrad-text.html").read_text("utf-8")
+    assert "cannot be decoded" in complaint(capsys, "play", "text", "in.txt")
+    assert "Only play text" in complaint(capsys, "play", "digits", "in.txt")
+    assert ".html" in complaint(capsys, "play", "spirals", "--out", "page.png")
+
+
+def test_the_drawn_digits_differ_and_yet_look_like_their_own_kind():
+    x, y = digits.digits(400, seed=1)
+    x = x.reshape(400, -1).astype("float32")
+    distances = (x * x).sum(1) - 2 * x @ x.T + np.diag(np.full(400, np.inf))
+    assert len(np.unique(x, axis=0)) == 400 and np.bincount(y).tolist() == [40] * 10
+    assert (y[distances.argmin(1)] == y).mean() > 0.4  # chance is 0.1
 
 
 def test_the_demo_needs_no_file_and_opens_its_page_on_a_desktop(opened, monkeypatch, capsys):

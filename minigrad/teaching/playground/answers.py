@@ -39,7 +39,7 @@ class Answers:
         y: Tensor = objective.outputs_of(self.model, None, y_pred, None)[0].y_pred
         y = y.reshape(len(y), *self.shape, *([-1] if self.classes else [])).astype("float32")
         if not self.classes:
-            return y
+            return ops.sigmoid(y) if self.are_logits else y
         if y.shape[-1] > 1:
             return ops.softmax(y) if self.are_logits else y
         p = ops.sigmoid(y) if self.are_logits else y
@@ -60,7 +60,12 @@ def _read(
     *places, width = shape
     if y is not None and targets == "sparse":
         return width, tuple(places), y
-    if y is not None and targets == "binary" and width == 1:
+    if (
+        y is not None
+        and targets == "binary"
+        and width == 1
+        and not (places and np.any(y != (y > 0.5)))
+    ):
         return 2, tuple(places), y > 0.5
     if y is not None and width > 1 and y.shape[1:] == shape:
         is_one_hot = np.isin(y, (0, 1)).all() and (y.sum(-1) == 1).all()

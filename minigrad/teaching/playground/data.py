@@ -72,12 +72,13 @@ class Examples(NamedTuple):
         """So many rows of each array, starting over if there are too few."""
         return tuple(array[np.arange(rows) % self.rows] for array in self.arrays)
 
-    def extremes(self) -> tuple[Array, ...]:
-        """A batch with each array's least and greatest value, so any id that is out of range."""
+    def extremes(self) -> list[Batch]:
+        """Batches with each array's least and greatest value, so any id that is out of range."""
         flat = [array.reshape(self.rows, -1) for array in self.arrays]
         rows = [row for a in flat for row in (a.max(1).argmax(), a.min(1).argmin())]
-        chosen = np.array([*rows, *range(self.batch_size)])[: self.batch_size]
-        return tuple(array[chosen] for array in self.arrays)
+        rows += range(-len(rows) % self.batch_size)
+        batches = np.reshape(rows, (-1, self.batch_size))
+        return [self.batch([array[chosen] for array in self.arrays]) for chosen in batches]
 
     def batch(self, arrays: Sequence[Any]) -> Batch:
         """Put one Tensor or array for each of our arrays in its place."""

@@ -61,7 +61,8 @@ class Learner:
             self.add_on_batch(f"train_step{kind}", self._train, rows, training)
         if validation:
             with dry_run():
-                self._test(validation.batch(validation.extremes()))
+                for batch in validation.extremes():
+                    self._test(batch)
             for kind, rows in validation.sizes().items():
                 self.add_on_batch(f"test_step{kind}", self._test, rows)
         model.reset_metrics()
@@ -69,16 +70,18 @@ class Learner:
     def _try_a_step(self, training: Examples) -> list[Optimizer]:
         """Take a step and undo it, to make the metrics and see which optimizers are at work."""
         counts = {x: x.iterations.item() for x in _optimizers(self.model)}
-        with dry_run(keep_graph=True):
-            self._train(training.batch(training.extremes()))
-            return [x for x, before in counts.items() if x.iterations.item() != before]
+        for batch in training.extremes():
+            with dry_run(keep_graph=True):
+                self._train(batch)
+                working = [x for x, before in counts.items() if x.iterations.item() != before]
+        return working
 
     def _train(self, batch: Batch) -> Any:
         """One update. The metrics then start afresh, so the loss is that of this batch alone."""
         with mode.setting(grad=True):
-            loss = next(iter(self._figures(self.model.train_step(_as_data(batch))).values()))
+            name, loss = next(iter(self._figures(self.model.train_step(_as_data(batch))).items()))
         self.model.reset_metrics()
-        return loss
+        return {"name": name, "loss": loss}
 
     def _test(self, batch: Batch) -> dict[str, Tensor]:
         """The loss and the metrics of the batches so far."""

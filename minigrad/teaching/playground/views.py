@@ -166,7 +166,7 @@ def _plane(learner: Learner, answers: Answers) -> dict[str, Any]:
         call = probes.Call(model, shown.batch([points] * len(shown.arrays)).x)
         hidden = [(layer, y) for layer, y in list(call.outputs.items())[:-1] if y.ndim == 2]
         maps = [
-            probes.tiles(layer.name, "units", y.reshape(GRID, GRID, -1)[::2, ::2], MOST_TILES)
+            probes.tiles(layer.name, "unit", y.reshape(GRID, GRID, -1)[::2, ::2], MOST_TILES)
             for layer, y in hidden[:MOST_TILE_ROWS]
         ]
         return {"answer": answers.of(call.y_pred).reshape(GRID, GRID, -1), "tiles": maps}
@@ -185,13 +185,13 @@ def _images(learner: Learner, answers: Answers) -> dict[str, Any]:
         rows = []
         first = next((layer for layer in call.outputs if layer.trainable_weights), None)
         if isinstance(first, Conv2D):
-            rows.append(probes.tiles(first.name, "filters", first.kernel.mean(2), MOST_TILES))
+            rows.append(probes.tiles(first.name, "filter", first.kernel.mean(2), MOST_TILES))
         elif isinstance(first, Dense) and len(first.kernel) == size:
             kernel = first.kernel.reshape(height, width, -1, first.units).mean(2)
-            rows.append(probes.tiles(first.name, "units' weights", kernel, MOST_TILES))
+            rows.append(probes.tiles(first.name, "weight map", kernel, MOST_TILES))
         for layer, y in call.outputs.items():
             if y.ndim == 4 and len(rows) < MOST_TILE_ROWS:
-                rows.append(probes.tiles(layer.name, "feature maps", y[0], MOST_TILES))
+                rows.append(probes.tiles(layer.name, "feature map", y[0], MOST_TILES))
         return {"answer": answers.of(call.y_pred)[0], "tiles": rows}
 
     def judge(batch: Batch) -> dict[str, Tensor]:

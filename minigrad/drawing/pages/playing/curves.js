@@ -25,6 +25,8 @@ export class Curves {
     this.#scores = run.learners.map((learner) => {
       const [loss, more] = [make("b"), part("span", "note")];
       byId("scores").append(part("div", "score", nameOf(learner), loss, more));
+      const { name } = learner.programs.train_step.result;
+      if (name !== "loss") loss.before(part("span", "note", name));
       return { loss, more };
     });
   }
@@ -47,7 +49,7 @@ export class Curves {
     const { learners, validation } = this.run;
     this.#scores.forEach(({ loss, more }, i) => {
       const hasStopped = learners[i].fault && shown === latest;
-      write(loss, hasStopped ? "stopped" : short(this.#loss(shown, i)));
+      write(loss, hasStopped ? "stopped" : short(this.#loss(shown, i), 3));
       const metrics = shown.validation[i].slice(1, 4);
       write(more, metrics.map(([name, x]) => `${name} ${short(x, 3)}`).join("\n"));
     });

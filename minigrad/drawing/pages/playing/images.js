@@ -42,7 +42,7 @@ export async function imageViews(run) {
     const found = [answerView(learner, pad, truth, look)];
     if (hasMistakes) found.push(mistakesView(learner, pad, truth, run.shown));
     verdicts.append(...found.map((view) => view.element));
-    const tiles = tileRows(program.result.tiles, 16, false);
+    const tiles = tileRows(program.result.tiles, innerWidth < 600 ? 8 : 16, false);
     const card = part("section", "card", nameOf(learner), tiles.element);
     card.hidden = !program.result.tiles.length;
     views.push(...found, { element: card, draw: () => look() && tiles.draw(), learner });

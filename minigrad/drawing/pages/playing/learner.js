@@ -58,7 +58,7 @@ export class Learner {
   train(program, step) {
     let reasons = ["nonfinite"];
     try {
-      const loss = program.run().values[0];
+      const loss = program.run().loss.values[0];
       if (Number.isFinite(loss)) {
         if (this.losses.length === MOST_LOSSES) this.losses.splice(0, MOST_LOSSES / 2);
         this.losses.push(loss);

@@ -84,7 +84,7 @@ class Points {
       const [x, y] = this.sides.map(({ low, span }, k) => (place[k] - low) / span);
       const colour = this.classes ? classColour(this.labels[row]) : colourOf(this.labels[row]);
       const [size, rim] =
-        row < given ? [radius, this.classes ? "paper" : "grey"] : [radius + 2, "ink"];
+        row < given ? [radius, this.classes ? "rim" : "grey"] : [radius + 2, "ink"];
       chart.dot(x * chart.width, (1 - y) * chart.height, size, colour, rim);
     });
   }
@@ -126,7 +126,7 @@ function modelView(learner, points, isSmall) {
   }
   const chart = new Chart("plane", "The answer at each point. The arrow keys and Enter add one.");
   const cursor = listen(chart, points);
-  const units = tileRows(program.result.tiles, isSmall ? 16 : 8, true);
+  const units = tileRows(program.result.tiles, isSmall && innerWidth >= 600 ? 16 : 8, true);
   const [across, up] = points.sides.map(({ low, span }) => `${short(low)} to ${short(low + span)}`);
   const axes = part("span", "note", `x₁ → ${across}, x₂ ↑ ${up}`);
   const heading = part("div", "heading", nameOf(learner), make("span", "Each hidden unit’s map"));

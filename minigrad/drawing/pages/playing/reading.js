@@ -35,15 +35,19 @@ export class Reading {
     this.marker = this.#findMarker();
     this.picker = new Picker(examples.given);
     /** Whether there is an answer at each step. */
-    this.isStepwise = task.shape[0] === this.steps && task.shape.length === (task.classes ? 1 : 2);
+    this.isStepwise = task.shape[0] > 1 && task.shape.length === (task.classes ? 1 : 2);
   }
 
   /**
    * @param {import("./examples.js").Examples} examples
    * @param {Task} task
+   * @param {number[]} lengths Of the models' loops.
    */
-  static async of(examples, task) {
-    return new Reading(examples, task, task.truth && (await Column.read(task.truth)));
+  static async of(examples, task, lengths) {
+    // A plain row of numbers is a sequence only if a loop is as long.
+    const shape = task.input === null ? [] : examples.columns[task.input].shape;
+    const input = shape.length > 1 || lengths.includes(shape[0]) ? task.input : null;
+    return new Reading(examples, { ...task, input }, task.truth && (await Column.read(task.truth)));
   }
 
   /** Of two features, the one that is mostly 0 and otherwise 1; or -1. */
@@ -156,15 +160,15 @@ export class Reading {
     if (this.truth) strip.text("true", strip.left - 5, lower, { align: "right" });
     if (this.task.classes) {
       const words = (/** @type {Numbers} */ ids) => [...ids].map((id) => this.#word(id));
-      for (let t = 0; t < this.steps; t++) if (answer[t] === truth[t]) strip.shade([t]);
+      for (let t = 0; t < strip.steps; t++) if (answer[t] === truth[t]) strip.shade([t]);
       strip.words(words(answer), upper, (t) => (answer[t] === truth[t] ? "blue" : "orange"));
       return strip.words(words(truth), lower, () => "grey");
     }
     const [low, high] = range([...range(answer), ...range(truth)]);
-    const width = answer.length / this.steps;
+    const width = answer.length / strip.steps;
     /** @type {(values: Numbers, k: number) => number[][]} */
     const points = (values, k) =>
-      Array.from({ length: this.steps }, (_, t) => {
+      Array.from({ length: strip.steps }, (_, t) => {
         const share = (values[t * width + k] - low) / (high - low || 1);
         return [strip.middle(t), 2 + (strip.height - 4) * (1 - share)];
       });

@@ -15,6 +15,8 @@ import { Strip } from "./strips.js";
  * @typedef {{side: HTMLElement, body: HTMLElement[], draw: () => void}} Row
  */
 
+const MOST_ROWS = 7;
+
 /**
  * @param {import("./run.js").Run} run
  * @returns {Promise<View[]>}
@@ -22,16 +24,19 @@ import { Strip } from "./strips.js";
 export async function sequenceViews(run) {
   const learners = run.learners.filter(({ views }) => views.sequence);
   if (!learners.length) return [];
-  const reading = await Reading.of(run.shown, learners[0].views.sequence);
-  const count = learners.flatMap(({ programs }) => programs.sequence.result.loops).length;
+  /** @type {Loop[]} */
+  const all = learners.flatMap(({ programs }) => programs.sequence.result.loops);
+  const signals = all.flatMap(({ states, gates }) => [...states, ...gates]);
+  const lengths = signals.map(({ gradient }) => gradient.shape[0]);
+  const reading = await Reading.of(run.shown, learners[0].views.sequence, lengths);
   const cards = learners.map((learner) => {
     const program = learner.programs.sequence;
     /** @type {{loops: Loop[], answer: Tensor, chance?: Tensor}} */
     const { loops, answer, chance } = program.result;
-    const hasRoom = count === 1 && !learner.views.writer;
+    const hasRoom = all.length === 1 && signals.length <= MOST_ROWS && !learner.views.writer;
     const rows = loops.flatMap((loop) => rowsOf(loop, reading, hasRoom, loops.length > 1));
     if (reading.isStepwise || !rows.length) {
-      const strip = new Strip("answers", "The answer at each step", reading.steps);
+      const strip = new Strip("answers", "The answer at each step", answer.shape[1]);
       const draw = () => reading.isStepwise && reading.drawAnswers(strip.clear(), answer.values);
       rows.unshift({ side: part("div", "side"), body: [strip.canvas], draw });
     }
@@ -43,20 +48,12 @@ export async function sequenceViews(run) {
       write(said, reading.inWords(answer.values, chance?.values));
       for (const row of rows) row.draw();
     };
-    return {
-      element: part("section", `card timed${hasRoom ? " roomy" : ""}`, ...cells),
-      draw,
-      learner,
-    };
+    const element = part("section", hasRoom ? "card timed roomy" : "card timed", ...cells);
+    return { element, draw, learner };
   });
-  const scale = part(
-    "span",
-    "",
-    "Values: −1 ",
-    part("i", "scale"),
-    " 1. A gate is shut at 0, and open at 1.",
-  );
-  const legend = part("div", "legend note", make("span", "One column for each time step"), scale);
+  const scale = part("span", "", "Values: −1 ", part("i", "scale"), " 1. A gate at 0 is shut.");
+  const layout = make("span", "A column for each time step, a row for each unit");
+  const legend = part("div", "legend note", layout, scale);
   return [reading.view(), ...cards, { element: legend, draw() {} }];
 }
 
@@ -71,21 +68,17 @@ export async function sequenceViews(run) {
 function rowsOf(loop, reading, hasRoom, isNamed) {
   const { states, gates } = loop;
   if (!states.length) return [];
-  const keeper = Math.max(
-    0,
-    gates.findIndex((gate) => gate.keeps),
-  );
-  const rows = hasRoom
+  const keeper = gates.findIndex((gate) => gate.keeps);
+  const title = isNamed ? `${loop.name}: gradient reaching ` : "Gradient reaching ";
+  return hasRoom
     ? [
-        ...states.map((state) => gradientRow([state], 0, loop, reading)),
+        ...states.map((state) => gradientRow(title, [state], 0, loop, reading)),
         ...[...gates, ...states].map((signal) => valuesRow([signal], 0, gates.includes(signal))),
       ]
     : [
-        gradientRow([...states, ...gates], states.length - 1, loop, reading),
-        valuesRow([...gates, ...states], keeper, false),
+        gradientRow(title, [...states, ...gates], states.length - 1, loop, reading),
+        valuesRow([...gates, ...states], Math.max(0, keeper), false),
       ];
-  if (isNamed) rows[0].side.append(make("b", loop.name));
-  return rows;
 }
 
 /**
@@ -96,29 +89,25 @@ function rowsOf(loop, reading, hasRoom, isNamed) {
  */
 function choice(meaning, signals, first) {
   if (signals.length === 1) return { label: make("b", signals[0].name), chosen: () => signals[0] };
-  const label = menu(
-    meaning,
-    signals.map(({ name }) => name),
-    first,
-  );
+  const names = signals.map(({ name }) => name);
+  const label = menu(meaning, names, first);
   return { label, chosen: () => signals[label.selectedIndex] };
 }
 
 /**
+ * @param {string} words
  * @param {Signal[]} signals
  * @param {number} first
  * @param {Loop} loop
  * @param {Reading} reading
  * @returns {Row}
  */
-function gradientRow(signals, first, loop, reading) {
+function gradientRow(words, signals, first, loop, reading) {
   const { label, chosen } = choice("Whose gradient to show", signals, first);
   const steps = signals[0].gradient.shape[0];
   const strip = new Strip("bars", "The gradient that reaches each step", steps);
-  const [title, remark] = [
-    part("span", "gradient", "Gradient reaching ", label, " (log scale)"),
-    part("span", "note"),
-  ];
+  const title = part("span", "gradient", words, label, " (log scale)");
+  const remark = part("span", "note remark");
   const draw = () => {
     const sizes = chosen().gradient.values;
     const marked = steps === reading.steps ? reading.marked : [];
@@ -166,7 +155,7 @@ function valuesRow(signals, first, withGradient) {
     heat.clear().heat(chosen().values.values, 0, heat.height);
     bars?.clear().gradient(chosen().gradient.values);
   };
-  const side = part("div", "side value", label, part("span", "note", "a row for each unit"));
-  if (bars) side.append(part("span", "gradient", "and its gradient"));
+  const below = bars ? part("span", "gradient", "its gradient") : part("span", "note", "values");
+  const side = part("div", "side value", label, below);
   return { side, body: bars ? [heat.canvas, bars.canvas] : [heat.canvas], draw };
 }

@@ -24,7 +24,11 @@ export function tileRows(rows, across, isSmooth) {
     const lines = Math.ceil(shown / across);
     const chart = new Chart("", `${name}: ${about}`);
     chart.canvas.style.aspectRatio = `${across} / ${lines}`;
-    const note = part("span", "note", `${shown < count ? `${shown} of ` : ""}${count} ${about}`);
+    const note = part(
+      "span",
+      "note",
+      `${shown < count ? `${shown} of ` : ""}${count} ${about}${count === 1 ? "" : "s"}`,
+    );
     element.append(part("div", "", part("div", "label", make("b", name), note), chart.canvas));
     return () => {
       const { values } = pictures;
