@@ -18,7 +18,7 @@ MAX_TOKENS = 200  # rarer characters count as one
 
 def sequences() -> Playground:
     """Three recurrent networks race to add two marked numbers of a long sequence."""
-    mg.random.seed(0)
+    mg.random.seed(3)
     models = {}
     for kind in (layers.SimpleRNN, layers.GRU, layers.LSTM):
         model = models[kind.__name__] = mg.Sequential(

@@ -35,7 +35,7 @@ class Examples(NamedTuple):
                 f"A page holds its {role} as arrays, and cannot read batches from a generator or "
                 "a Dataset. Join some batches with np.concatenate, and pass those."
             )
-        found = sources.DataReader(model).arrays(parts, batch_size)
+        found = sources.DataReader(model, training=True).arrays(parts, batch_size)
         rows, width = len(found.rows), sum(math.prod(a.shape[1:]) for a in found.arrays)
         if rows * width > MOST_VALUES:
             raise ValueError(
@@ -84,6 +84,10 @@ class Examples(NamedTuple):
         """Put one Tensor or array for each of our arrays in its place."""
         supply = (x if isinstance(x, Tensor) else Tensor(x) for x in arrays)
         return Batch(*tree.map(lambda used: next(supply) if used else None, self.form))
+
+    def only_input(self, x: Tensor) -> Any:
+        """`x` as a model with one input is given it, which may be in a list or a dict."""
+        return tree.pack(self.form[0], [x])
 
     def equals(self, other: Examples) -> bool:
         return self.form == other.form and all(map(np.array_equal, self.arrays, other.arrays))

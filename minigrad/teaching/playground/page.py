@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from minigrad.drawing.pages.page import page
 from minigrad.drawing.render.picture import Inline
 from minigrad.models import Model
 
-from . import views
+from . import views, writing
 from .data import Examples
 from .learner import Learner, borrowed
 
@@ -53,6 +53,7 @@ def playground(
     shuffle: bool = True,
     validation_data: Any = None,
     *,
+    vocabulary: Sequence[str] | None = None,
     title: str | None = None,
     steps_per_second: int | None = None,
 ) -> Playground:
@@ -68,6 +69,7 @@ def playground(
         batch_size: The rows in each step. The last batch of an epoch may be shorter.
         shuffle: Whether each epoch takes the rows in a new order. A stateful model's never does.
         validation_data: `(x, y)` to measure the loss on. The views then show these examples.
+        vocabulary: The token for each id in x. A model that predicts the next one then writes.
         title: The page's heading.
         steps_per_second: The speed that Play starts at; by default, as fast as it can.
 
@@ -96,8 +98,9 @@ def playground(
                     f"{name!r} reads the data in another way than the first model, so they cannot "
                     "race on the same batches. Turn the data into numbers first."
                 )
+            tokens = writing.tokens_of(model, vocabulary, training.arrays[0])
             learner = Learner(model, *first)
-            chosen = views.choose(learner, first[0])
+            chosen = views.choose(learner, first[0], tokens)
             learners.append({"name": name, "views": chosen, **learner.written()})
     assert first is not None
     data = {

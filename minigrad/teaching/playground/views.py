@@ -14,11 +14,9 @@ import numpy as np
 from minigrad.common.dry_run import dry_run
 from minigrad.engine import Tensor, mode
 from minigrad.layers import Conv2D, Dense, Flatten
-from minigrad.models import LanguageModel
-from minigrad.models.networks import sampler, text  # type: ignore[import-not-found]
 
 from ..diagnosis.patient import Batch
-from . import probes
+from . import probes, writing
 from .answers import Answers
 from .data import Examples, column
 from .learner import Learner
@@ -29,7 +27,7 @@ MOST_TILE_ROWS = 6
 MOST_STEPS = 1000  # the probe of a sequence has every step written out
 
 
-def choose(learner: Learner, training: Examples) -> dict[str, Any]:
+def choose(learner: Learner, training: Examples, tokens: list[str] | None) -> dict[str, Any]:
     """The views of one model, by their names. One whose probe fails is left out, with a warning.
 
     A model may well train although a probe cannot call it. It may need one size of batch, say.
@@ -40,7 +38,7 @@ def choose(learner: Learner, training: Examples) -> dict[str, Any]:
     name, working = "layers", dict(learner.functions)
     try:
         with dry_run():
-            for name, make in _suitable(learner, training).items():
+            for name, make in _suitable(learner, training, tokens).items():
                 view = make()
                 for key in learner.functions.keys() - working.keys():
                     new = learner.functions[key]
@@ -54,7 +52,9 @@ def choose(learner: Learner, training: Examples) -> dict[str, Any]:
     return views
 
 
-def _suitable(learner: Learner, training: Examples) -> dict[str, Callable[[], dict[str, Any]]]:
+def _suitable(
+    learner: Learner, training: Examples, tokens: list[str] | None
+) -> dict[str, Callable[[], dict[str, Any]]]:
     """The function that makes each view that suits."""
     model, shown = learner.model, learner.shown
     batch = shown.batch(shown.first(shown.batch_size))
@@ -68,13 +68,13 @@ def _suitable(learner: Learner, training: Examples) -> dict[str, Callable[[], di
     found = {"layers": lambda: _layers(learner, has_loss)}
     x, *others = shown.inputs
     is_alone, has_loops = not others, call.has_loops()
-    if is_alone and not has_loops and _is_an_image(call, x.shape):
+    if is_alone and not (has_loops or tokens) and _is_an_image(call, x.shape):
         found["images"] = lambda: _images(learner, answers())
-    elif has_loops or any(_is_a_sequence(call, x.shape) for x in shown.inputs):
-        if isinstance(model, LanguageModel):
-            found["writer"] = lambda: _writer(learner)
+    elif has_loops or tokens or any(_is_a_sequence(call, x.shape) for x in shown.inputs):
+        if is_alone and tokens and answers().classes == len(tokens):  # it predicts a token
+            found["writer"] = lambda: writing.view(learner, answers(), tokens)
         if has_loss:
-            found["sequence"] = lambda: _sequence(learner, answers())
+            found["sequence"] = lambda: _sequence(learner, answers(), tokens)
     elif is_alone and x.shape[1:] == (2,) and x.dtype.kind == "f":
         found["plane"] = lambda: _plane(learner, answers(training))
     return found
@@ -118,7 +118,7 @@ def _described(answers: Answers) -> dict[str, Any]:
     return {"classes": answers.classes, "shape": answers.shape, "truth": truth}
 
 
-def _sequence(learner: Learner, answers: Answers) -> dict[str, Any]:
+def _sequence(learner: Learner, answers: Answers, tokens: list[str] | None) -> dict[str, Any]:
     model, shown = learner.model, learner.shown
     # The input that is shown: the first with features at each step, or else with one number.
     inputs = sorted((x.ndim < 3, i) for i, x in enumerate(shown.inputs) if x.ndim > 1)
@@ -133,37 +133,14 @@ def _sequence(learner: Learner, answers: Answers) -> dict[str, Any]:
         return {"loops": probes.through_time(call, batch, steps), **answers.guess(call.y_pred)}
 
     learner.add_on_batch("sequence", look, shown.batch_size if learner.is_stateful else 1)
-    tokens = ["", *map(str, model.vocabulary)] if isinstance(model, LanguageModel) else None
-    return _described(answers) | {"input": place, "tokens": tokens}
-
-
-def _writer(learner: Learner) -> dict[str, Any]:
-    model = learner.model
-    writer = sampler.Sampler(model.layers, model.dtype)
-
-    def write(given: Tensor, temperature: Tensor) -> Any:
-        writer.temperature.assign(temperature)
-        return writer.step(given).astype("int32")
-
-    learner.add("write", write, np.zeros(1, np.int32), np.ones((), model.dtype))
-    tokens = ["", *map(str, model.vocabulary)]
-
-    def is_spaced(left: str, right: str) -> bool:
-        return bool(text.join([left, right], model.words) != left + right)
-
-    return {
-        "tokens": tokens,
-        "words": bool(model.words),
-        "spaceBefore": [is_spaced("a", token) for token in tokens],
-        "spaceAfter": [is_spaced(token, "a") for token in tokens],
-    }
+    return _described(answers) | {"input": place, "tokens": None if place else tokens}
 
 
 def _plane(learner: Learner, answers: Answers) -> dict[str, Any]:
     model, shown = learner.model, learner.shown
 
     def look(points: Tensor) -> dict[str, Any]:
-        call = probes.Call(model, shown.batch([points] * len(shown.arrays)).x)
+        call = probes.Call(model, shown.only_input(points))
         hidden = [(layer, y) for layer, y in list(call.outputs.items())[:-1] if y.ndim == 2]
         maps = [
             probes.tiles(layer.name, "unit", y.reshape(GRID, GRID, -1)[::2, ::2], MOST_TILES)

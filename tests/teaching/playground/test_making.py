@@ -102,6 +102,7 @@ def test_what_a_page_cannot_do_is_refused():
         model,
         validation_data=(X, np.where(Y == 2, np.nan, Y)),
     )
+    refused(ValueError, "vocabulary of 2 tokens", model, vocabulary="ab")
     refused(TypeError, "generator", model, iter([(X, Y)]))
     many = np.broadcast_to(0.0, (2_000_000, 3))
     refused(ValueError, r"limit is 5,000,000.*x\[:1250000\]", model, many, many[:, 0])

@@ -218,3 +218,15 @@ def test_a_language_model_writes_what_python_would(show):
     train(page, 20)
     python_losses(model, x, y, 32, 20)
     assert page.inner_text(".writing").startswith(model.sample("or not", 12, temperature=0))
+
+
+def test_any_model_of_the_next_token_writes_if_it_is_given_the_vocabulary(show):
+    runs = (np.arange(3)[:, None] + np.arange(3)) % 3  # abc, bca and cab
+    x, y = np.eye(3)[runs[:, :2]], runs[:, 2]
+    stack = layers.Flatten(), layers.Dense(3, "softmax")
+    model = compiled((2, 3), *stack, optimizer=mg.optimizers.Adam(0.2), loss=CLASSES)
+    page = show(mg.playground(model, x, y, vocabulary=["a", "b", "c"]))
+    page.get_by_label("Start with").fill("ca")
+    train(page, 100)
+    assert page.inner_text(".writing").startswith("cab" * 20)
+    assert page.inner_text(".said").startswith("answers c")

@@ -79,10 +79,11 @@ export class Chart {
 
   clear() {
     const { canvas, pen } = this;
-    const [width, height] = [this.width, this.height].map((x) => Math.round(x * devicePixelRatio));
+    const scale = devicePixelRatio * (canvas.currentCSSZoom ?? 1);
+    const [width, height] = [this.width, this.height].map((x) => Math.round(x * scale));
     if (canvas.width !== width || canvas.height !== height)
       Object.assign(canvas, { width, height });
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.setTransform(scale, 0, 0, scale, 0, 0);
     pen.clearRect(0, 0, this.width, this.height);
     return this;
   }

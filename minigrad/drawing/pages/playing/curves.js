@@ -63,6 +63,9 @@ export class Curves {
     const xOf = (step) => LEFT + ((right - LEFT) * step) / (end || 1);
     if (shown !== latest)
       chart.box(xOf(shown.step), TOP, right - xOf(shown.step), bottom - TOP, "panel");
+    if (!end && !validation) {
+      return chart.text("Press Play to train.", chart.width / 2, chart.height / 2);
+    }
     const yOf = this.#axis([...main, ...faint].flat(), right, bottom);
     for (const step of ticks(0, end, chart.width / 80, 1)) {
       chart.text(

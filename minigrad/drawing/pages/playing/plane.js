@@ -126,9 +126,9 @@ function modelView(learner, points, isSmall) {
   }
   const chart = new Chart("plane", "The answer at each point. The arrow keys and Enter add one.");
   const cursor = listen(chart, points);
-  const units = tileRows(program.result.tiles, isSmall && innerWidth >= 600 ? 16 : 8, true);
+  const units = tileRows(program.result.tiles, 8, true);
   const [across, up] = points.sides.map(({ low, span }) => `${short(low)} to ${short(low + span)}`);
-  const axes = part("span", "note", `x₁ → ${across}, x₂ ↑ ${up}`);
+  const axes = part("span", "note lines", `x₁ → ${across},${isSmall ? "\n" : " "}x₂ ↑ ${up}`);
   const heading = part("div", "heading", nameOf(learner), make("span", "Each hidden unit’s map"));
   const body = part("div", `beside${isSmall ? " small" : ""}`, part("div", "", chart.canvas, axes));
   body.append(part("div", "", heading, units.element));

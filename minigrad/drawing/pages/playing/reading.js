@@ -2,7 +2,7 @@
 
 import { make } from "../shared/dom.js";
 import { Column } from "./examples.js";
-import { percent, range, reach, short } from "./numbers.js";
+import { greatest, percent, range, reach, short } from "./numbers.js";
 import { Picker, part, write } from "./parts.js";
 import { Strip } from "./strips.js";
 
@@ -74,17 +74,35 @@ export class Reading {
     return UNSEEN[token] ?? token;
   }
 
+  /** @param {number} label A token only if the classes are the tokens. */
+  #class(label) {
+    return this.task.classes === this.task.tokens?.length ? this.#word(label) : String(label);
+  }
+
+  /**
+   * The id at each step, of an input that has ids or their one-hot rows.
+   * @param {Numbers} row
+   */
+  #ids(row) {
+    const { features, steps } = this;
+    if (features === 1) return [...row];
+    return Array.from({ length: steps }, (_, t) =>
+      greatest(row.subarray(t * features, (t + 1) * features)),
+    );
+  }
+
   /** @param {Numbers} values */
   #listed(values) {
     const words = [...values.subarray(0, MOST_NUMBERS)].map((x) =>
-      this.task.classes ? this.#word(x) : short(x),
+      this.task.classes ? this.#class(x) : short(x),
     );
     return words.join(", ") + (values.length > MOST_NUMBERS ? ", …" : "");
   }
 
   /** @returns {import("./parts.js").View} */
   view() {
-    const hasIds = this.input?.shape.length === 1 && this.input.values.every(Number.isInteger);
+    const isWhole = this.input?.shape.length === 1 && this.input.values.every(Number.isInteger);
+    const hasIds = isWhole || this.task.tokens;
     const strip = new Strip(hasIds ? "tokens" : "input", "The input at each step", this.steps);
     const target = make("span");
     const side = part("div", "side", make("h2", "Input"), this.picker.element, target);
@@ -95,7 +113,7 @@ export class Reading {
       strip.clear().number();
       if (hasIds)
         strip.words(
-          [...row].map((id) => this.#word(id)),
+          this.#ids(row).map((id) => this.#word(id)),
           strip.height - 34,
           () => "ink",
         );
@@ -159,7 +177,7 @@ export class Reading {
     strip.text("says", strip.left - 5, upper, { align: "right", colour: "blue" });
     if (this.truth) strip.text("true", strip.left - 5, lower, { align: "right" });
     if (this.task.classes) {
-      const words = (/** @type {Numbers} */ ids) => [...ids].map((id) => this.#word(id));
+      const words = (/** @type {Numbers} */ ids) => [...ids].map((id) => this.#class(id));
       for (let t = 0; t < strip.steps; t++) if (answer[t] === truth[t]) strip.shade([t]);
       strip.words(words(answer), upper, (t) => (answer[t] === truth[t] ? "blue" : "orange"));
       return strip.words(words(truth), lower, () => "grey");

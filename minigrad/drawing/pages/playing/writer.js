@@ -41,7 +41,7 @@ export async function writerViews(run) {
       /** @type {number[]} */
       const ids = [];
       while (ids.length < length) {
-        program.inputs[0].values[0] = given[ids.length] ?? 0; // at 0 the model chooses
+        program.inputs[0].values[0] = given[ids.length] ?? -1; // at -1 the model chooses
         if (!attempt(program)) return;
         ids.push(program.result.values[0]);
       }
@@ -61,7 +61,7 @@ export async function writerViews(run) {
  */
 function encode(text, { tokens, words }) {
   const pieces = words ? (text.match(/[\p{L}\p{M}\p{N}_'’]+|\S/gu) ?? []) : [...text];
-  return pieces.map((piece) => tokens.indexOf(piece)).filter((id) => id > 0);
+  return pieces.map((piece) => tokens.indexOf(piece)).filter((id) => id >= 0);
 }
 
 /**
