@@ -245,7 +245,7 @@ def clone_model(model: Model, *, clone_function: Callable[[Layer], Layer] | None
     """
     if clone_function is None:
         return model.remade({})
-    if not isinstance(model, Model._functional):
+    if Model._functional not in type(model).__mro__:
         raise ValueError(f"{model} makes its own layers, so a clone_function cannot replace them.")
     chosen = [x for x in model.layers if not isinstance(x, (InputLayer, Operation))]
     return model.remade({layer: clone_function(layer) for layer in chosen})
