@@ -2,7 +2,7 @@
 
 import { make } from "../shared/dom.js";
 import { Column } from "./examples.js";
-import { greatest, percent, range, reach, short } from "./numbers.js";
+import { greatest, percent, range, short } from "./numbers.js";
 import { Picker, part, write } from "./parts.js";
 import { Strip } from "./strips.js";
 
@@ -158,9 +158,7 @@ export class Reading {
     if (!chance)
       return (
         said +
-        (truth
-          ? `off by ${errors.length > 1 ? "up to " : ""}${short(reach(errors) * Number(right < errors.length))}`
-          : "")
+        (truth ? `off by ${errors.length > 1 ? "up to " : ""}${short(range(errors)[1])}` : "")
       );
     if (answer.length > 1) return `${said}${right} of ${answer.length} right`;
     return `${said}${percent(chance[0])} sure, ${right ? "right" : "wrong"}`;
