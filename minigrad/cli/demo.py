@@ -49,7 +49,7 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
     try:
         print(f"Three networks train, live:   {play.sequences().save(out / 'sequences.html')}")
     except ImportError:
-        print('For a page in which networks train live, pip install "minigrad[fast]".')
+        print("For a page in which networks train live: pip install llvmlite")
     return page
 
 

@@ -53,7 +53,7 @@ def test_the_demo_does_without_its_playground_if_llvmlite_is_missing(capsys, mon
     monkeypatch.setattr(play, "sequences", lambda: __import__("no_llvmlite"))
     monkeypatch.setattr(demo, "train", lambda model, text: model.compile(loss=play.CLASSES))
     assert main(["demo"]) == 0
-    assert "minigrad[fast]" in capsys.readouterr().out
+    assert "pip install llvmlite" in capsys.readouterr().out
 
 
 def test_play_makes_a_page_for_a_text(capsys):
