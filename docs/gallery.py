@@ -1,5 +1,7 @@
 """Regenerate the pictures in docs/images: `python docs/gallery.py [FOLDER]`."""
 
+import contextlib
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -41,6 +43,19 @@ def last_step_loss(recurrent, steps=50):
 
 def simple_rnn(gain, **options):
     return layers.SimpleRNN(32, recurrent_initializer=mg.initializers.Orthogonal(gain), **options)
+
+
+def readme_losses():
+    """Run the README's example, so that its picture is the one that its code draws."""
+    text = (Path(__file__).parent.parent / "README.md").read_text("utf-8")
+    names = {"__name__": "__main__"}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
+    return names["losses"]
+
+
+def rescued():
+    return mg.draw_bptt(readme_losses())
 
 
 def bptt():
@@ -157,13 +172,12 @@ def plot_sheet():
 
     deep = {f: mg.Sequential([layers.Dense(16, f) for _ in range(10)]) for f in ("sigmoid", "tanh")}
     plots.gradient_by_depth({f: net(x).mean() for f, net in deep.items()}, ax=depth)
-    cells = {"SimpleRNN": simple_rnn(0.85), "GRU": layers.GRU(32), "LSTM": layers.LSTM(32)}
-    plots.gradient_by_step({name: last_step_loss(cell) for name, cell in cells.items()}, ax=steps)
     loss = next_token(TEXT[:25], lstm("LSTM", 12), epochs=80)
     plots.heat_map(loss, "forget", labels=TEXT[:24], ax=gates)
 
     radius = np.hypot(*np.mgrid[-12:12, -12:12])
     plots.feature_maps(layers.Conv2D(9, 3, name="Conv2D"), abs(radius - 7) < 2, ax=maps)
+    plots.gradient_by_step(readme_losses(), ax=steps).set_title("After the same training")
     return figure
 
 
@@ -181,6 +195,7 @@ def save(picture, path):
 
 
 GALLERY = [
+    rescued,
     *(bptt, bptt_compared, bptt_followed, bptt_course, bptt_bidirectional, bptt_encoder_decoder),
     *(bptt_slide, bptt_slide_deep, op_graph, op_graph_slide, step, step_gru),
     *(model_view, neurons, plot_sheet, *FIGURES),

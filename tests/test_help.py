@@ -1,19 +1,17 @@
 """`help` answers a student's question about every class in docs/api.md."""
 
 import inspect
-import pkgutil
 import re
-from pathlib import Path
 
 import pytest
+from website import reference
 
 import minigrad as mg
 
-PAGE = (Path(__file__).parent.parent / "docs" / "api.md").read_text("utf-8")
 LISTED = {
-    f"mg{owner}.{name}": getattr(pkgutil.resolve_name(f"minigrad:{owner[1:]}"), name)
-    for owner, names in re.findall(r"^\| `mg([.\w]*)` \|.*\|(.*)\|$", PAGE, re.MULTILINE)
-    for name in re.findall(r"`(\w+)`", names)
+    f"{entry.module}.{entry.name}": entry.value
+    for found in reference.entries().values()
+    for entry in found
 }
 CLASSES = {
     name: x for name, x in LISTED.items() if inspect.isclass(x) and not issubclass(x, Exception)

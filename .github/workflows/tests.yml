@@ -22,6 +22,7 @@ jobs:
       - run: ruff format --check .
       - run: mypy
       - run: npm ci && npm run check
+      - run: python -m docs.website --quick
 
   test:
     strategy:
