@@ -31,6 +31,9 @@ class Tensor(Operators, Interop):
     A value never changes: data is copied on the way in and is read-only on the way out.
     `assign` gives a leaf a new value, and graphs that used the old one keep it.
 
+    It has an array's `shape`, `ndim`, `size`, `dtype` and `T`, and the common ops as methods, as in
+    `x.sum()`. `op` is the op that made it, and `inputs` are the Tensors that it was made from.
+
     Args:
         data: A number, an array or nested lists, of any shape. From another Tensor it takes the
             value alone.

@@ -74,9 +74,11 @@ class Variable(Tensor):
         return self
 
     def assign_add(self, step: Operand) -> Self:
+        """Add `step` to the value, as `assign(self + step)` does."""
         return self.assign(self + step)
 
     def assign_sub(self, step: Operand) -> Self:
+        """Subtract `step` from the value, as `assign(self - step)` does."""
         return self.assign(self - step)
 
     def __getstate__(self) -> tuple[Any, ...]:

@@ -276,3 +276,13 @@ def test_no_text_overlaps_or_is_cut_off_in_a_browser(svg, blank_page):
         down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
         # A line's box is taller than its letters.
         assert not (across > 1 and down > 5 and (a["text"] or b["text"])), (a, b)
+
+
+@pytest.mark.parametrize(("factor", "words"), [(-0.5, "98% of"), (-0.4, "nearly all of")])
+def test_a_strip_never_says_that_over_100_percent_comes_from_some_steps(factor, words):
+    # The last k steps' share is about 1 - factor**k: 0.984 for six, and 1.01 for five.
+    u, h = mg.Variable(factor), 1.0
+    for t in range(50):
+        with mg.scope("rnn", t=t):
+            h = 1 - factor + u * h
+    assert f"{words} ∂L/∂W comes from" in mg.draw_bptt(h).svg()

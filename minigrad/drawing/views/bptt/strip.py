@@ -243,8 +243,9 @@ class Strip:
         first, last = np.searchsorted(bulk / bulk[-1], (0.02, 0.98)).tolist()
         if last - first > 0.7 * len(bulk):
             return
-        share = percent(shares.fractions[first : last + 1].sum())
-        if share == "100%" and (shares.norms[:first].any() or shares.norms[last + 1 :].any()):
+        part = shares.fractions[first : last + 1].sum()  # over 1, if the others pull against it
+        share = percent(part)
+        if part >= 0.995 and (shares.norms[:first].any() or shares.norms[last + 1 :].any()):
             share = "nearly all"
         text = f"{share} of ∂L/∂W comes from {self.span(range(first, last + 1))}"
         needed = math.ceil((text_width(text, 14) + 40) / self.pitch)
