@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Where each folder of the checkout stands once it is installed.
 FOLDERS = {"minigrad": "minigrad", "layers": "minigrad/layers", "models": "minigrad/models"}
+FOLDERS["examples"] = "minigrad/examples"
 # These two only tell a type checker where layers/ and models/ are in a checkout.
 NOT_INSTALLED = {"minigrad/layers.pyi", "minigrad/models.pyi"}
 
@@ -64,6 +65,10 @@ def run_demo(wheel, folder):
     for name in ("model.keras", "bptt.svg", "bptt.html"):
         if not (folder / "minigrad-demo" / name).is_file():
             sys.exit(f"The demo did not write {name}.")
+    run(programs / "minigrad", "course", "course", "--only", "1", cwd=folder)
+    for name in ("01_chain_rule/01_chain_rule.ipynb", "programming/checks.py", "index.html"):
+        if not (folder / "course" / name).is_file():
+            sys.exit(f"minigrad course did not write {name}.")
 
 
 def run(*command, cwd):

@@ -4,6 +4,8 @@
 # A Tensor remembers the op that made it, so a calculation leaves a graph behind.
 # Backpropagation is the chain rule, applied to that graph from the result to the inputs.
 #
+# ## One neuron
+#
 # Here is one neuron and its squared error: z = w·x + b, y = tanh(z), L = (y − 1)².
 
 # %%
@@ -42,13 +44,14 @@ print(f"by hand {by_hand:.4f}, by nudging {by_nudging:.4f}\n")
 print(mg.explain(loss))
 
 # %% [markdown]
-# In the picture, an arrow points the way that a value went. Its number is the gradient that came
-# back along it.
+# Step through the graph with the arrow keys. The values go forward to L, and then the gradients
+# come back. Outside a notebook, open `01-neuron.html` in a browser.
 
 # %%
-picture = mg.draw(loss, fold="op")
+picture = mg.draw(loss, slide=True)
 picture.save("01-neuron.png")
-picture
+picture.save("01-neuron.html")
+picture.stepper()
 
 # %% [markdown]
 # ## Where paths meet, gradients add
@@ -62,13 +65,9 @@ f = (a * a + 3 * a).named("f")
 f.backward()
 print(mg.explain(f))
 
-# %% [markdown]
-# The stepper goes through the same table one edge at a time. Use the arrow keys. Outside a
-# notebook, open `01-paths.html` in a browser.
-
 # %%
-picture = mg.draw(f, fold="op")
-picture.save("01-paths.html")
+picture = mg.draw(f, slide=True)
+picture.save("01-paths.png")
 picture.stepper()
 
 # %% [markdown]
@@ -88,5 +87,14 @@ for _ in range(6):
 print("losses:", ", ".join(f"{value:.4f}" for value in losses))
 
 # %% [markdown]
+# ## Exercises
+#
 # **Try it.** Start from w = −3. The error is now nearly as large as it can be, yet the loss hardly
 # falls. Which factor of ∂L/∂w is to blame?
+#
+# **By hand.** Work forward and then back. The page marks each step.
+
+# %%
+exercise = mg.exercise("chain_rule", seed=1)
+exercise.save("01-exercise.html")
+exercise

@@ -6,6 +6,8 @@
 # - A forward pass finds how **every output** depends on **one input**: a column of the Jacobian.
 # - A reverse pass finds how **one output** depends on **every input**: a row.
 #
+# ## Forward mode
+#
 # Forward mode is short enough to write here. Each number carries its slope along with it.
 
 # %%
@@ -107,7 +109,17 @@ ax.plot(x, second(x), label="second derivative")
 ax.set(xlabel="x", title="Two derivatives from one rule")
 ax.grid(alpha=0.25)
 ax.legend()
-figure.savefig("02-bump.png")
+mg.plots.for_slide(ax).figure.savefig("02-bump.png")
 
 # %% [markdown]
+# ## Exercises
+#
 # **Try it.** Add the op hypot(a, b) = √(a² + b²). It needs two rules, each taking `g, y, a, b`.
+#
+# **By hand.** Differentiate the function f in reverse mode. Then check one derivative in forward
+# mode.
+
+# %%
+exercise = mg.exercise("tanh(a*b + c) * a", seed=1)
+exercise.save("02-exercise.html")
+exercise

@@ -9,12 +9,15 @@ import json
 import os
 import re
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+from minigrad.cli import main
 
 ROOT = Path(__file__).parents[1]
 LESSONS = {path.stem[3:]: path for path in sorted((ROOT / "examples").glob("[0-9][0-9]_*.py"))}
@@ -30,6 +33,8 @@ def lesson(request, tmp_path, monkeypatch):
     source = path.read_text(encoding="utf-8")
     if "sklearn" in source:
         pytest.importorskip("sklearn")
+    if not find_spec("llvmlite"):
+        source = source.partition("# ## Playground")[0]
 
     # Piped output on Windows is cp1252, which lacks most mathematical signs.
     output = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
@@ -43,6 +48,8 @@ def lesson(request, tmp_path, monkeypatch):
     assert {file.name for file in tmp_path.iterdir() if file.stat().st_size} == pictures
     printed = output.buffer.getvalue().decode("cp1252")
     assert printed and "?" not in printed and "\\u" not in printed
+    exercise = variables["exercise"]
+    assert len(exercise.answers) > 2 and exercise.check(exercise.answers).right
     return SimpleNamespace(**variables, printed=printed)
 
 
@@ -66,11 +73,31 @@ def test_forward_and_reverse_mode(lesson):
     assert_allclose(lesson.second(x), (4 * x**2 - 2) * np.exp(-(x**2)))
 
 
+def test_neurons(lesson):
+    assert lesson.neuron.predict(lesson.bits).tolist() == [0, 0, 1, 0]
+    assert lesson.xor.predict(lesson.bits).tolist() == [0, 1, 1, 0]
+    for temperature, share in lesson.fired.items():
+        assert share == pytest.approx(1 / (1 + np.exp(-1 / temperature)), abs=0.05)
+    assert re.findall(r"(\d{4}): .* to (\w+),", lesson.printed) == [
+        ("1101", "odd"),
+        ("1001", "even"),
+    ]
+
+
 def test_perceptron_and_xor(lesson):
+    assert [rule.score(lesson.x, lesson.d_and) for rule in lesson.rules] == [1, 1, 1]
     assert lesson.on_and.converged_ and not lesson.on_xor.converged_
     assert sum(step["d"] != step["y"] for step in lesson.on_and.steps_) == 3
     assert_array_equal(lesson.wired, lesson.d_xor > 0)
     assert_allclose(lesson.outputs, lesson.d_xor, atol=0.2)
+
+
+def test_decisions(lesson):
+    assert "A against B: 8 x1 +7 x2 -37.5 = 0" in lesson.printed
+    assert lesson.bayes.threshold("herring", "mackerel") == pytest.approx(0.5)
+    assert lesson.bayes.predict([[29], [31]]).tolist() == ["herring", "mackerel"]
+    assert lesson.errors["Bayes rule"] < lesson.errors["nearest prototype"] - 0.015
+    assert (lesson.exercise.answers["dL/dx1"], lesson.exercise.answers["dL/dx2"]) == (3, 8)
 
 
 def test_backpropagation_by_hand(lesson):
@@ -93,6 +120,21 @@ def test_momentum_and_overfitting(lesson):
     assert overfitted < stopped - 0.03
     curve = lesson.overfitted.history.history["val_loss"]
     assert curve[-1] > 2 * curve[lesson.best_epoch - 1]
+
+
+def test_debugging(lesson):
+    firsts = [kinds[:1] for kinds in lesson.found.values()]
+    assert firsts == [["input_scale"], ["vanishing"], ["rate_too_low"], []]
+    *faulty, mended = lesson.accuracy.values()
+    assert max(faulty) < 0.5 and mended > 0.9
+
+
+def test_convolution_by_hand(lesson):
+    assert_array_equal(lesson.z, [[1, 5, -1], [3, 3, -4], [4, -1, -4]])
+    assert_allclose(lesson.output.numpy().squeeze(), lesson.z)
+    assert_allclose(np.squeeze(lesson.conv.kernel.grad), lesson.d_kernel)
+    assert_allclose(np.squeeze(lesson.x.grad), lesson.d_image)
+    assert lesson.values[np.squeeze(lesson.maps.grad) == 1].tolist() == [5, 7, 8, 4]
 
 
 def test_convolution(lesson):
@@ -139,7 +181,19 @@ def test_tagging_and_translation(lesson):
     assert lesson.exact > 0.95
 
 
+def test_attention(lesson):
+    assert_allclose(lesson.by_layer, lesson.by_hand, rtol=1e-5)
+    assert lesson.weights[2, 0] > 0.85
+    assert lesson.accuracy["without positions"] < 0.4 and lesson.accuracy["with positions"] > 0.98
+    assert lesson.looks.images[0].get_array().argmax(1).tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
+    assert lesson.changed.tolist() == [False] * 5 + [True]
+    assert not np.triu(lesson.masked.images[0].get_array(), 1).any()
+
+
 def test_competition(lesson):
+    assert lesson.sharper[3] > lesson.bump[3] and lesson.sharper[1] < lesson.bump[1]
+    assert lesson.table.tolist() == [0, 1, 1, 0]
+    assert [len(set(found)) for found in lesson.clusters.values()] == [2, 4]
     assert np.flatnonzero(lesson.survivors).tolist() == [3]
     assert lesson.hamming.predict(lesson.probe)[0] == "left"
     assert_allclose(lesson.three.get_weights()[0][0], [[2.3, -1.3], [-1, 2], [1, 1]], rtol=1e-6)
@@ -152,6 +206,7 @@ def test_hopfield(lesson):
     assert all((np.diff(energies) < 0).all() for energies in lesson.energies)
     assert lesson.negative_is_stable
     assert lesson.kept[20] >= 0.9 and lesson.kept[60] < 0.2
+    assert_allclose(list(lesson.agree.values()), [0.982, 0.731, 0.562], atol=0.05)
 
 
 def test_compiler(lesson):
@@ -163,8 +218,9 @@ def test_compiler(lesson):
     assert lesson.printed.count("tracing for shape (3,)") == 2
 
 
-def test_a_jupyter_kernel_shows_pictures_plots_and_the_stepper(tmp_path, monkeypatch):
+def test_a_jupyter_kernel_shows_what_the_written_notebook_holds(tmp_path, monkeypatch):
     pytest.importorskip("ipykernel")
+    pytest.importorskip("matplotlib")
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     kernel = tmp_path / "kernels" / "lessons"
     kernel.mkdir(parents=True)
@@ -174,15 +230,17 @@ def test_a_jupyter_kernel_shows_pictures_plots_and_the_stepper(tmp_path, monkeyp
         monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.delenv("MPLBACKEND", raising=False)
 
-    names = ["rnn_by_hand", "vanishing_and_exploding"]
-    source = "".join(LESSONS[name].read_text(encoding="utf-8") for name in names)
-    cells = [cell for cell in re.split(r"^# %%", source, flags=re.M) if cell.startswith("\n")]
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    nbclient.execute(notebook, cwd=str(tmp_path), kernel_name="lessons", timeout=120)
+    assert main(["course", str(tmp_path), "--only", "3"]) == 0
+    notebook = nbformat.read(tmp_path / "03_neurons" / "03_neurons.ipynb", as_version=4)
+    nbformat.validate(notebook)
 
-    outputs = [output.get("data", {}) for cell in notebook.cells for output in cell.outputs]
-    shown = [(kind, data[kind]) for data in outputs for kind in data if kind != "text/plain"]
-    kinds, (picture, stepper, _, _) = zip(*shown, strict=True)
-    assert kinds == ("image/svg+xml", "text/html", "image/png", "image/svg+xml")
-    assert "Backpropagation through time" in picture
-    assert stepper.startswith("<iframe") and "&lt;script" in stepper and "&lt;svg" in stepper
+    def shown():
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        printed = "".join(output.get("text", "") for output in outputs)
+        kinds = [kind for output in outputs for kind in output.get("data", ())]
+        return printed, [kind for kind in kinds if kind != "text/plain"]
+
+    written = shown()
+    assert written[1] == ["image/svg+xml", "image/png", "text/html", "text/html"]
+    nbclient.execute(notebook, cwd=str(tmp_path), kernel_name="lessons", timeout=120)
+    assert shown() == written

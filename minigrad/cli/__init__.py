@@ -1,9 +1,10 @@
 """The `minigrad` command. Read in this order.
 
 1. `main`, below: runs a command, and turns an error into one line.
-2. commands.py: the arguments of `demo`, `play`, `explain`, `exercise` and `draw`.
+2. commands.py: the arguments of `demo`, `play`, `explain`, `exercise`, `course` and `draw`.
 3. demo.py: the demo.
 4. play.py: the ready playgrounds, and digits.py: the data of one of them.
+5. course.py: the course's folder, and notebook.py: a lesson, run cell by cell.
 """
 
 from __future__ import annotations

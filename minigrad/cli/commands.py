@@ -10,7 +10,7 @@ import minigrad as mg
 from minigrad.teaching.exercises import KINDS, write_papers
 from minigrad.teaching.exercises.expression import evaluate
 
-from . import demo, play
+from . import course, demo, play
 
 PICTURE = "a .svg, .png, .pdf, .dot or .html file"
 TEXTS = ".txt, .md or .tex for the tables"
@@ -61,6 +61,12 @@ def parser() -> argparse.ArgumentParser:
         "--format", choices=("tex", "md", "html"), default="tex", help="by default tex"
     )
     add.add_argument("--out", type=Path, default="exercises", metavar="DIR", help="%(default)s")
+
+    add = command("course", _course, "write the lessons as notebooks, with slides and exercises")
+    add.add_argument("folder", type=Path, metavar="DIR", help="where they go")
+    add.add_argument("--only", type=int, nargs="+", metavar="N", help="just these lessons")
+    add.add_argument("--overwrite", action="store_true", help="replace files that you changed, too")
+    add.add_argument("--install", metavar="URL", help="where the notebooks install minigrad from")
 
     add = command("draw", _draw, "draw the layers of a saved model")
     add.add_argument("model", type=Path, help="a .keras file")
@@ -125,6 +131,10 @@ def _exercise(arguments: argparse.Namespace) -> None:
         values=_values(arguments.values) or None,
     )
     print(*papers, key, sep="\n")
+
+
+def _course(arguments: argparse.Namespace) -> None:
+    course.run(arguments.folder, arguments.only, arguments.overwrite, arguments.install)
 
 
 def _draw(arguments: argparse.Namespace) -> None:

@@ -47,7 +47,7 @@ def decision_boundary(
     across, up = np.meshgrid(*np.linspace(x.min(0) - pad, x.max(0) + pad, 300).T)
     chosen = _classify(model, np.stack([across.ravel(), up.ravel()], 1), np.unique(y), threshold)
 
-    ax = axes(ax, (5.2, 4.4))
+    ax, size = axes(ax, (5.2, 4.4)), np.clip(2000 / len(x), 36, 250)  # few points are drawn large
     for i, label in enumerate(np.union1d(y, chosen)):
         colour, region = COLOURS[i % len(COLOURS)], (chosen == label).reshape(across.shape)
         if region.any():
@@ -56,7 +56,7 @@ def decision_boundary(
             ax.contour(across, up, region, [0.5], colors="#1f2933", linewidths=1)
         if np.any(y == label):
             name = plain(f"{label:g}" if isinstance(label, np.floating) else label)
-            looks: Any = {"marker": "os^Dv"[i % 5], "edgecolors": "white", "linewidths": 0.6}
+            looks: Any = {"marker": "os^Dv"[i % 5], "s": size, "edgecolors": "white", "lw": 0.6}
             ax.scatter(*x[y == label].T, color=colour, label=name, zorder=3, **looks)
     ax.set(xlabel="x₁", ylabel="x₂")
     ax.legend(title="class", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

@@ -118,7 +118,8 @@ def for_slide(ax: Axes) -> Axes:
         part.tick_params(which="both", labelsize=SLIDE_TEXT)
         part.title.set(fontsize=SLIDE_TEXT + 4, fontweight="bold")
         for points in part.findobj(PathCollection):
-            points.set_sizes([130])
+            if len(points.get_offsets()) <= 200:  # a crowd of large points would hide the rest
+                points.set_sizes(np.maximum(points.get_sizes(), 130))
         legend = part.get_legend()
         for line in (*part.lines, *(legend.get_lines() if legend else ())):
             line.set(linewidth=3, markersize=8)

@@ -9,6 +9,7 @@ import numpy as np
 
 from minigrad.drawing.analysis.summaries import largest
 from minigrad.drawing.analysis.text import counted
+from minigrad.drawing.render.style import INK
 from minigrad.engine import Array, Operand, Tensor, Variable, mode
 from minigrad.engine.backward import topological
 
@@ -103,13 +104,16 @@ def _is_kernel(x: Any) -> bool:
 
 def _mosaic(ax: Axes, tiles: Array, columns: int, title: str) -> float:
     """Tiles in a grid, on one colour scale with white at 0. Returns the gap between them."""
+    from matplotlib.patches import Rectangle
+
     (height, width), limit = tiles.shape[1:3], largest(tiles) or 1
-    gap = 0.12 * max(height, width)
+    gap = max(0.12 * max(height, width), 0.7)
     is_small = max(columns * width, math.ceil(len(tiles) / columns) * height) <= 9
     for i, tile in enumerate(tiles):
         top, left = np.multiply(divmod(i, columns), (height + gap, width + gap))
         extent = (left, left + width, top + height, top)
         image = ax.imshow(tile, "RdBu_r", vmin=-limit, vmax=limit, extent=extent)
+        ax.add_patch(Rectangle((left, top), width, height, fill=False, color=INK, linewidth=0.8))
         if is_small and tile.ndim == 2:
             write_numbers(ax, image)
             ax.set_aspect(0.7)  # numbers are wider than they are high

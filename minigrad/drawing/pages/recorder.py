@@ -125,7 +125,7 @@ class Recorder(Callback):
 
     # Showing and saving
 
-    def html(self, fps: float = FPS) -> str:
+    def html(self, fps: float = FPS, title: str = "minigrad film") -> str:
         """The film as one self-contained page, which plays `fps` frames a second."""
         fps, pool = self._ready(fps), Pool()
         frames = [
@@ -133,7 +133,7 @@ class Recorder(Callback):
             for still in self.stills
         ]
         data = {"frames": frames, "pool": list(pool.places), "fps": fps}
-        return page("filming/film", "minigrad film", self.stills[0].svg(), data)
+        return page("filming/film", title, self.stills[0].svg(), data)
 
     def save(self, path: str | os.PathLike[str], fps: float = FPS) -> Path:
         """Write the film, and return its path. If that fails, an earlier file stays as it was.

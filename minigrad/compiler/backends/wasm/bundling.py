@@ -49,7 +49,8 @@ def bundle(
         from .module import TARGET, Module
     except (ImportError, OSError) as error:
         raise ImportError(
-            f"Making WebAssembly needs a working llvmlite: pip install llvmlite. ({error})"
+            f"Making WebAssembly needs a working llvmlite: pip install llvmlite. ({error})",
+            name="llvmlite",
         ) from error
 
     variables = variables or {}

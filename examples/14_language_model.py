@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 10. A language model, and sampling from it
+# # 14. A language model, and sampling from it
 #
 # A language model gives the probability of the next character, given those before it. The product
 # of these is the probability of a whole text:
@@ -35,6 +35,8 @@ text = "".join(sentence.ljust(36) for sentence in seen)  # spaces make them all 
 print(*seen[:3], sep="\n")
 
 # %% [markdown]
+# ## Training
+#
 # The model is an embedding, an LSTM and a softmax over the characters. Its target is its own
 # input, one step ahead, so the text needs no labels. The loss is the mean of −ln P(next
 # character). It cannot reach 0, because the grammar makes random choices.
@@ -45,6 +47,15 @@ model.compile(mg.optimizers.Adam(0.01, global_clipnorm=1.0), "sparse_categorical
 history = model.fit(*model.examples(text, steps=36), epochs=100, verbose=0)
 guessing = np.log(len(model.vocabulary))
 print(f"loss {history.history['loss'][-1]:.2f}, where guessing evenly gives {guessing:.2f}")
+
+# %% [markdown]
+# The picture follows the first four characters through the model, and their losses back.
+
+# %%
+loss = model.compute_loss(*model.examples("the ", steps=4))
+picture = mg.draw_bptt(loss, labels=["<start>", *"the"], slide=True)
+picture.save("14-unrolled.png")
+picture
 
 # %% [markdown]
 # ## Scoring
@@ -74,11 +85,11 @@ sentence = "the cat behind the dogs sleeps."
 previous, ids = model.examples(sentence, steps=len(sentence))
 probabilities = model(previous).numpy()[0]  # (steps, characters)
 
-figure, ax = plt.subplots(figsize=(10, 3), layout="constrained")
+figure, ax = plt.subplots(layout="constrained")
 steps = np.arange(len(sentence))
 ax.bar(steps, probabilities[steps, ids[0]], tick_label=list(sentence))
 ax.set(title="The probability of each character, given those before it", ylabel="probability")
-figure.savefig("10-probabilities.png")
+mg.plots.for_slide(ax).figure.savefig("14-probabilities.png")
 
 # %% [markdown]
 # ## Sampling
@@ -97,4 +108,27 @@ for temperature in (0, 0.7, 2):
     print(f"{correct[temperature]:.0%} correct", *lines[:4], sep="\n    ")
 
 # %% [markdown]
+# ## Exercises
+#
 # **Try it.** Train for 10 epochs only. Which does the model learn first, spelling or agreement?
+#
+# **By hand.** Two characters have the scores a and b, and the first is the right one. Find the loss
+# and its gradients.
+
+# %%
+exercise = mg.exercise("-log(exp(a) / (exp(a) + exp(b)))", seed=1)
+exercise.save("14-exercise.html")
+exercise
+
+# %% [markdown]
+# ## Playground
+#
+# Watch a new model's writing go from noise to words, and then to sentences. This part needs
+# llvmlite, which comes with `minigrad[fast]`.
+
+# %%
+live = models.LanguageModel.for_text(text, units=48, embedding_dim=16, cell="lstm")
+live.compile(mg.optimizers.Adam(0.01, global_clipnorm=1.0), "sparse_categorical_crossentropy")
+page = mg.playground({"LSTM": live}, *live.examples(text, steps=36), steps_per_second=30)
+page.save("14-playground.html")
+page

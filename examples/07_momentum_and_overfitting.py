@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 5. Momentum, overfitting and early stopping
+# # 7. Momentum, overfitting and early stopping
 #
 # Training can go wrong in two ways. The loss may fall too slowly. Or it may fall on the training
 # rows while it rises on new ones.
@@ -40,7 +40,7 @@ def descend(momentum, steps=30):
 paths = {momentum: descend(momentum) for momentum in (0.0, 0.7)}
 
 grid = np.meshgrid(np.linspace(-11, 2, 200), np.linspace(-1.5, 1.5, 200))
-figure, axes = plt.subplots(2, figsize=(8, 5.5), sharex=True, layout="constrained")
+figure, axes = plt.subplots(2, sharex=True, layout="constrained")
 for ax, (momentum, path) in zip(axes, paths.items(), strict=True):
     title = f"momentum {momentum}: the loss is {valley(path[-1]):.2g} after 30 steps"
     print(title)
@@ -48,7 +48,7 @@ for ax, (momentum, path) in zip(axes, paths.items(), strict=True):
     ax.plot(*path.T, "o-", markersize=3)
     ax.plot(0, 0, "k*", markersize=12)
     ax.set(title=title, xlabel="w₁", ylabel="w₂")
-figure.savefig("05-momentum.png")
+mg.plots.for_slide(ax).figure.savefig("07-momentum.png")
 
 # %% [markdown]
 # ## Overfitting
@@ -89,15 +89,29 @@ overfitted = train([])
 stopped = train([mg.callbacks.EarlyStopping(patience=20, restore_best_weights=True)])
 best_epoch = np.argmin(stopped.history.history["val_loss"]) + 1
 
-figure, (curves, *maps) = plt.subplots(1, 3, figsize=(14, 4), layout="constrained")
-mg.plots.training_curves(overfitted.history, ax=curves).set_title("Learning, then memorising")
-curves.axvline(best_epoch, color="grey", linestyle=":")
+ax = mg.plots.training_curves(overfitted.history)
+ax.set_title(f"After epoch {best_epoch}, the network is memorising")
+ax.axvline(best_epoch, color="grey", linestyle=":")
+mg.plots.for_slide(ax).figure.savefig("07-curves.png")
+
 runs = {"After 1,000 epochs": overfitted, f"Kept from epoch {best_epoch}": stopped}
-for ax, (name, model) in zip(maps, runs.items(), strict=True):
+for name, model in runs.items():
     seen, unseen = (model.evaluate(*rows, verbose=0)[1] for rows in (training, test))
     print(f"{name}: {seen:.0%} right in training, {unseen:.0%} in the test")
+
+figure, maps = plt.subplots(1, 2, layout="constrained")
+for ax, (name, model) in zip(maps, runs.items(), strict=True):
     mg.plots.decision_boundary(model, *training, ax=ax).set_title(name)
-figure.savefig("05-overfitting.png")
+mg.plots.for_slide(maps[0]).figure.savefig("07-overfitting.png")
 
 # %% [markdown]
+# ## Exercises
+#
 # **Try it.** Train on 1,000 rows. What happens to the gap between the two curves?
+#
+# **By hand.** Take one step down a valley. Which weight overshoots its best value, 0?
+
+# %%
+exercise = mg.exercise("0.5*a^2 + 8*b^2", seed=1, learning_rate=0.1)
+exercise.save("07-exercise.html")
+exercise

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 11. Reading ahead: bidirectional tagging and an encoder-decoder
+# # 15. Reading ahead: bidirectional tagging and an encoder-decoder
 #
 # An RNN's output at step t depends only on the inputs up to t. When the answer depends on what
 # comes later, the network has to be wired differently. Here are two ways.
@@ -24,12 +24,14 @@ sentences, tags = [], []
 for opening in ["he said", "she thinks", "we heard", "they know"]:
     for ending in ["came today", "arrived late", "went missing"]:
         for phrase in people + things:
-            sentences.append(f"{opening} {phrase} {ending}".split())
+            sentences.append(f"{opening} {phrase} {ending}")
             tags.append([0, 0, 1, 1, 0, 0] if phrase in people else [0] * 6)
 
-words, x = np.unique(sentences, return_inverse=True)  # x has an id for each word
+to_ids = layers.TextVectorization()
+to_ids.adapt(sentences)
+x = np.array(to_ids(sentences))  # an id for each word
 y = np.array(tags)[..., None]
-held_out = np.array([row[:2] == ["he", "said"] and row[-1] != "late" for row in sentences])
+held_out = np.array([row.startswith("he said") and "late" not in row for row in sentences])
 
 # %% [markdown]
 # `Bidirectional` runs one GRU from the left and another from the right, and joins their states at
@@ -43,7 +45,7 @@ readers = {
 accuracy = {}
 for name, reader in readers.items():
     head = layers.Dense(1, "sigmoid", name="tag")
-    tagger = mg.Sequential([layers.Embedding(len(words), 8), reader, head])
+    tagger = mg.Sequential([layers.Embedding(to_ids.vocabulary_size(), 8), reader, head])
     tagger.compile(mg.optimizers.Adam(0.02), "binary_crossentropy")
     tagger.fit(x[~held_out], y[~held_out], epochs=30, verbose=0)
     p = tagger.predict(x[held_out], verbose=0)[:, 2]
@@ -56,8 +58,8 @@ for name, reader in readers.items():
 # forward GRU, and to the later words through the backward one.
 
 # %%
-picture = mg.draw_bptt(tagger.compute_loss(x[:1], y[:1]), labels=sentences[0], follow=2)
-picture.save("11-bidirectional.png")
+picture = mg.draw_bptt(tagger.compute_loss(x[:1], y[:1]), labels=sentences[0], follow=2, slide=True)
+picture.save("15-bidirectional.png")
 picture
 
 # %% [markdown]
@@ -107,9 +109,25 @@ print(f"{exact:.0%} of the unseen numbers are exactly right.")
 loss = translator.compute_loss(*translator.examples(sources[:1], targets[:1]))
 labels = {"encoder": [*str(numbers[0]), "<pad>"], "decoder": ["<start>", *spell(numbers[0])]}
 picture = mg.draw_bptt(loss, labels=labels)
-picture.save("11-encoder-decoder.png")
+picture.save("15-encoder-decoder.png")
 picture
 
 # %% [markdown]
-# **Try it.** Give the translator 4 units. The whole number must pass through that state. What
-# does it get wrong, and what does it still get right?
+# ## Exercises
+#
+# **Try it.** Give the translator 4 units. The whole number must pass through that state. What does
+# it get wrong, and what does it still get right?
+#
+# **By hand.** An encoder reads x, and a decoder with the weight u takes over its state. Follow the
+# gradient back to the encoder's weight w.
+
+
+# %%
+def handover(w, x, u):
+    state = mg.tanh(w * x).named("h")
+    return 0.5 * (mg.tanh(u * state).named("y") - 1) ** 2
+
+
+exercise = mg.exercise(handover, seed=1)
+exercise.save("15-exercise.html")
+exercise

@@ -1,8 +1,10 @@
 # %% [markdown]
-# # 8. Vanishing and exploding gradients
+# # 12. Vanishing and exploding gradients
 #
 # Each step back through an RNN multiplies the gradient by the recurrent matrix U and by the slope
 # of tanh. Over many steps, it therefore tends to shrink or to grow exponentially.
+#
+# ## The gain decides
 #
 # Here U is an orthogonal matrix times a gain, so it scales the length of any vector by exactly
 # that gain. In place of a real loss we take the mean of the last state, so all of the gradient
@@ -33,9 +35,11 @@ for name, loss in losses.items():
 
 ax = mg.plots.gradient_by_step(losses)
 ax.set_title("The gradient starts at step 50 and travels left")
-ax.figure.savefig("08-gradients.png")
+mg.plots.for_slide(ax).figure.savefig("12-gradients.png")
 
 # %% [markdown]
+# Note the axis: each line of the grid is a factor of a thousand or more.
+#
 # With a small gain the gradient **vanishes**, and the early inputs teach the network nothing.
 # With a large gain it **explodes**. The slope of tanh is below 1, so the balance lies at a gain
 # a little above 1. Nothing keeps U there during training.
@@ -76,14 +80,23 @@ print(
 )
 print(f"With truncation, the gradient reaches steps {reached[0]} to {reached[-1]}.")
 
-picture = mg.draw_bptt(
-    {"Vanishing": losses["gain 0.5"], "Exploding": losses["gain 3.0"], "Truncated": truncated}
-)
-picture.save("08-compared.png")
-picture
+ax = mg.plots.gradient_by_step({"gain 3.0": losses["gain 3.0"], "truncated": truncated})
+ax.set_title("Truncation stops the gradient after ten steps")
+mg.plots.for_slide(ax).figure.savefig("12-truncated.png")
 
 # %% [markdown]
 # Neither clipping nor truncation helps a gradient that vanishes. That takes the gated cells of
 # the next lesson.
+
+# %% [markdown]
+# ## Exercises
 #
 # **Try it.** Make the inputs ten times larger. Why does the gradient now vanish at gain 1.1 too?
+#
+# **By hand.** Send a gradient back through three steps with no input. By what factor does each step
+# shrink it?
+
+# %%
+exercise = mg.exercise("tanh(u * tanh(u * tanh(u * h)))", values={"u": 0.5, "h": 1})
+exercise.save("12-exercise.html")
+exercise

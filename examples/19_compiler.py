@@ -1,8 +1,10 @@
 # %% [markdown]
-# # 14. What the compiler does with a graph
+# # 19. What the compiler does with a graph
 #
 # In a small network, most of a training step goes on Python: making nodes, walking the graph and
 # calling NumPy once for each op. Yet the graph is the same at every step. Only its numbers change.
+#
+# ## Tracing
 #
 # `mg.jit` runs a function, writes down each op, and from then on runs that list in its place. This
 # is called tracing. `source` prints the list as NumPy.
@@ -53,8 +55,8 @@ def slope(w, x):
 print(slope.source(np.array(0.5), np.array(2.0)))
 
 w = mg.Variable(0.5, name="w")
-picture = mg.draw(neuron(w, mg.Tensor(2.0, name="x")).named("y"), wrt=w)
-picture.save("14-gradient-graph.png")
+picture = mg.draw(neuron(w, mg.Tensor(2.0, name="x")).named("y"), wrt=w, slide=True)
+picture.save("19-gradient-graph.png")
 picture
 
 # %% [markdown]
@@ -121,5 +123,15 @@ for values in ([1.0, 2.0], [3.0, 4.0], [5.0, 6.0, 7.0]):
     print(f"2 * {values} = {double(np.array(values)).numpy()}")
 
 # %% [markdown]
+# ## Exercises
+#
 # **Try it.** Print `step.source(x, y)`, and find the lines where the forward pass ends and the
 # weights are updated.
+#
+# **By hand.** Work out this gradient. Which values of the forward pass must a program keep for the
+# backward pass?
+
+# %%
+exercise = mg.exercise("tanh(w*x) * tanh(w*x) + w", seed=1)
+exercise.save("19-exercise.html")
+exercise

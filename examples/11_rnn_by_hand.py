@@ -1,9 +1,11 @@
 # %% [markdown]
-# # 7. An RNN by hand, and backpropagation through time
+# # 11. An RNN by hand, and backpropagation through time
 #
 # A recurrent network applies the same weights at every step, and carries a state h between steps:
 #
 # hₜ = tanh(xₜ W + hₜ₋₁ U), and pₜ = softmax(hₜ V)
+#
+# ## Forward through time
 #
 # This one reads "hell" and should predict each next letter, "ello". The first "l" is followed by
 # "l" and the second by "o", so the input alone is not enough. The state must tell them apart.
@@ -68,20 +70,14 @@ difference = max(np.abs(np.array(w.grad) - ours).max() for w, ours in [(W, dW), 
 print(f"The largest difference from the engine's gradients is {difference:.0e}.")
 
 # %% [markdown]
-# The picture shows that backward pass. Grey arrows are values and orange ones are gradients, with
-# the norms printed above. The purple bands have each step's part in the weights' gradients.
+# Step through both passes with the arrow keys, and click a step to open it. The gradients have the
+# norms printed above. The purple band has each step's part of the gradient of U. Outside a
+# notebook, open `11-bptt.html` in a browser.
 
 # %%
-picture = mg.draw_bptt(loss, labels="hell")
-picture.save("07-bptt.png")
-picture
-
-# %% [markdown]
-# Step through it with the arrow keys, and click a step to open it. Outside a notebook, open
-# `07-bptt.html` in a browser.
-
-# %%
-picture.save("07-bptt.html")
+picture = mg.draw_bptt(loss, labels="hell", slide=True)
+picture.save("11-bptt.png")
+picture.save("11-bptt.html")
 picture.stepper()
 
 # %% [markdown]
@@ -99,4 +95,13 @@ for step in range(101):
     optimizer.minimize(loss, [W, U, V])
 
 # %% [markdown]
+# ## Exercises
+#
 # **Try it.** Remove `h @ U`, and train W and V alone. Why can the loss not go below 2 ln 2?
+#
+# **By hand.** Take one recurrent neuron through three steps, and back.
+
+# %%
+exercise = mg.exercise("bptt", seed=1)
+exercise.save("11-exercise.html")
+exercise

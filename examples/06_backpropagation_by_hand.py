@@ -1,10 +1,12 @@
 # %% [markdown]
-# # 4. Backpropagation by hand, beside the engine
+# # 6. Backpropagation by hand, beside the engine
 #
 # A network has two inputs, two hidden neurons and one output. Every neuron applies the sigmoid
 # σ(z) = 1 / (1 + exp(−z)), whose slope is σ(1 − σ). The loss is L = ½(t − y)² for a target t.
 #
-# First comes the forward pass, in NumPy alone.
+# ## The forward pass
+#
+# First we work in NumPy alone.
 
 # %%
 import numpy as np
@@ -63,13 +65,14 @@ for name, ours, engine in zip(["W1", "b1", "W2", "b2"], by_hand, by_engine, stri
     print(f"        engine  {engine.ravel().round(4)}")
 
 # %% [markdown]
-# The picture has every number of the exercise: each neuron's sum, output and δ, and each weight
-# with its gradient and its value after one update at rate 0.1.
+# The stepper works out every number: each neuron's sum, output and δ, and each weight's gradient
+# and its value after one update at rate 0.1.
 
 # %%
-picture = mg.draw(model, x, t, learning_rate=0.1)
-picture.save("04-neurons.png")
-picture
+picture = mg.draw(model, x, t, learning_rate=0.1, slide=True)
+picture.save("06-neurons.png")
+picture.save("06-neurons.html")
+picture.stepper()
 
 # %% [markdown]
 # Making that update, w −= 0.1 · ∂L/∂w, moves the output a little towards the target.
@@ -81,5 +84,14 @@ y_after = model(x[None]).item()
 print(f"y went from {y[0]:.4f} to {y_after:.4f}")
 
 # %% [markdown]
-# **Try it.** Set every weight and bias to 0.5. Compare the two hidden neurons after the update.
-# Why do networks start from random weights?
+# ## Exercises
+#
+# **Try it.** Set every weight and bias to 0.5. Compare the two hidden neurons after the update. Why
+# do networks start from random weights?
+#
+# **By hand.** Do the same for other numbers.
+
+# %%
+exercise = mg.exercise("backpropagation", seed=1)
+exercise.save("06-exercise.html")
+exercise

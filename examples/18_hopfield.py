@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 13. A Hopfield network remembers
+# # 18. A Hopfield network remembers
 #
 # Each unit is 1 or −1, and is joined to every other. Patterns p are stored at once by Hebb's rule:
 # W = Σ p pᵀ, with zeros on the diagonal. Units that agree in the patterns get a positive weight.
@@ -10,8 +10,10 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
+import minigrad as mg
 from minigrad import models
 
+mg.utils.set_random_seed(0)
 rng = np.random.default_rng(0)
 
 drawing = """
@@ -35,23 +37,29 @@ memory = models.Hopfield().fit(letters)
 # for ever, and the network comes to rest in a minimum. Hebb's rule put minima at the patterns.
 
 # %%
-figure, axes = plt.subplots(3, 4, figsize=(9, 6), width_ratios=[1, 1, 1, 2], layout="constrained")
-recalled, energies = [], []
-for letter, (*panels, curve) in zip(letters, axes, strict=True):
-    damaged = letter.copy()
-    damaged[rng.choice(49, 7, replace=False)] *= -1
-    recalled.append(memory.predict(damaged))
+probes, recalled, energies = letters.copy(), [], []
+for letter, probe in zip(letters, probes, strict=True):
+    probe[rng.choice(49, 7, replace=False)] *= -1
+    recalled.append(memory.predict(probe))
     energies.append([step["energy"] for step in memory.steps_])
     wrong = (recalled[-1] != letter).sum()
     print(f"7 wrong pixels -> {wrong}, energy {energies[-1][0]:.0f} -> {energies[-1][-1]:.0f}")
 
-    states = {"stored": letter, "damaged": damaged, "recalled": recalled[-1]}
-    for ax, (title, state) in zip(panels, states.items(), strict=True):
-        ax.imshow(state.reshape(7, 7), cmap="Greys")
-        ax.set(title=title, xticks=[], yticks=[])
-    curve.plot(energies[-1], "o-")
-    curve.set(xlabel="flips", ylabel="energy")
-figure.savefig("13-recall.png")
+figure, axes = plt.subplots(2, 3, layout="constrained")
+for ax, state in zip(axes.flat, [*probes, *recalled], strict=True):
+    ax.imshow(state.reshape(7, 7), cmap="Greys")
+    ax.set(xticks=[], yticks=[])
+axes[0, 0].set_ylabel("damaged")
+axes[1, 0].set_ylabel("recalled")
+mg.plots.for_slide(axes[0, 0]).figure.savefig("18-recall.png")
+
+# %% [markdown]
+# The film shows each flip beside the energy.
+
+# %%
+film = memory.film(probes[0].reshape(7, 7))
+film.save("18-settling.html")
+film
 
 # %% [markdown]
 # There are minima that nobody stored, too. E(−s) = E(s), so the negative of a letter is as stable
@@ -75,13 +83,39 @@ for count in range(10, 61, 10):
     kept[count] = np.mean((settled == patterns).mean(1) >= 0.95)
     print(f"{count} patterns in {units} units: {kept[count]:.0%} of them are kept")
 
-figure, ax = plt.subplots(figsize=(6.4, 4), layout="constrained")
+figure, ax = plt.subplots(layout="constrained")
 ax.plot(list(kept), list(kept.values()), "o-")
 ax.axvline(0.14 * units, color="grey", linestyle=":", label="0.14 N")
 ax.set(title=f"The capacity of {units} units", xlabel="patterns stored")
 ax.set(ylabel="share kept, with 95% of bits right")
 ax.legend()
-figure.savefig("13-capacity.png")
+mg.plots.for_slide(ax).figure.savefig("18-capacity.png")
 
 # %% [markdown]
+# ## The Boltzmann machine
+#
+# With the stochastic neurons of lesson 3, the network can also go uphill, and so leave a poor
+# minimum. It never rests, but visits each state with a probability proportional to exp(−E / T).
+# These two units of 0 or 1 have the energy 0 when they agree, and 1 when they differ. The colder it
+# is, the more often they agree.
+
+# %%
+agree = {}
+for temperature in (0.25, 1, 4):
+    machine = models.BoltzmannMachine(temperature=temperature)
+    states = machine.set_weights([[0, 2], [2, 0]], biases=[-1, -1]).sample(2000)
+    agree[temperature] = np.mean(states[:, 0] == states[:, 1])
+    exact = 1 / (1 + np.exp(-1 / temperature))
+    print(f"T = {temperature}: they agree in {agree[temperature]:.0%} of draws; theory {exact:.0%}")
+
+# %% [markdown]
+# ## Exercises
+#
 # **Try it.** Flip 40 of a letter's 49 pixels. Where does the network settle, and why?
+#
+# **By hand.** Store two patterns, and recall one.
+
+# %%
+exercise = mg.exercise("hopfield", seed=1)
+exercise.save("18-exercise.html")
+exercise

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 12. Competition and the self-organising map
+# # 17. Competition and the self-organising map
 #
 # In a competitive network, the unit that matches the input best wins. No gradient is needed.
 #
@@ -23,15 +23,24 @@ maxnet = models.Maxnet(epsilon=0.2)
 survivors = maxnet.transform([[0.2, 0.4, 0.6, 0.8]])[0]
 print(maxnet.steps_)
 
+picture = mg.draw(maxnet, [0.2, 0.4, 0.6, 0.8])
+picture.save("17-maxnet.png")
+picture.stepper()
+
 # %% [markdown]
 # A Hamming net counts the bits that the input shares with each stored pattern, and lets a Maxnet
-# pick the largest count.
+# pick the largest count. In a Mexican hat, near units excite each other and farther ones inhibit,
+# so a broad bump gets sharper.
 
 # %%
 patterns = {"left": [1, 1, 1, -1, -1, -1], "right": [-1, -1, -1, 1, 1, 1], "all": [1] * 6}
 hamming = models.HammingNet().fit(list(patterns.values()), list(patterns))
 probe = [[1, -1, 1, -1, -1, -1]]
 print(f"{probe[0]} is nearest to '{hamming.predict(probe)[0]}'")
+
+bump = [0, 0.5, 0.8, 1, 0.8, 0.5, 0]
+sharper = models.MexicanHat().transform(bump)
+print(bump, "becomes", sharper.round(2))
 
 # %% [markdown]
 # ## The winner learns
@@ -59,14 +68,25 @@ print("units afterwards:", *three.get_weights()[0][0])
 
 # %%
 points = rng.random((1000, 2))
-figure, axes = plt.subplots(1, 2, figsize=(10, 4.8), layout="constrained")
-radii, tangle = {"Winner alone": 0, "With neighbours": (4, 0.6)}, {}  # σ, or its first and last
-for ax, (name, sigma) in zip(axes, radii.items(), strict=True):
-    som = layers.SOM((8, 8), sigma=sigma, initializer="sample", method="online").fit(points)
-    tangle[name] = som.topographic_error(points)
+radii = {"Winner alone": 0, "With neighbours": (4, 0.6)}  # σ, or its first and last value
+maps, tangle = {}, {}
+for name, sigma in radii.items():
+    maps[name] = layers.SOM((8, 8), sigma=sigma, initializer="sample", method="online").fit(points)
+    tangle[name] = maps[name].topographic_error(points)
     print(f"{name}: topographic error {tangle[name]:.0%}")
-    som.plot_lattice(points, ax=ax).set_title(name)
-figure.savefig("12-lattice.png")
+
+figure, axes = plt.subplots(1, 2, layout="constrained")
+for ax, name in zip(axes, maps, strict=True):
+    maps[name].plot_lattice(points, ax=ax).set_title(name)
+mg.plots.for_slide(axes[0]).figure.savefig("17-lattice.png")
+
+# %% [markdown]
+# Here is a map unfolding from a random start.
+
+# %%
+film = layers.SOM((8, 8), initializer="random", method="online").film(points)
+film.save("17-unfolding.html")
+film
 
 # %% [markdown]
 # The same rule lays out handwritten digits, which have 64 dimensions, on a plane. The map never
@@ -81,12 +101,12 @@ labels = som.labels(x, y)
 purity = np.mean(labels[*np.asarray(som.winner(x)).T] == y)
 print(f"{purity:.0%} of the digits land on a unit that mostly wins their own kind.")
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(13, 6), layout="constrained")
+figure, (left, right) = plt.subplots(1, 2, layout="constrained")
 tiles = [[np.pad(unit.reshape(8, 8), 1) for unit in row] for row in som.get_weights()[0]]
 left.imshow(np.block(tiles), cmap="Greys")
 left.set(title="The units' weights", xticks=[], yticks=[])
 som.plot_u_matrix(labels, ax=right)
-figure.savefig("12-digits.png")
+mg.plots.for_slide(left).figure.savefig("17-digits.png")
 
 # %% [markdown]
 # ## Competition with labels
@@ -100,5 +120,33 @@ lvq_accuracy = lvq.score(x[1::2], y[1::2])
 print(f"LVQ with {len(lvq.prototypes_)} units reads {lvq_accuracy:.0%} of unseen digits.")
 
 # %% [markdown]
+# Counterpropagation lets the winner recall a stored answer, so it is a look-up table that learns.
+# It can do XOR, which no single perceptron can.
+#
+# ## A new unit when none fits
+#
+# In adaptive resonance (ART), the winner learns only if it covers enough of the input. Otherwise a
+# new unit takes the input. The share that it must cover is the vigilance.
+
+# %%
+bits = [[0, 0], [0, 1], [1, 0], [1, 1]]
+table = models.Counterpropagation(units=4).fit(bits, [0, 1, 1, 0]).predict(bits)
+print("XOR by counterpropagation:", table)
+
+shapes = [[1, 1, 1, 0, 0, 0], [1, 1, 0, 1, 0, 0], [0, 0, 0, 1, 1, 1], [0, 0, 1, 0, 1, 1]]
+clusters = {level: models.ART1(vigilance=level).fit_predict(shapes) for level in (0.5, 0.9)}
+for level, found in clusters.items():
+    print(f"vigilance {level}: clusters {found}")
+
+# %% [markdown]
+# ## Exercises
+#
 # **Try it.** Fit `layers.SOM(60)`, a line of units, to the square of points, and plot its lattice.
 # How does a line cover a plane?
+#
+# **By hand.** Find the winner of four units, and move it and its neighbours.
+
+# %%
+exercise = mg.exercise("som", seed=1)
+exercise.save("17-exercise.html")
+exercise
