@@ -1,6 +1,7 @@
 """Build the site into `site/`, and check its links: `python -m docs.website [--quick]`."""
 
 import argparse
+import importlib.util
 import json
 import re
 import shutil
@@ -22,7 +23,8 @@ def gather(folder: Path, run_lessons: bool) -> list[dict]:
     texts, sources = texts | course | api, {}
     for path, text in texts.items():
         text = manual.with_live_pages(path, text, folder)
-        texts[path] = manual.with_source_links(path, text, sources)
+        wide = "---\nhide: [toc]\n---\n" if "<iframe" in text else ""
+        texts[path] = wide + manual.with_source_links(path, text, sources)
     for path, text in (sources | texts).items():  # a link to a lesson's script leads to its page
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, "utf-8")
@@ -49,6 +51,8 @@ def main() -> None:
         "--quick", action="store_true", help="show the lessons without running them"
     )
     arguments = parser.parse_args()
+    if not importlib.util.find_spec("zensical"):
+        sys.exit('The site needs zensical. Run: pip install -e ".[docs]"')
     site = ROOT / "site"
     with tempfile.TemporaryDirectory() as scratch:
         menu = gather(Path(scratch, "pages"), not arguments.quick)
@@ -56,7 +60,7 @@ def main() -> None:
         settings.write_text(f"{(HERE / settings.name).read_text('utf-8')}nav: {json.dumps(menu)}\n")
         command = [sys.executable, "-m", "zensical", "build", "--strict", "-f", settings]
         if subprocess.run(command, cwd=scratch).returncode:
-            sys.exit('zensical failed. If it is missing, run: pip install -e ".[docs]"')
+            sys.exit("The site was not built; zensical says why above.")
         if found := links.faults(Path(scratch, "site")):
             sys.exit("\n".join(found))
         shutil.rmtree(site, ignore_errors=True)

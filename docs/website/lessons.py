@@ -9,9 +9,16 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from minigrad.cli import notebook
+
 from . import ROOT, fenced, framed
 
-EXTRAS = {"slides.html": "Slides", "exercise.html": "Exercise", "*.ipynb": "Notebook"}
+EXTRAS = {
+    "slides.html": "Slides",
+    "*-exercise.html": "Exercise",
+    "*-exercise.tex": "Sheet (LaTeX)",
+    "*.ipynb": "Notebook",
+}
 
 
 def pages(folder: Path, run: bool) -> dict[str, str]:
@@ -27,14 +34,14 @@ def pages(folder: Path, run: bool) -> dict[str, str]:
 
 
 def from_script(script: Path) -> Iterator[str]:
-    for cell in re.split(r"(?m)^# %%", script.read_text("utf-8"))[1:]:
-        kind, _, body = cell.partition("\n")
-        yield re.sub(r"(?m)^# ?", "", body) if "[markdown]" in kind else fenced(body, "python")
+    for cell in notebook.read(script.read_text("utf-8")):
+        yield cell.source if cell.kind == "markdown" else fenced(cell.source, "python")
 
 
 def from_notebook(lesson: Path) -> Iterator[str]:
     address = f"../course/{lesson.name}"
     cells = json.loads((lesson / f"{lesson.name}.ipynb").read_text("utf-8"))["cells"]
+    del cells[1]  # it says how to install minigrad in a notebook
     for i, cell in enumerate(cells):
         source = "".join(cell["source"])
         yield source if cell["cell_type"] == "markdown" else fenced(source, "python")

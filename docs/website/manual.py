@@ -64,8 +64,7 @@ def with_live_pages(path: str, text: str, folder: Path) -> str:
                 exec(compile(block, path, "exec"), namespace)
         for name in names:
             shutil.copy(name, live / f"{stem}-{name}")
-    wide = "---\nhide: [toc]\n---\n"
-    return wide + LIVE.sub(lambda found: framed(f"live/{stem}-{found[1]}", found[1]), text)
+    return LIVE.sub(lambda found: framed(f"live/{stem}-{found[1]}", found[1]), text)
 
 
 def with_source_links(path: str, text: str, sources: dict[str, str]) -> str:

@@ -25,5 +25,5 @@ markdown_extensions:
   - md_in_html
   - tables
   - toc: { permalink: true, toc_depth: 3 }
-  - pymdownx.highlight: { anchor_linenums: true }
+  - pymdownx.highlight: { anchor_linenums: true, linenums_style: pymdownx-inline }
   - pymdownx.superfences
