@@ -92,7 +92,7 @@ print("losses:", ", ".join(f"{value:.4f}" for value in losses))
 # **Try it.** Start from w = −3. The error is now nearly as large as it can be, yet the loss hardly
 # falls. Which factor of ∂L/∂w is to blame?
 #
-# **By hand.** Work forward and then back. The page marks each step.
+# **By hand.** Work forward and then back.
 
 # %%
 exercise = mg.exercise("chain_rule", seed=1)

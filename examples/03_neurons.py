@@ -89,6 +89,6 @@ for word in ("1101", "1001"):
 # number.
 
 # %%
-exercise = mg.exercise("sigmoid((w*x - t) / T)", seed=1, values={"T": 2})
+exercise = mg.exercise("sigmoid((w*x - t) / T)", seed=3, values={"T": 2})
 exercise.save("03-exercise.html")
 exercise

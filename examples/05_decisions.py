@@ -78,10 +78,15 @@ for name, error in errors.items():
 # **Try it.** Pass `priors=[0.5, 0.5]` to the Bayes classifier. Where is the threshold now, and
 # which classifier does it then agree with?
 #
-# **By hand.** The result is g₁(x) − g₂(x) for the prototypes (2, 5) and (−1, −3). Its sign gives
-# the class. Why is its gradient the same at every x?
+# **By hand.** The prototypes p and q have the scores g and h. The sign of L = g − h gives the class
+# of x. Why is ∂L/∂x the same at every x?
+
 
 # %%
-exercise = mg.exercise("(2*x1 + 5*x2 - 14.5) - (-x1 - 3*x2 - 5)", seed=1)
+def margin(x, p, q):
+    return (p * (x - p / 2)).sum().named("g") - (q * (x - q / 2)).sum().named("h")
+
+
+exercise = mg.exercise(margin, values={"x": [1.0, 2.0], "p": [2.0, 5.0], "q": [-1.0, -3.0]})
 exercise.save("05-exercise.html")
 exercise

@@ -112,6 +112,6 @@ mg.plots.for_slide(maps[0]).figure.savefig("07-overfitting.png")
 # **By hand.** Take one step down a valley. Which weight overshoots its best value, 0?
 
 # %%
-exercise = mg.exercise("0.5*a^2 + 8*b^2", seed=1, learning_rate=0.1)
+exercise = mg.exercise("0.5*a^2 + 8*b^2", seed=7, learning_rate=0.1)
 exercise.save("07-exercise.html")
 exercise

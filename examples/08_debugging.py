@@ -84,9 +84,9 @@ mg.plots.for_slide(ax).figure.savefig("08-curves.png")
 #
 # **Try it.** Use ReLU with a rate of 10. Guess the finding before you run it.
 #
-# **By hand.** Send a gradient back through two sigmoids. How much smaller is it at u than at v?
+# **By hand.** Send a gradient back through two sigmoids. How much smaller is it at u than at w?
 
 # %%
-exercise = mg.exercise("sigmoid(v * sigmoid(u * x))", seed=1)
+exercise = mg.exercise("sigmoid(w * sigmoid(u * x))", seed=8)
 exercise.save("08-exercise.html")
 exercise

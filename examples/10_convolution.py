@@ -107,10 +107,10 @@ picture
 #
 # **Try it.** Replace the pooling layer with `layers.Flatten()`. What happens on the moved digits?
 #
-# **By hand.** One filter (u, v) slides over three pixels. Both places add to its gradient.
+# **By hand.** One filter (u, w) slides over three pixels. Both places add to its gradient.
 
 # %%
-exercise = mg.exercise("relu(u*a + v*b) + relu(u*b + v*c)", seed=1)
+exercise = mg.exercise("relu(u*a + w*b) + relu(u*b + w*c)", seed=10)
 exercise.save("10-exercise.html")
 exercise
 

@@ -116,7 +116,7 @@ for temperature in (0, 0.7, 2):
 # and its gradients.
 
 # %%
-exercise = mg.exercise("-log(exp(a) / (exp(a) + exp(b)))", seed=1)
+exercise = mg.exercise("-log(exp(a) / (exp(a) + exp(b)))", seed=14)
 exercise.save("14-exercise.html")
 exercise
 

@@ -106,9 +106,11 @@ print(f"{exact:.0%} of the unseen numbers are exactly right.")
 # to the decoder.
 
 # %%
-loss = translator.compute_loss(*translator.examples(sources[:1], targets[:1]))
-labels = {"encoder": [*str(numbers[0]), "<pad>"], "decoder": ["<start>", *spell(numbers[0])]}
-picture = mg.draw_bptt(loss, labels=labels)
+row = numbers.tolist().index(300)
+(source, previous), target = translator.examples([sources[row]], [targets[row]])
+loss = translator.compute_loss([source[:, :3], previous], target)  # without the source's padding
+labels = {"encoder": "300", "decoder": "<start> three hundred"}
+picture = mg.draw_bptt(loss, labels=labels, slide=True)
 picture.save("15-encoder-decoder.png")
 picture
 
@@ -128,6 +130,6 @@ def handover(w, x, u):
     return 0.5 * (mg.tanh(u * state).named("y") - 1) ** 2
 
 
-exercise = mg.exercise(handover, seed=1)
+exercise = mg.exercise(handover, seed=15)
 exercise.save("15-exercise.html")
 exercise

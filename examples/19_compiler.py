@@ -132,6 +132,6 @@ for values in ([1.0, 2.0], [3.0, 4.0], [5.0, 6.0, 7.0]):
 # backward pass?
 
 # %%
-exercise = mg.exercise("tanh(w*x) * tanh(w*x) + w", seed=1)
+exercise = mg.exercise("tanh(w*x) * tanh(w*x) + w", seed=19)
 exercise.save("19-exercise.html")
 exercise

@@ -97,7 +97,7 @@ def test_decisions(lesson):
     assert lesson.bayes.threshold("herring", "mackerel") == pytest.approx(0.5)
     assert lesson.bayes.predict([[29], [31]]).tolist() == ["herring", "mackerel"]
     assert lesson.errors["Bayes rule"] < lesson.errors["nearest prototype"] - 0.015
-    assert (lesson.exercise.answers["dL/dx1"], lesson.exercise.answers["dL/dx2"]) == (3, 8)
+    assert lesson.exercise.answers["dL/dx"].tolist() == [3, 8]
 
 
 def test_backpropagation_by_hand(lesson):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -17,6 +18,7 @@ from urllib.parse import quote
 import minigrad as mg
 from minigrad.common.atomic import replacing
 from minigrad.drawing.documents import web
+from minigrad.drawing.documents.blocks import Paragraph
 from minigrad.drawing.documents.document import write
 from minigrad.drawing.pages.recorder import Recorder
 from minigrad.drawing.render.picture import Inline, Picture
@@ -133,10 +135,15 @@ def _draft(script: Path, draft: Path, setup: Cell) -> list[str]:
     content = notebook.as_notebook([cells[0], setup, *cells[1:]])
     write(home / f"{script.stem}.ipynb", json.dumps(content, indent=1, ensure_ascii=False))
     write(home / "slides.html", _slides(_title(script), cells))
-    for cell in cells:
-        if isinstance(cell.value, Exercise):
-            cell.value.save(home / f"{number}-exercise.tex", solution=False)
-            cell.value.save(draft / "solutions" / f"{number}-solution.tex")
+    for text, cell in itertools.pairwise(cells):
+        if isinstance(sheet := cell.value, Exercise):
+            # Away from its notebook, an exercise needs the lesson's title and the task.
+            sheet.problem.title = _title(script)
+            task = " ".join(text.source.partition("**By hand.**")[2].split())
+            sheet.problem.text = [Paragraph([task]), *sheet.problem.text]
+            sheet.save(home / f"{number}-exercise.html")
+            sheet.save(home / f"{number}-exercise.tex", solution=False)
+            sheet.save(draft / "solutions" / f"{number}-solution.tex")
     return sorted(set().union(*(cell.lacks for cell in cells)))
 
 

@@ -33,7 +33,6 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
         f"{text_file or 'the Python manual'}."
     )
     train(model, text)
-    model.save(out / "model.keras")
 
     sample = model.sample(length=400, temperature=0.5)
     print("\nIt writes:\n")
@@ -45,7 +44,11 @@ def run(text_file: Path | None, out: Path, encoding: str = "utf-8-sig") -> Path:
     page = picture.save(out / "bptt.html")
     print(f"Backpropagation through time: {picture.save(out / 'bptt.svg')}")
     print(f"The same, to step through:    {page}")
-    print(f"The trained model:            {out / 'model.keras'}")
+    try:
+        model.save(out / "model.keras")
+        print(f"The trained model:            {out / 'model.keras'}")
+    except ImportError:
+        print("To save the trained model too: pip install h5py")
     try:
         print(f"Three networks train, live:   {play.sequences().save(out / 'sequences.html')}")
     except ImportError:

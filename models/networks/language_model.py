@@ -181,7 +181,7 @@ class LanguageModel(Sequential):
         """
         if not len(ids := self.encode(text)):
             return 0.0
-        previous, total = np.append(0, ids[:-1]), 0.0
+        previous, total = np.concatenate([[0], ids[:-1]]), 0.0
         loops = {  # the same cells, in loops that also return their last states
             layer: RNN(layer.cell, True, True, name=layer.name, dtype=layer.dtype)
             for layer in self.layers

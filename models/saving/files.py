@@ -304,6 +304,8 @@ def _opened(filepath: FilePath) -> Iterator[io.BufferedReader]:
     with Path(filepath).expanduser().open("rb") as file:
         try:
             yield file
+        except ImportError:  # a library is missing, and the file is not at fault
+            raise
         except Exception as error:  # a damaged file can upset any step, in any way
             reason = f"{error!s:.1000}".rstrip(".")
             if type(error) not in (ValueError, budget.OverBudget):

@@ -22,6 +22,18 @@ CHECKSUM_MARK = b"minigrad sha256:"
 CHECKSUM_SIZE = len(CHECKSUM_MARK) + 32
 
 
+def _library() -> Any:
+    try:
+        import h5py
+    except ImportError as error:
+        raise ImportError(
+            "Saving and loading a model need h5py: pip install h5py. If that has no wheel for your "
+            "Python yet, use Python 3.14, or keep the arrays of get_weights() with np.savez.",
+            name="h5py",
+        ) from error
+    return h5py
+
+
 def is_hdf5(file: io.BufferedReader) -> bool:
     """Whether a file starts as HDF5 files do."""
     return file.peek(len(START)).startswith(START)
@@ -34,8 +46,7 @@ def checksum(content: bytes | memoryview) -> bytes:
 
 def write(groups: Mapping[str, list[Array]]) -> bytes:
     """A file that has each list of arrays under its path, as `0`, `1`, ..."""
-    import h5py
-
+    h5py = _library()
     with h5py.File(file := io.BytesIO(), "w") as root:
         for path, arrays in groups.items():
             if path.endswith(f"vars/{IDF}"):
@@ -49,8 +60,7 @@ def write(groups: Mapping[str, list[Array]]) -> bytes:
 
 def read(content: bytes) -> dict[str, list[Array]]:
     """What `write` was given, without its empty lists."""
-    import h5py
-
+    h5py = _library()
     body, end = memoryview(content)[:-CHECKSUM_SIZE], content[-CHECKSUM_SIZE:]
     if end.startswith(CHECKSUM_MARK) and end != checksum(body):
         raise ValueError("it is damaged: its content does not match its checksum")
@@ -94,8 +104,7 @@ def layer_names(content: bytes) -> dict[str, str]:
 
     Call this only on a file that `read` has accepted.
     """
-    import h5py
-
+    h5py = _library()
     names: dict[str, str] = {}
     heap_at = functools.lru_cache(64)(functools.partial(_heap, content))
 
@@ -142,8 +151,7 @@ def _heap(content: bytes, start: int) -> dict[int, bytes]:
 
 def _array(dataset: Any, room: int) -> Array:
     """A dataset's numbers, if they lie plainly within the file's `room` remaining bytes."""
-    import h5py
-
+    h5py = _library()
     # Other layouts can point at other files, or name filters that HDF5 would load as plug-ins.
     storage = dataset.id.get_create_plist()
     plain = storage.get_layout() in (h5py.h5d.COMPACT, h5py.h5d.CONTIGUOUS)

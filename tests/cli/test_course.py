@@ -24,6 +24,10 @@ print("w is", w.item())
 picture = mg.draw(w * w, slide=True)
 picture.stepper()
 
+# %% [markdown]
+# **By hand.** Multiply
+# them.
+
 # %%
 exercise = mg.exercise("a * b", seed=1)
 exercise.save("01-exercise.html")
@@ -72,7 +76,8 @@ def test_a_lesson_becomes_a_notebook_with_slides_and_sheets(write, tmp_path, bro
     title, setup, first, *_ = cells(out / "01_first" / "01_first.ipynb")
     assert title["source"] == ["# 1. Squares <b>"] and first["outputs"][0]["text"] == "w is 3.0\n"
     assert '"minigrad[all] @ git+https://example.org/minigrad.git"' in setup["source"][0]
-    assert "Solution" not in (out / "01_first" / "01-exercise.tex").read_text("utf-8")
+    sheet = (out / "01_first" / "01-exercise.tex").read_text("utf-8")
+    assert "Squares" in sheet and "Multiply them." in sheet and "Solution" not in sheet
     assert "Solution" in (out / "solutions" / "01-solution.tex").read_text("utf-8")
     links = re.findall(r'href="(.+?)"', (out / "index.html").read_text("utf-8"))
     assert len(links) == 6 and all((out / link).is_file() for link in links)

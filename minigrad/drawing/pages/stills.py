@@ -75,9 +75,7 @@ def write_gif(file: IO[bytes], stills: Sequence[Still], fps: float) -> None:
         import matplotlib
         from PIL import Image, ImageDraw, ImageFont
     except ImportError as error:
-        raise ImportError(
-            'A GIF needs matplotlib and Pillow. In a clone of minigrad, run: pip install ".[plot]"'
-        ) from error
+        raise ImportError("A GIF needs matplotlib and Pillow: pip install matplotlib") from error
     font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), LETTERS)
     pngs = [still.png() for still in stills]
     width, height = np.max([Image.open(io.BytesIO(png)).size for png in pngs], 0).tolist()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,6 +21,8 @@ from .expression import evaluate
 from .gradients import gradient_problem, half_squared_error
 from .numbers import Draws
 from .problem import Problem
+
+RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def from_graph(loss: Tensor, rate: float | None, *story: Block) -> Problem:
@@ -47,7 +50,10 @@ def from_expression(
 ) -> Problem:
     """Arithmetic such as "tanh(w*x + b)". Variables that have no value get a tidy one."""
     loss = evaluate(text, values, _tidy(draws))
-    formula = Math(f"L = {text.strip().replace('**', '^').replace('*', '·')}")
+    written = text.strip().replace("**", "^").replace("*", "·")
+    # Only a lone whole power is raised, since a^2^3 and a^2.5 would then read as something else.
+    written = re.sub(r"\s*\^\s*([0-9]+)(?![\w.]|\s*\^)", lambda m: m[1].translate(RAISED), written)
+    formula = Math(f"L = {written}")
     return from_graph(loss, rate, Paragraph([formula, " is computed in these steps:"]))
 
 

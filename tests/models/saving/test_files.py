@@ -286,3 +286,14 @@ def test_the_names_of_columns_are_kept(path):
     (other := models.MLP([2, 2])).load_weights(path)
     assert model.column_names
     assert models.load_model(path).column_names == other.column_names == model.column_names
+
+
+def test_without_h5py_the_error_names_it_and_the_file_stays(tmp_path, monkeypatch):
+    model, path = mg.Sequential([mg.Input((2,)), layers.Dense(1)]), tmp_path / "model.keras"
+    model.save(path)
+    before = path.read_bytes()
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    for action in (model.save, model.load_weights, models.load_model):
+        with pytest.raises(ImportError, match="pip install h5py"):
+            action(path)
+    assert path.read_bytes() == before

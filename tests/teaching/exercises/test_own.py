@@ -78,3 +78,8 @@ def test_what_cannot_be_set_is_refused_or_warned_about():
         mg.exercise(mg.Variable(1.0) * 2, seed=1)
     with pytest.raises(ValueError, match="no argument 'q'"):
         mg.exercise(lambda w: w * w, values={"q": 1})
+
+
+def test_a_whole_power_is_written_raised():
+    question = mg.exercise("a^2 + b**3 + a^2.5", values={"a": 2, "b": 1}).question
+    assert "a² + b³ + a^2.5" in question.replace("\\", "")
