@@ -1,6 +1,7 @@
 """Every lesson runs as it stands, and shows what its text claims.
 
 A claim must not rest on one seed. `LESSON_SEED=3 pytest tests/test_lessons.py` tries another.
+That also makes the three larger playgrounds, which are otherwise left out to save time.
 """
 
 import contextlib
@@ -33,7 +34,8 @@ def lesson(request, tmp_path, monkeypatch):
     source = path.read_text(encoding="utf-8")
     if "sklearn" in source:
         pytest.importorskip("sklearn")
-    if not find_spec("llvmlite"):
+    wants_playground = "LESSON_SEED" in os.environ or path.stem.endswith("xor")
+    if not (wants_playground and find_spec("llvmlite")):
         source = source.partition("# ## Playground")[0]
 
     # Piped output on Windows is cp1252, which lacks most mathematical signs.
