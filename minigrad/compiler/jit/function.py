@@ -212,7 +212,8 @@ class Compiled:
         seeds = Undo([random.stream().state])  # a layer that is made in a trace takes a seed
         sketching = not signature.needs_values
         try:
-            traced, assumptions = self._trace(call, calls if sketching else None)
+            budget = np.inf if self.forecast.latest else calls  # only a first trace is a gamble
+            traced, assumptions = self._trace(call, budget if sketching else None)
         except NotWorthIt:
             seeds.restore()
             signature.fewest_calls = costs.WORTH_A_TRACE

@@ -83,7 +83,7 @@ def _in_stages(kernel: Kernel, batch: Batch) -> list[Kernel]:
     result = root.target.footprint
     if (
         not outermost
-        or streamed < max(REREAD, 2 * batch.threads * result)
+        or streamed < max(REREAD, 4 * batch.threads * result)
         or length < batch.threads
     ):
         return [kernel]

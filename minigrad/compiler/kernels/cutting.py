@@ -88,7 +88,7 @@ class _Cutter:
         if self.batch.slices == self.batch.threads:
             return False
         own, shared = bytes_along(call.views)  # each slice reads all that is shared
-        if shared > max(2 * REREAD, own // self.batch.slices) or (repeats > 4 and own < SLICE):
+        if shared > max(4 * REREAD, own // self.batch.slices) or (repeats > 4 and own < SLICE):
             return False
         straight = all(x.strides[0] in (0, max(x.strides)) for x in call.views)
         return self.batch.follows_rows(call.views) or (straight and not any(call.routine.reduced))

@@ -23,33 +23,34 @@ def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
     last_use = {x.buffer: call for phase in phases for call in phase for x in call.views}
     top, ends = 0, []
 
-    def room(buffer: Buffer) -> int:
-        return buffer.scratch * threads or _spaced(buffer.nbytes)
-
     for region in (
         dict.fromkeys(x.buffer for x in (*updated, *plan.state)),
         [buffer for buffer in last_use if buffer.constant is not None],
         [x.buffer for x in (*plan.arguments, *plan.results)],
     ):
         for buffer in region:
-            buffer.start, top = top, top + room(buffer)
+            buffer.start, top = top, top + _spaced(buffer.nbytes)
         ends.append(top)
 
     space = _Space(top)
     for phase in phases:
+        owners, calls = _owners(phase), set(phase)
+        slices = {  # the bytes in one slice of each buffer that a thread needs only a slice of
+            b: b.dtype.itemsize * max(y - x for x, y in itertools.pairwise((*own, b.size)))
+            for b, own in owners.items()
+            if own and len(own) > threads and b.start < 0 and last_use[b] in calls
+        }
+        size = _place_slices(phase, slices, last_use)
+        scratch = space.take(size * threads) if slices else 0
+        for buffer in slices:
+            buffer.start, buffer.scratch = scratch + buffer.start, size
+
         # Within a phase the threads are not in step, so a place can pass only from one buffer to
         # another that is shared out in the same way.
-        owners = _owners(phase)
-        calls = set(phase)
-        for buffer, own in owners.items():
-            if own and len(own) > threads and buffer.start < 0 and last_use[buffer] in calls:
-                # A thread is done with one slice of it before it begins the next.
-                longest = max(b - a for a, b in itertools.pairwise((*own, buffer.size)))
-                buffer.scratch = _spaced(longest * buffer.dtype.itemsize)
-        kinds = {b: (room(b), b.scratch, b.dtype.itemsize, own) for b, own in owners.items()}
-        freed: dict[tuple[int, int, int, Ownership], list[int]] = defaultdict(list)
+        kinds = {b: (_spaced(b.nbytes), b.dtype.itemsize, own) for b, own in owners.items()}
+        freed: dict[tuple[int, int, Ownership], list[int]] = defaultdict(list)
         for call in phase:
-            buffers = dict.fromkeys(x.buffer for x in call.views)
+            buffers = dict.fromkeys(x.buffer for x in call.views if not x.buffer.scratch)
             dying = [b for b in buffers if last_use[b] is call and not b.lasting]
             for buffer in [b for b in buffers if b.start < 0]:
                 kind, orderly = kinds[buffer], owners[buffer] is not None
@@ -63,8 +64,33 @@ def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
                     buffer.start = space.take(kind[0])
             for buffer in dying:
                 freed[kinds[buffer]].append(buffer.start)
-        space.give([(start, kind[0]) for kind, places in freed.items() for start in places])
+        places = [(start, kind[0]) for kind, starts in freed.items() for start in starts]
+        space.give(places + [(scratch, size * threads)] * bool(slices))
     return replace(plan, arena_bytes=space.top + MARGIN, regions=(ends[0], ends[1]))
+
+
+def _place_slices(
+    phase: list[Call], slices: dict[Buffer, int], last_use: dict[Buffer, Call]
+) -> int:
+    """Place these buffers in a thread's own scratch space, and return its size.
+
+    A thread is done with one slice before it begins the next, so a place is free after its last use.
+    """
+    space = _Space(0)
+    for call in phase if slices else ():
+        buffers = dict.fromkeys(x.buffer for x in call.views if x.buffer in slices)
+        dying = [b for b in buffers if last_use[b] is call]
+        for buffer in [b for b in buffers if b.start < 0]:
+            alike = [b for b in dying if b.start >= 0 and b.dtype.itemsize == buffer.dtype.itemsize]
+            if old := _overwritable(
+                call, buffer, [b for b in alike if slices[b] == slices[buffer]]
+            ):
+                dying.remove(old)
+                buffer.start = old.start
+            else:
+                buffer.start = space.take(_spaced(slices[buffer]))
+        space.give([(b.start, _spaced(slices[b])) for b in dying])
+    return space.top
 
 
 class _Space:

@@ -92,7 +92,6 @@ def _order(
         return [*kept, vector, *inner], steps
     most_rows = min(12, sums // columns)
     row = max(reversed(row_axes), key=lambda i: min(routine.shape[i], most_rows * 2 // 3))
-    steps[row] = _even_part(routine.shape[row], most_rows)
 
     def size(strides: tuple[int, ...]) -> int:
         own = [n for i, n in enumerate(routine.shape) if strides[i] and i not in both]
@@ -101,6 +100,9 @@ def _order(
     both = [i for i in kept if a.strides[i] and b.strides[i]]
     rows = [i for i in row_axes if i != row] + [row]
     across = [i for i in kept if i not in both + rows] + [vector]
+    # A tile with fewer rows may need no code for a remainder, but it waits more for a large B.
+    part = _full_part if size(b.strides) > 2 * FIRST_CACHE else _even_part
+    steps[row] = part(routine.shape[row], most_rows)
     # Use a few columns of B for every row while they are in the cache, unless all of B fits there.
     stays = size(b.strides) <= (SECOND_CACHE if size(a.strides) > SECOND_CACHE else FIRST_CACHE)
     order = both + (rows + across if stays else across + rows) + inner
@@ -110,7 +112,12 @@ def _order(
 def _even_part(total: int, most: int) -> int:
     """A step of at most `most` that divides `total`, or at least leaves no tiny remainder."""
     divisors = [n for n in range(most, (2 * most - 1) // 3, -1) if total % n == 0]
-    return divisors[0] if divisors else -(-total // -(-total // most))
+    return divisors[0] if divisors else _full_part(total, most)
+
+
+def _full_part(total: int, most: int) -> int:
+    """The smallest step that takes as few turns as one of `most` would."""
+    return -(-total // -(-total // most))
 
 
 def _merged(routine: Routine) -> Routine:

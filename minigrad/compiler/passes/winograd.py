@@ -32,12 +32,13 @@ from .rewriting import Rewriter
 
 # For each side of a tile, the points besides infinity. These keep the rounding errors small.
 POINTS = {2: (0, 1, -1), 4: (0, 0.625, -0.625, 1.5, -1.5)}
-TRANSFORMING = 24  # what one value costs to go in or out, counted in multiplications
+TRANSFORMING = 36  # what one value costs to go in or out, counted in multiplications
 _WINDOWS = {"size": (3, 3), "strides": (1, 1), "dilation": (1, 1)}
 
 # The letters: n rows of the batch; y, x tiles; c channels; f filters; a, b points; i, j places
 # within a tile or a window. These are the three arrays at the points:
 IMAGE, KERNEL, RESULT = "nabyxc", "abcf", "nabyxf"
+_TURN = str.maketrans("cf", "fc")
 
 
 class Sizes(NamedTuple):
@@ -101,8 +102,12 @@ class _Winograd(Rewriter):
         if step is kernel:
             pair = self.image_in(image, s), self.result_in(result, s)
             return self.kernel_out(self.product(*pair, IMAGE, RESULT, KERNEL), letters, s)
-        pair = self.result_in(result, s), self.kernel_in(kernel, letters, s)
-        return self.image_out(self.product(*pair, RESULT, KERNEL, IMAGE), step.shape, s)
+        # This product reads along the channels. The kernel is turned for it while it is still small.
+        turned = self.kernel_in(kernel, letters.translate(_TURN), s)
+        specs = RESULT, KERNEL.translate(_TURN), IMAGE
+        return self.image_out(
+            self.product(self.result_in(result, s), turned, *specs), step.shape, s
+        )
 
     # Each way in goes along one axis and then along the other. Each way out undoes those steps.
 
