@@ -24,6 +24,7 @@ class Batch(NamedTuple):
     threads: int
     slices: int  # a multiple of `threads`
     buffers: set[Buffer]  # that hold the batch, row by row
+    turns: set[Buffer]  # that a loop goes through
 
     def follows_rows(self, views: Iterable[View]) -> bool:
         """Whether the first axis of a kernel with these views runs down the batch."""
@@ -36,6 +37,14 @@ class Batch(NamedTuple):
         """Whether this axis can be cut at the same places as the batch."""
         return axis == 0 and shape[0] % self.rows == 0 and self.rows >= self.threads
 
+    def axis_after_time(self, shape: Shape, views: Iterable[View], time: int = 0) -> int | None:
+        """The axis of the rows, if these views hold a loop's turns, each with all the rows.
+
+        In the loop each thread has its own rows, so those are the ones in its cache.
+        """
+        fits = shape[time + 1 : time + 2] == (self.rows,) and self.rows >= self.threads
+        return time + 1 if fits and any(x.buffer in self.turns for x in views) else None
+
     def cuts(self, shape: Shape, axis: int, parts: int, unit: int = 1) -> Shape:
         """Where to cut an axis into nearly equal parts, each a whole number of units or rows."""
         if self.is_axis(shape, axis) and parts <= self.rows:
@@ -47,7 +56,9 @@ def slice_batch(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
     """Choose how many slices to take the batch in: one for each thread, or more if it is large."""
     rows = next((x.shape[0] for x in plan.arguments if x.shape), 1) or 1
     slices = target.threads
-    batch = Batch(rows, target.threads, slices, {x.buffer for x in plan.arguments})
+    inside = [s for kernel in plan.work if kernel.loop for s in kernel.statements]
+    turns = {x.buffer for s in inside for x in (*s.reads(), s.target) if x and x.pace}
+    batch = Batch(rows, target.threads, slices, {x.buffer for x in plan.arguments}, turns)
     sizes = [0]
     for kernel in plan.work:
         if kernel.body[0].op != "host" and batch.follows_rows(views := _outside(kernel)):
@@ -111,6 +122,9 @@ def _in_stages(kernel: Kernel, batch: Batch) -> list[Kernel]:
             Kernel(kernel.shape, [*kernel.body[:-1], replace(root, target=part)], [add]),
         ]
     stages[-1].partial = Partial(totals.buffer, axis, cuts)
+    if (rows_axis := batch.axis_after_time(kernel.shape, inputs, axis)) and reduced[rows_axis]:
+        cuts = batch.cuts((length,), 0, parts // batch.threads)
+        stages[-1].partial = Partial(totals.buffer, axis, cuts, rows_axis)
 
     # The last kernel reduces the threads' rows, and does the work that followed the reduction.
     shape = [1 if gone else n for gone, n in zip(reduced, kernel.shape, strict=True)]

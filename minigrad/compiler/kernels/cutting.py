@@ -49,6 +49,8 @@ class _Cutter:
         """Choose an axis. A small kernel is cut only to match the kernel that it reads from."""
         large = call.routine.cycles * repeats >= WORTH_CUTTING
         choices = [] if call.cuts else self.choices(call.routine)  # a split sum is cut already
+        if rows_axis := self.batch.axis_after_time(call.routine.shape, call.views):
+            choices = sorted(choices, key=lambda choice: choice[0] != rows_axis)
         for axis, cuts in choices:
             call.axis, call.cuts = axis, cuts
             if self.batch.is_axis(call.routine.shape, axis) and self.suits_slices(call, repeats):
@@ -112,6 +114,8 @@ def ownerships(call: Call) -> list[Ownership]:
     """For each of a call's views, how its buffer is shared out among the parts."""
     if call.axis is None:
         return [ALONE] * len(call.views)
+    if call.rows_axis:
+        return [None] * len(call.views)
     if call.body:
         return [own for inner in call.body for own in ownerships(inner)]
     return [

@@ -22,6 +22,7 @@ class Partial(NamedTuple):
     buffer: Buffer
     axis: int
     cuts: Shape
+    rows_axis: int | None = None  # if given, each thread takes its own rows of every part
 
 
 @dataclass(eq=False, slots=True)

@@ -10,6 +10,8 @@ from ..target import Target
 from .routines import Call, Part, Phase, Routine
 from .views import Plan
 
+Range = tuple[int, int, int]  # an axis, and a start and an end along it
+
 
 def distribute(plan: Plan[Phase], target: Target) -> Plan[Phase]:
     """In each phase, a thread runs every call on its first slice, then on its second, and so on."""
@@ -35,16 +37,28 @@ def _parts(call: Call, threads: int) -> Iterator[tuple[int, int, Part]]:
     if axis is None:
         yield 0, 0, Part(call, routine, firsts)
         return
-    moves = [  # in bytes: for each thread, and for each step along the axis
-        (x.buffer.nbytes // threads, 0)
-        if x.buffer is call.partial
-        else (x.buffer.scratch, 0 if x.buffer.scratch else x.strides[axis] * x.dtype.itemsize)
-        for x in call.views
-    ]
+    for thread, turn, ranges in _shares(call, axis, threads):
+        offsets = list(firsts)
+        for i, x in enumerate(call.views):
+            if x.buffer is call.partial:
+                offsets[i] += thread * (x.buffer.nbytes // threads)
+            elif x.buffer.scratch:
+                offsets[i] += thread * x.buffer.scratch
+            else:
+                offsets[i] += x.dtype.itemsize * sum(x.strides[k] * a for k, a, _ in ranges)
+        shape = list(routine.shape)
+        for k, start, end in ranges:
+            shape[k] = end - start
+        yield thread, turn, Part(call, Routine(tuple(shape), *routine[1:]), offsets)
+
+
+def _shares(call: Call, axis: int, threads: int) -> Iterator[tuple[int, int, list[Range]]]:
+    """The thread, the turn and the ranges of each part."""
     for p, (start, end) in enumerate(itertools.pairwise(call.cuts)):
-        thread, turn = divmod(p, (len(call.cuts) - 1) // threads)
-        offsets = [
-            first + a * thread + b * start for first, (a, b) in zip(firsts, moves, strict=True)
-        ]
-        shape = (*routine.shape[:axis], end - start, *routine.shape[axis + 1 :])
-        yield thread, turn, Part(call, Routine(shape, *routine[1:]), offsets)
+        if call.rows_axis is None:
+            yield *divmod(p, (len(call.cuts) - 1) // threads), [(axis, start, end)]
+            continue
+        rows = call.routine.shape[call.rows_axis]
+        for thread in range(threads):
+            first, last = (round(rows * k / threads) for k in (thread, thread + 1))
+            yield thread, 0, [(axis, start, end), (call.rows_axis, first, last)]

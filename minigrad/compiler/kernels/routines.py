@@ -90,6 +90,7 @@ class Call:
     partial: Buffer | None = None  # of partial results, where each thread has its own row
     axis: int | None = None  # along which it is cut into parts
     cuts: Shape = ()  # from 0 to the length of that axis
+    rows_axis: int | None = None  # see Partial
     loop: Loop | None = None
     body: Sequence[Call] = ()  # if it is a whole loop, the calls of one turn
 
@@ -214,5 +215,5 @@ def _encode(kernel: Kernel, needed: Callable[[Buffer], bool]) -> Call:
         loop=kernel.loop,
     )
     if kernel.partial:
-        call.partial, call.axis, call.cuts = kernel.partial
+        call.partial, call.axis, call.cuts, call.rows_axis = kernel.partial
     return call
