@@ -6,6 +6,7 @@ import pytest
 import minigrad as mg
 from minigrad import layers
 from minigrad.engine import tree
+from minigrad.engine.derivatives import gradients
 
 RNG = np.random.default_rng(0)
 XS, W = RNG.normal(size=(7, 4, 3)), RNG.normal(size=(3, 3))
@@ -215,3 +216,13 @@ def test_other_lengths_share_the_code_and_the_weights():
     first, second = (variant.runner for _, variant, _ in step.compiled)
     assert first.arena.kept is second.arena.kept
     assert len(second.code.keys() - first.code.keys()) < len(second.code) / 4
+
+
+@pytest.mark.parametrize(("threads", "rows", "steps"), [(2, 7, 90), (3, 8, 64), (4, 12, 12)])
+def test_threads_that_keep_their_rows_give_the_eager_gradients(threads, rows, steps, agree):
+    pytest.importorskip("llvmlite")
+    mg.config.set_threads(threads)
+    layers = [mg.layers.GRU(48, return_sequences=True), mg.layers.Dense(40), mg.layers.LSTM(32)]
+    model = mg.Sequential([mg.Input((steps, 24)), *layers])
+    x = np.random.default_rng(0).normal(size=(rows, steps, 24)).astype("float32")
+    agree(lambda x: gradients(mg.square(model(x)).sum(), model.weights), x)

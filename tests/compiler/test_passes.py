@@ -1,5 +1,6 @@
 """Each pass, on a program that is small enough to work out by hand. None needs llvmlite."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -243,6 +244,17 @@ def test_split_sums_gives_each_thread_a_partial_sum():
     assert len(after("split_sums", lambda x: x.sum(0), (30, 16), threads=3).work) == 1
 
 
+def test_split_sums_gives_each_thread_the_rows_that_it_had_in_a_loop():
+    def function(x, w):
+        return scanned_gradient(x.swapaxes(0, 1), w)
+
+    plan = after("distribute", function, (7, 90, 64), (64, 64), tape=Roller(np.inf), threads=2)
+    (phase,) = [x for x in plan.work if any(call.partial for call in x.calls)]
+    for rows, parts in zip((4, 3), phase.lists, strict=True):
+        shapes = [part.routine.shape for part in parts if part.call.partial]
+        assert {shape[3] for shape in shapes} == {rows} and sum(x[2] for x in shapes) == 90
+
+
 def test_split_sums_never_leaves_a_thread_a_long_sum_of_parts():
     x = np.broadcast_to(np.float32(1), (30_000_000,))
     plan = pipeline.run(trace(mg.sum, [x], ["x"]).program, Target(), "split_sums")
@@ -295,6 +307,16 @@ def test_allocate_joins_the_places_of_small_buffers_for_a_large_one():
     space.give([(0, 64), (256, 64)])
     space.give([(64, 128)])
     assert [space.take(n) for n in (64, 192, 64)] == [256, 0, 320]
+
+
+def test_allocate_lets_a_threads_slices_of_any_size_share_one_space():
+    def function(x, *weights):
+        return functools.reduce(mg.matmul, weights, x)
+
+    widths = [96, 88, 80, 72, 64, 56, 48, 40]
+    plan = after("allocate", function, (64, 400, 96), *itertools.pairwise(widths), threads=2)
+    (space,) = {x.buffer.scratch for call in plan.work[0].calls for x in call.views} - {0}
+    assert space < 1.5 * 4 * 400 * (88 + 80) * 64 // plan.batch.slices
 
 
 def test_distribute_gives_each_thread_its_rows_and_all_of_the_weights():

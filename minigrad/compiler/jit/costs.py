@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from minigrad.engine import Array
+from minigrad.ops.contraction import contract
 
 from ..program import Program, Value
 
@@ -20,7 +21,7 @@ WORTH_A_TRACE = 24  # calls, whatever the size of the arrays
 
 def eager(x: Value | Array) -> float:
     """The cost of an eager op with this result. NumPy is slow on many short axes, as in windows."""
-    return 4 + x.size / (3000 if len(x.shape) < 4 else 700)
+    return 3.5 + x.size / (3000 if len(x.shape) < 4 else 1100)
 
 
 def is_worth_tracing(spent: float, eager: float, calls: float) -> bool:
@@ -45,10 +46,11 @@ class Cost(NamedTuple):
 
 
 def cost_of(program: Program) -> Cost:
-    kinds = len({(step.op, step.shape) for step in program.steps})  # repeats share their code
+    kinds = {(step.op, step.shape) for step in program.steps}  # repeats share their code
+    products = sum(op is contract for op, _ in kinds)  # as in convolutions, which take the most
     return Cost(
-        code=55_000 + 1_300 * kinds,
-        planning=3_000 + 60 * len(program.steps),
+        code=40_000 + 1_300 * len(kinds) + 15_000 * products,
+        planning=3_000 + 70 * len(program.steps),
         eager=100 + sum(eager(x) * (x.loop.length if x.loop else 1) for x in program.steps),
         size=sum(x.size for x in program.arguments),
     )

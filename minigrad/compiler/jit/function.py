@@ -263,7 +263,8 @@ class Compiled:
             arrays = [np.array(array) for array in call.arrays]
             tape = None if calls is None else Roller(calls, *check)
             on_tensors = functools.partial(call.on, self.function)
-            return trace(on_tensors, arrays, call.names(self.function), tape)
+            with np.errstate(all="ignore"):  # a stand-in's 0 / 0 is nothing to warn of
+                return trace(on_tensors, arrays, call.names(self.function), tape)
 
         if self.trusted:
             traced = once()

@@ -58,8 +58,7 @@ class Sketcher(Tracer):
         if op is isfinite and self.has_stand_ins and not is_constant:  # stand-ins may give 0 / 0
             result = np.broadcast_to(True, values[0].shape)
         if result is None:
-            with np.errstate(all="ignore"):  # a stand-in's 0 / 0 is nothing to warn of
-                result = super().compute(op, values, params, is_constant)
+            result = super().compute(op, values, params, is_constant)
         self.spent += costs.TRACING
         self.eager += costs.eager(result) * self.repeats
         if not costs.is_worth_tracing(self.spent, self.eager, self.calls):
@@ -83,4 +82,5 @@ def _stand_in(op: Op, values: list[Any], params: dict[str, Any]) -> Array | None
         return None
     firsts = [x[(slice(1),) * len(s)] if s else x for x, s in zip(values, shapes, strict=True)]
     first = firsts[0] if "shape" in params else op.forward(*firsts, **params)
-    return np.broadcast_to(np.ravel(first)[0], shape)
+    one = np.ravel(first)[:1].copy()
+    return np.ndarray(shape, one.dtype, one, strides=(0,) * len(shape))

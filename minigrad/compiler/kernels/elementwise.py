@@ -32,6 +32,7 @@ _OPS = {  # by the kinds of operand that they take: floats, signed and unsigned 
 _KINDS = {op: kinds for kinds, ops in _OPS.items() for op in ops}
 
 
+@functools.cache
 def cost(op: str) -> int:
     """About how many instructions an op takes."""
     return 20 if op in _SLOW else 6 if op in ("divide", "sqrt") else 1

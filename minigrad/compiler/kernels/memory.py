@@ -74,7 +74,7 @@ def _place_slices(
 ) -> int:
     """Place these buffers in a thread's own scratch space, and return its size.
 
-    A thread is done with one slice before it begins the next, so a place is free after its last use.
+    A thread is done with one slice before it begins the next, so each place is soon free again.
     """
     space = _Space(0)
     for call in phase if slices else ():

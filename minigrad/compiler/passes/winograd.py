@@ -102,7 +102,7 @@ class _Winograd(Rewriter):
         if step is kernel:
             pair = self.image_in(image, s), self.result_in(result, s)
             return self.kernel_out(self.product(*pair, IMAGE, RESULT, KERNEL), letters, s)
-        # This product reads along the channels. The kernel is turned for it while it is still small.
+        # This product reads along the channels. The kernel is turned for it while still small.
         turned = self.kernel_in(kernel, letters.translate(_TURN), s)
         specs = RESULT, KERNEL.translate(_TURN), IMAGE
         return self.image_out(
