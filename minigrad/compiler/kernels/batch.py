@@ -69,6 +69,9 @@ def slice_batch(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
     if 2 * sum(n for n in sizes if n > SLICE * target.threads) > sum(sizes):
         while max(sizes) > SLICE * slices and 2 * slices <= rows:
             slices *= 2
+        # Slices of one size need only one routine for each kernel.
+        even = [n for n in range(slices, 2 * slices, target.threads) if rows % n == 0]
+        slices = min(even, default=slices)
     return replace(plan, batch=batch._replace(slices=slices))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
 from ..target import Target
@@ -14,6 +15,9 @@ from .views import Buffer, Plan, dense_strides
 
 LINE = 64  # bytes in a cache line, and in the widest vector
 MARGIN = 1024  # the last vector of a row is read whole, so reads may run past the last buffer
+
+Place = tuple[int, int]  # a start and a size
+Owners = dict[Buffer, Ownership]
 
 
 def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
@@ -34,63 +38,62 @@ def allocate(plan: Plan[Phase], target: Target) -> Plan[Phase]:
 
     space = _Space(top)
     for phase in phases:
-        owners, calls = _owners(phase), set(phase)
-        slices = {  # the bytes in one slice of each buffer that a thread needs only a slice of
-            b: b.dtype.itemsize * max(y - x for x, y in itertools.pairwise((*own, b.size)))
-            for b, own in owners.items()
-            if own and len(own) > threads and b.start < 0 and last_use[b] in calls
-        }
-        size = _place_slices(phase, slices, last_use)
-        scratch = space.take(size * threads) if slices else 0
-        for buffer in slices:
-            buffer.start, buffer.scratch = scratch + buffer.start, size
-
-        # Within a phase the threads are not in step, so a place can pass only from one buffer to
-        # another that is shared out in the same way.
-        kinds = {b: (_spaced(b.nbytes), b.dtype.itemsize, own) for b, own in owners.items()}
-        freed: dict[tuple[int, int, Ownership], list[int]] = defaultdict(list)
-        for call in phase:
-            buffers = dict.fromkeys(x.buffer for x in call.views if not x.buffer.scratch)
-            dying = [b for b in buffers if last_use[b] is call and not b.lasting]
-            for buffer in [b for b in buffers if b.start < 0]:
-                kind, orderly = kinds[buffer], owners[buffer] is not None
-                alike = [b for b in dying if b.start >= 0 and kinds[b] == kind]
-                if orderly and alike and (old := _overwritable(call, buffer, alike)):
-                    dying.remove(old)
-                    buffer.start = old.start
-                elif orderly and freed[kind]:
-                    buffer.start = freed[kind].pop()
-                else:
-                    buffer.start = space.take(kind[0])
-            for buffer in dying:
-                freed[kinds[buffer]].append(buffer.start)
-        places = [(start, kind[0]) for kind, starts in freed.items() for start in starts]
-        space.give(places + [(scratch, size * threads)] * bool(slices))
+        owners = _owners(phase)
+        freed = _place_slices(phase, owners, last_use, space, threads)
+        space.give(freed + _place_wholes(phase, owners, last_use, space))
     return replace(plan, arena_bytes=space.top + MARGIN, regions=(ends[0], ends[1]))
 
 
 def _place_slices(
-    phase: list[Call], slices: dict[Buffer, int], last_use: dict[Buffer, Call]
-) -> int:
-    """Place these buffers in a thread's own scratch space, and return its size.
+    phase: list[Call], owners: Owners, last_use: dict[Buffer, Call], space: _Space, threads: int
+) -> list[Place]:
+    """Place the buffers of which a thread needs one slice at a time, and return what they took.
 
-    A thread is done with one slice before it begins the next, so each place is soon free again.
+    Each thread has its own scratch space for these, in which a place is free after its last use.
     """
-    space = _Space(0)
-    for call in phase if slices else ():
-        buffers = dict.fromkeys(x.buffer for x in call.views if x.buffer in slices)
+    calls, scratch = set(phase), _Space(0)
+    sizes = {
+        b: _spaced(b.dtype.itemsize * max(y - x for x, y in itertools.pairwise((*own, b.size))))
+        for b, own in owners.items()
+        if own and len(own) > threads and b.start < 0 and last_use[b] in calls
+    }
+    if not sizes:
+        return []
+    for call in phase:
+        buffers = dict.fromkeys(x.buffer for x in call.views if x.buffer in sizes)
         dying = [b for b in buffers if last_use[b] is call]
         for buffer in [b for b in buffers if b.start < 0]:
-            alike = [b for b in dying if b.start >= 0 and b.dtype.itemsize == buffer.dtype.itemsize]
-            if old := _overwritable(
-                call, buffer, [b for b in alike if slices[b] == slices[buffer]]
-            ):
-                dying.remove(old)
-                buffer.start = old.start
-            else:
-                buffer.start = space.take(_spaced(slices[buffer]))
-        space.give([(b.start, _spaced(slices[b])) for b in dying])
-    return space.top
+            if not _overwrites(call, buffer, dying, lambda b: (sizes[b], b.dtype.itemsize)):
+                buffer.start = scratch.take(sizes[buffer])
+        scratch.give([(b.start, sizes[b]) for b in dying])
+    start = space.take(scratch.top * threads)
+    for buffer in sizes:
+        buffer.start, buffer.scratch = start + buffer.start, scratch.top
+    return [(start, scratch.top * threads)]
+
+
+def _place_wholes(
+    phase: list[Call], owners: Owners, last_use: dict[Buffer, Call], space: _Space
+) -> list[Place]:
+    """Place the other new buffers, and return the places that are free when the phase ends.
+
+    Within a phase the threads are not in step, so a place can pass only from one buffer to another
+    that is shared out in the same way.
+    """
+    kinds = {b: (_spaced(b.nbytes), b.dtype.itemsize, own) for b, own in owners.items()}
+    freed: dict[tuple[int, int, Ownership], list[int]] = defaultdict(list)
+    for call in phase:
+        buffers = dict.fromkeys(x.buffer for x in call.views if not x.buffer.scratch)
+        dying = [b for b in buffers if last_use[b] is call and not b.lasting]
+        for buffer in [b for b in buffers if b.start < 0]:
+            kind = kinds[buffer]
+            if owners[buffer] is None:
+                buffer.start = space.take(kind[0])
+            elif not _overwrites(call, buffer, dying, kinds.get):
+                buffer.start = freed[kind].pop() if freed[kind] else space.take(kind[0])
+        for buffer in dying:
+            freed[kinds[buffer]].append(buffer.start)
+    return [(start, kind[0]) for kind, starts in freed.items() for start in starts]
 
 
 class _Space:
@@ -110,8 +113,8 @@ class _Space:
             bisect.insort(self.gaps, (room - size, start + size))
         return start
 
-    def give(self, places: list[tuple[int, int]]) -> None:
-        """Free each `(start, size)`. Gaps that touch become one."""
+    def give(self, places: list[Place]) -> None:
+        """Free these places. Gaps that touch become one."""
         starts: dict[int, int] = {}  # by end
         for start, size in sorted(places + [gap[::-1] for gap in self.gaps]):
             starts[start + size] = starts.pop(start, start)
@@ -123,14 +126,25 @@ def _spaced(size: int) -> int:
     return (-(-size // LINE) | 1) * LINE
 
 
-def _owners(phase: list[Call]) -> dict[Buffer, Ownership]:
+def _owners(phase: list[Call]) -> Owners:
     """How each buffer is shared out, if that is the same throughout the phase."""
-    owners: dict[Buffer, Ownership] = {}
+    owners: Owners = {}
     for call in phase:
         for view, own in zip(call.views, ownerships(call), strict=True):
             if owners.setdefault(view.buffer, own) != own:
                 owners[view.buffer] = None
     return owners
+
+
+def _overwrites(
+    call: Call, new: Buffer, dying: list[Buffer], kind: Callable[[Buffer], object]
+) -> bool:
+    """If that is safe, give `new` the place of a buffer of its kind, which leaves `dying`."""
+    alike = [b for b in dying if b.start >= 0 and kind(b) == kind(new)]
+    if old := alike and _overwritable(call, new, alike):
+        dying.remove(old)
+        new.start = old.start
+    return bool(old)
 
 
 def _overwritable(call: Call, new: Buffer, dying: list[Buffer]) -> Buffer | None:
