@@ -77,7 +77,7 @@ def offered(address: str) -> dict[str, object]:
     declared = [*BORROWED.get(address, ()), *" ".join(mg._ADDRESSES.get(own, {}).values()).split()]
     found = {name: getattr(module, name) for name in declared}
     for name, value in vars(module).items():
-        if inspect.ismodule(value) and hasattr(value, "load_data"):
+        if inspect.ismodule(value) and "load_data" in vars(value):
             inner = offered(f"{address}.{name}")
             found |= {f"{name}.{key}": function for key, function in inner.items()}
         elif callable(value) and name[0] != "_" and name not in INTERNAL:
