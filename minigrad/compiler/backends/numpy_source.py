@@ -57,9 +57,10 @@ class _Printer:
         reads = [[x for step in _steps(part) for x in step.inputs] for part in parts]
         last_use = {x: i for i, inputs in enumerate(reads) for x in inputs}
         ends = {*program.results, *program.updates.values()}
+        whole = ends | {x for s in program.steps if s.op is not loops.item for x in s.inputs}
         body = []
         for i, part in enumerate(parts):
-            body += self.loop(part) if isinstance(part, loops.Body) else self.statement(part)
+            body += self.loop(part, whole) if isinstance(part, loops.Body) else self.statement(part)
             done = [x for x in dict.fromkeys(reads[i]) if last_use[x] == i and x not in ends]
             large = [x for x in done if isinstance(x, Value) and x.op and x.size > LARGE]
             if names := [self.names[x] for x in large]:  # free their memory after the last use
@@ -111,23 +112,27 @@ class _Printer:
         self.namespace[name] = array
         return f"# {name} is a constant {array.dtype.name} array of shape {array.shape}."
 
-    def loop(self, body: loops.Body) -> list[str]:
-        """A `for` statement, after the lines that start its carries and its results."""
+    def loop(self, body: loops.Body, whole: set[Value]) -> list[str]:
+        """A `for` statement, with the lines around it. `whole` has what is read as one array."""
         before = [f"{self.define(x, 'carry')} = {self.operand(x.inputs[0])}" for x in body.carries]
         inside = [line for step in body.steps for line in self.statement(step)]
+        after: list[str] = []
         for step in body.outputs:
             name, x = self.define(step, f"v{step.number}"), self.operand(step.inputs[0])
-            if step.op is not loops.last:
+            if step.op is loops.stacked:  # a list copies nothing, and will do for another loop
+                before.append(f"{name} = [None] * {body.loop.length}")
+                inside.append(f"{name}[t] = {x}")
+                after += [f"{name} = np.array({name})"] if step in whole else []
+            elif step.op is loops.total:
                 before.append(f"{name} = np.zeros({step.shape}, np.{step.dtype.name})")
-            sign = (
-                "[t] =" if step.op is loops.stacked else " +=" if step.op is loops.total else " ="
-            )
-            inside.append(f"{name}{sign} {x}")
+                inside.append(f"{name} += {x}")
+            else:
+                inside.append(f"{name} = {x}")
         if pairs := [map(self.operand, step.inputs) for step in body.hand_ons]:
             inside.append(" = ".join(", ".join(side) for side in zip(*pairs, strict=True)))
         turns = f"range({body.loop.length})"
         head = f"for t in {f'reversed({turns})' if body.loop.reverse else turns}:"
-        return [*before, head, *[f"    {line}" for line in inside]]
+        return [*before, head, *[f"    {line}" for line in inside], *after]
 
     def statement(self, step: Value) -> list[str]:
         op, params, inputs = step.op, step.params, [self.operand(x) for x in step.inputs]
@@ -220,6 +225,9 @@ class NumPyRunner:
         code = compile(printer.text(form, "program"), "<minigrad program>", "exec")
         exec(code, printer.namespace)
         self.function = printer.namespace["program"]
+        # glibc hands spare memory back after each run, and fetching it again can double the time.
+        # It keeps twice the largest block that it has ever freed (see mallopt), so free one now.
+        np.empty(30_000_000, np.uint8)
 
     def run(
         self, arguments: list[Array], state: list[Array]
