@@ -15,6 +15,7 @@ from .views import REDUCTIONS, Buffer, Plan, Shape, Statement, View, fresh, neut
 
 SLICE = 512 * 1024  # bytes of the batch that one kernel may go through at a time
 REREAD = 128 * 1024  # bytes that it may go over again and again
+DEEP = 1024  # terms for each result of a sum
 
 
 class Batch(NamedTuple):
@@ -95,9 +96,10 @@ def _in_stages(kernel: Kernel, batch: Batch) -> list[Kernel]:
     outermost = all(abs(strides[axis]) == max(map(abs, strides)) for strides in along)
     outermost |= length >= 4096 and kernel.is_product  # no cache holds its columns
     result = root.target.footprint
+    is_deep = math.prod(kernel.shape) > DEEP * size  # so parts also keep its columns in the cache
     if (
         not outermost
-        or streamed < max(REREAD, 4 * batch.threads * result)
+        or streamed < max(REREAD, (2 if is_deep else 4) * batch.threads * result)
         or length < batch.threads
     ):
         return [kernel]
