@@ -250,6 +250,11 @@ def _loaded(source: Any, indices: Iterable[int]) -> Iterator[Any]:
     return start(source.__getitem__, indices, workers, options.get("max_queue_size", 10))
 
 
+def pack(x: Any, y: Any, weight: Any) -> Any:
+    """A batch as a step is given it: `x`, `(x, y)` or `(x, y, sample_weight)`."""
+    return (x, y, weight) if weight is not None else x if y is None else (x, y)
+
+
 def unpack(batch: Any) -> tuple[Any, Any, Any]:
     """`x`, `(x,)`, `(x, y)` or `(x, y, sample_weight)`, as all three."""
     parts = batch if isinstance(batch, (tuple, list)) else (batch,)

@@ -22,7 +22,7 @@ from minigrad.optimizers import NotFiniteError
 from minigrad.optimizers.culprit import Witness
 from minigrad.random import SeedGenerator
 
-from .data import Run
+from .data import Run, pack
 
 OBJECTS = (Watched, SeedGenerator)  # what has parts of its own
 PARTS: Any = (*OBJECTS, Variable, Callable)
@@ -144,8 +144,7 @@ class StepRunner:
 
     def _all_or_nothing(self, kind: str, batch: tuple[Any, Any, Any]) -> Any:
         """Take one step; or, if it fails, leave weights, statistics and streams as they were."""
-        x, y, weight = batch
-        data = batch if weight is not None else x if y is None else (x, y)
+        x, data = batch[0], pack(*batch)
         state = [*self.state, random.stream().state]
         state += getattr(self.model.optimizer, "variables", []) if kind == "train" else []
         undo = Undo(state)

@@ -13,6 +13,7 @@ from minigrad.common.watched import Watched
 from minigrad.compiler.backends import wasm
 from minigrad.engine import Array, Tensor, Variable, mode, untraced
 from minigrad.engine.undo import Undo
+from minigrad.models.training.data import pack  # type: ignore[import-not-found]
 from minigrad.models.training.runner import StepRunner  # type: ignore[import-not-found]
 from minigrad.optimizers import Optimizer
 
@@ -79,14 +80,14 @@ class Learner:
     def _train(self, batch: Batch) -> Any:
         """One update. The metrics then start afresh, so the loss is that of this batch alone."""
         with mode.setting(grad=True):
-            name, loss = next(iter(self._figures(self.model.train_step(_as_data(batch))).items()))
+            name, loss = next(iter(self._figures(self.model.train_step(pack(*batch))).items()))
         self.model.reset_metrics()
         return {"name": name, "loss": loss}
 
     def _test(self, batch: Batch) -> dict[str, Tensor]:
         """The loss and the metrics of the batches so far."""
         with mode.setting(grad=False):
-            return self._figures(self.model.test_step(_as_data(batch)))
+            return self._figures(self.model.test_step(pack(*batch)))
 
     def _figures(self, logs: Any) -> dict[str, Tensor]:
         """The single numbers in a step's logs, with the loss first if there is one."""
@@ -130,9 +131,3 @@ class Learner:
 def _optimizers(model: Any) -> Sequence[Optimizer]:
     """The model's optimizer, and any others that it holds for a `train_step` of its own."""
     return [x for x in parts.walk(model, Watched) if isinstance(x, Optimizer)]
-
-
-def _as_data(batch: Batch) -> Any:
-    """A batch as `fit` hands it to a step."""
-    x, y, weight = batch
-    return tuple(batch) if weight is not None else x if y is None else (x, y)
