@@ -16,7 +16,7 @@ CRITICAL, GAP = 1024, 64  # bytes
 
 
 def pad(plan: Plan[Kernel], target: Target) -> Plan[Kernel]:
-    """Widen the rows that need it. Arguments and results are copied whole, so they get no gaps."""
+    """Widen the rows that need it. Arguments and results are NumPy's arrays, so get no gaps."""
     rows: dict[Buffer, int] = {}  # the number of elements in a row
     for kernel in [kernel for kernel in plan.work if kernel.is_product]:
         for x in kernel.body[0].reads():

@@ -7,7 +7,8 @@
 - driver.py: the native loop (driver.ll) that calls the routines, and the tables that it reads.
 - helpers.py: the threads that share the work.
 - arena.py: the memory, which the programs of one function share.
-- runner.py: puts these together, and moves arrays in and out.
+- ports.py: how arguments get in, and results out.
+- runner.py: puts these together.
 """
 
 from .runner import NativeRunner

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import threading
 import weakref
+from collections.abc import Callable
 from operator import is_
 from typing import Any
 
@@ -31,9 +32,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def aligned(size: int) -> Array:
-    """Zero bytes that begin on a cache line. They take up no real memory until they are used."""
-    raw = np.zeros(size + memory.LINE, np.uint8)
+def aligned(size: int, make: Callable[..., Array] = np.zeros) -> Array:
+    """Bytes that begin on a cache line. They take up no real memory until they are used."""
+    raw = make(size + memory.LINE, np.uint8)
     return raw[-raw.ctypes.data % memory.LINE :][:size]
 
 

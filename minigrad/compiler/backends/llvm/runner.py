@@ -14,13 +14,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from minigrad.compiler.kernels.routines import Call, Part, Phase
-from minigrad.compiler.kernels.views import Plan, RowCall, RowRoutine, View
+from minigrad.compiler.kernels.views import Buffer, Plan, RowCall, RowRoutine, View
 from minigrad.compiler.target import Target
 from minigrad.engine import Array
 
 from . import codegen, driver, helpers, machine
 from .arena import Arena, Shared, aligned
 from .patterns import Pattern, kernels
+from .ports import Movable, Port, may_move
 
 CYCLES_A_RUN = 150_000_000  # about a twentieth of a second, between chances for Ctrl-C
 BYTES_A_RUN = 16 * 2**20  # of rows and results that one run may copy
@@ -97,6 +98,11 @@ class NativeRunner:
         counters = driver.RECORDS + driver.RECORD_SIZE * self.threads
         self.counters = aligned(8 * counters).view(np.int64)
         self.phases = self.compile(form)
+        self.inlets, self.outlets = (
+            [self.movable.get(x.buffer) or Port(self.arena.array(x)) for x in views]
+            for views in (form.arguments, form.results)
+        )
+        self.large_outlets = [x for x in self.outlets if isinstance(x, Movable)]
         self.one_step = self.tables.add([self.threads, self.counters.ctypes.data, *self.phases, 0])
         self.many_steps = self.row_tables()
 
@@ -107,10 +113,18 @@ class NativeRunner:
         addresses = iter(self.arena.addresses([x for part, *_ in parts for x in part.offsets]))
         words: list[int] = []
         places = {}
+        movable = may_move(plan)
+        slots: dict[Buffer, list[int]] = {x.buffer: [] for x in movable}
         for part, pattern, numbers in parts:
             places[id(part)] = self.code[pattern].address, 8 * len(words)
+            for slot, x in enumerate(part.call.views, len(words)) if slots else ():
+                slots.get(x.buffer, []).append(slot)
             words += [*itertools.islice(addresses, len(part.offsets)), *numbers]
         first = self.tables.add(words)
+        table = self.tables.kept[-1]
+        self.movable = {
+            x.buffer: Movable(self.arena.array(x), table, slots[x.buffer]) for x in movable
+        }
 
         def entry(part: Part) -> tuple[int, int]:
             if part.body and part.call.loop:
@@ -163,11 +177,13 @@ class NativeRunner:
         self, arguments: list[Array], state: list[Array]
     ) -> tuple[list[Array], list[Array]] | None:
         with self.shared.lock:
-            for place, array in zip(self.arguments, arguments, strict=True):
-                place[...] = array
-            if not self.lead(self.one_step, 1, state):
-                return None
-            return [x.copy() for x in self.results], self.arena.updates()
+            for inlet, array in zip(self.inlets, arguments, strict=True):
+                inlet.give(array)
+            for outlet in self.large_outlets:
+                outlet.expect()
+            done = self.lead(self.one_step, 1, state)
+            results = [outlet.take() for outlet in self.outlets]
+            return (results, self.arena.updates()) if done else None
 
     def run_rows(
         self, arrays: Sequence[Array], rows: Array, state: list[Array]
@@ -184,6 +200,8 @@ class NativeRunner:
             rows = np.arange(rows.size, dtype=np.int64)
         results = [np.empty((steps, *x.shape), x.dtype) for x in self.results]
         with self.shared.lock:
+            for port in self.movable.values():
+                port.go_home()
             for feed, x in zip(self.feeds, arrays, strict=True):
                 feed[:, :4] = x.ctypes.data, len(x), x.strides[0], rows.ctypes.data
             for collect, x in zip(self.collects, results, strict=True):
