@@ -14,6 +14,7 @@ from minigrad.ops.image import INTERPOLATIONS
 
 from .base import checks, options
 from .base.layer import Layer
+from .base.repeated import compiled_if_repeated
 from .convolution import IMAGE, SEQUENCE
 
 
@@ -279,6 +280,7 @@ class UpSampling2D(Layer):
         super().__init__(**kwargs)
         self.keep_arguments(locals())
 
+    @compiled_if_repeated
     def call(self, inputs: Tensor) -> Tensor:
         down, across = self.size
         if self.interpolation == "nearest":

@@ -6,4 +6,6 @@
 4. options.py: the kinds of setting that several layers have, such as a regularizer.
 5. tensors.py: converting inputs, and handing masks on.
 6. checks.py: checks on arguments and inputs, with errors that say how to mend them.
+
+repeated.py builds on these. It compiles a layer that prepares batch after batch of data.
 """

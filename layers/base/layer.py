@@ -42,6 +42,7 @@ class _Call(NamedTuple):
 
 class _Calling(Ambient):
     enclosing: _Call | None = None
+    in_step = False  # of `fit`, `evaluate` or `predict`
 
 
 calling = _Calling()
@@ -117,6 +118,7 @@ class Layer(WeightHolder["Layer"]):
     batch_input_shape = structural()
     _last_call = _losses_call = 0  # the numbers of its last call, and of the last to add a loss
     _first_call: tuple[Any, Any] | None = None  # its symbolic input and output
+    _repeated: Callable[..., Any] | None = None  # see repeated.py
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -347,8 +349,9 @@ class Layer(WeightHolder["Layer"]):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy leaves behind the graphs that this layer is part of."""
-        return {**vars(self), "_losses": [], "_last_call": 0, "_first_call": None}
+        """A copy leaves behind the graphs that this layer is part of, and its compiled code."""
+        fresh = {"_losses": [], "_last_call": 0, "_first_call": None, "_repeated": None}
+        return vars(self) | fresh
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} {vars(self).get('name')!r}"

@@ -23,7 +23,7 @@ class WeightHolder(Configurable, Generic[Part]):
 
     mentions: tuple[str, ...] = (
         *Configurable.mentions,
-        *("_first_call", "_first_weights", "_holders", "_learnable", "_losses"),
+        *("_first_call", "_first_weights", "_holders", "_learnable", "_losses", "_repeated"),
         *("_last_call", "_losses_call", "_building", "build_shape", "fixed_sizes"),
     )
     weight_names: tuple[str, ...] = ()  # attributes that only `build` may set

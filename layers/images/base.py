@@ -12,6 +12,7 @@ from minigrad.ops.deferral import Placeholder
 
 from ..base import checks, options
 from ..base.layer import Layer, calling
+from ..base.repeated import compiled_if_repeated
 from ..base.tensors import as_tensor
 
 
@@ -62,8 +63,10 @@ class RandomImageLayer(ImageLayer):
     seed_generator: random.SeedGenerator
 
     def call(self, inputs: Tensor, training: bool = True) -> Tensor:
-        if not training:
-            return inputs
+        return self._varied(inputs) if training else inputs
+
+    @compiled_if_repeated
+    def _varied(self, inputs: Tensor) -> Tensor:
         return self.vary(inputs) if inputs.ndim > 3 else self.vary(inputs[None])[0]
 
     def vary(self, images: Tensor) -> Tensor:

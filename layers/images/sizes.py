@@ -12,6 +12,7 @@ from minigrad.common.settings import setting
 from minigrad.engine import Tensor
 from minigrad.ops.image import INTERPOLATIONS, middle
 
+from ..base.repeated import compiled_if_repeated
 from .base import ImageLayer, RandomImageLayer
 
 
@@ -58,6 +59,7 @@ class Resizing(ImageLayer):
         super().__init__(**kwargs)
         self.keep_arguments(locals())
 
+    @compiled_if_repeated
     def call(self, inputs: Tensor) -> Tensor:
         return ops.image.resize(
             inputs,

@@ -4,7 +4,8 @@ Read encoding.py first (from ids to vectors), and then lookup.py, the base of ev
 vocabulary. integers.py, strings.py and vectorization.py have one such layer each.
 bins.py has the two layers that need no vocabulary.
 
-text.py says how strings pass through a model, and fingerprint.py spreads unknown strings over ids.
+text.py says how strings pass through a model. tokens.py splits many strings at once and gives each
+token a number, which finder.py looks up. fingerprint.py spreads unknown strings over ids.
 """
 
 from .bins import Discretization as Discretization

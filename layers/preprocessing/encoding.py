@@ -16,6 +16,7 @@ from minigrad.ops.indexing import ARRAY, add_at
 
 from ..base import checks, options
 from ..base.layer import Layer
+from ..base.repeated import compiled_if_repeated
 from ..base.tensors import as_tensor
 
 NO_ID = -1  # it has no place in a vector, so it is left out
@@ -103,6 +104,7 @@ class CategoryEncoding(Layer):
         checks.one_input(self, x)
         return as_tensor(x, None)
 
+    @compiled_if_repeated
     def call(self, inputs: Tensor, count_weights: Any = None) -> Tensor:
         """With `count_weights`, of the input's shape, an id counts as its weight and not as 1."""
         if count_weights is not None and self.output_mode != "count":

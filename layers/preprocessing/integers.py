@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,39 +15,11 @@ from minigrad.engine import Array, Tensor, mode
 from minigrad.preprocessing.text import read_text
 
 from ..base import checks
+from ..base.repeated import compiled_if_repeated
 from ..base.tensors import as_tensor
 from .encoding import require, whole_numbers
-from .lookup import Lookup
-
-SCRAMBLE = -0x61C8864680B583EB  # 2⁶⁴ / the golden ratio. It is odd, so no two products are equal.
-
-
-class Finder:
-    """A hash table, written with ops.
-
-    Multiplying spreads the numbers evenly over all 64-bit values. Once those keys are sorted, a
-    key's first bits say where to start looking, and a binary search of a step or two does the rest.
-    """
-
-    def __init__(self, ids: dict[int, int]) -> None:
-        keys = np.fromiter(ids, np.int64) * SCRAMBLE
-        order, self.bits = np.argsort(keys), min(len(keys).bit_length() + 2, 24)
-        sizes = np.bincount(self._slot(keys), minlength=2**self.bits)
-        self.reach = 2 ** int(sizes.max() - 1).bit_length()
-        order = np.pad(order, (0, self.reach), "edge")  # so that no search runs over the end
-        self.starts = Tensor(np.cumsum(sizes) - sizes)
-        self.keys, self.ids = Tensor(keys[order]), Tensor(np.array([*ids.values()])[order])
-
-    def _slot(self, keys: Any) -> Any:
-        return ops.right_shift(keys, 64 - self.bits) + 2 ** (self.bits - 1)
-
-    def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Whether each number is known; and if it is, its id."""
-        key = x * SCRAMBLE
-        at, step = self.starts[self._slot(key)], self.reach
-        while step := step // 2:
-            at = at + step * (self.keys[at + step] <= key)
-        return self.keys[at] == key, self.ids[at]
+from .finder import UNKNOWN
+from .lookup import Lookup, Numbered
 
 
 class IntegerLookup(Lookup):
@@ -114,23 +86,23 @@ class IntegerLookup(Lookup):
     def _as_tokens(self, given: Any) -> list[Any]:
         return list(self._numbers(given).ravel().tolist())
 
-    def _documents(self, batch: Any) -> Iterable[Sequence[Any]]:
-        return [row.ravel().tolist() for row in np.atleast_1d(self._numbers(batch))]
+    def _keys(self, tokens: list[Any]) -> Array:
+        return np.array(tokens, np.int64)
 
-    def _counted(self, batch: Any) -> dict[int, int]:
-        tokens, counts = np.unique(self._numbers(batch), return_counts=True)
-        return dict(zip(tokens.tolist(), counts.tolist(), strict=True))
+    def _numbered(self, batch: Any) -> Iterable[Numbered]:
+        rows = np.atleast_1d(self._numbers(batch))
+        distinct, which = np.unique(rows.ravel(), return_inverse=True)
+        yield Numbered(distinct.tolist(), which, np.full(len(rows), rows[:1].size))
 
     def _learn(self, tokens: list[Any], idf: Array | None) -> None:
         self._table = Tensor([*self._special_tokens(), *tokens]) if self.invert else None
         super()._learn(tokens, idf)
-        mask = {} if self.mask_token is None else {self.mask_token: self._mask_id}
-        self._find = Finder(self._known().ids | mask or {self.oov_token or 0: self._first_unknown})
 
     def convert_input(self, x: Any) -> Any:
         checks.one_input(self, x)
         return as_tensor(x, None)
 
+    @compiled_if_repeated
     def call(self, inputs: Tensor) -> Tensor:
         x = whole_numbers(self, inputs)
         if self._vocabulary is None and isinstance(mode.tape, DryRun):  # only shapes are wanted
@@ -139,8 +111,9 @@ class IntegerLookup(Lookup):
         if self._table is not None:
             is_id = (x >= 0) & (x < size)
             return ops.where(is_id, self._table[x * is_id], self.oov_token)
-        (is_known, ids), buckets = self._find(x), self.num_oov_indices
-        ids = ops.where(is_known, ids, self._first_unknown + (x % buckets if buckets > 1 else 0))
+        ids, buckets = self._known().find(x), self.num_oov_indices
         if not buckets:
-            require(self, is_known, x, "only the numbers in its vocabulary (num_oov_indices=0)")
-        return self._output(ids)
+            wanted = "only the numbers in its vocabulary (num_oov_indices=0)"
+            require(self, ids != UNKNOWN, x, wanted)
+        bucket = self._first_unknown + (x % buckets if buckets > 1 else 0)
+        return self._output(ids + (ids == UNKNOWN) * (bucket - UNKNOWN))

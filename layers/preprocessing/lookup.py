@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,20 +16,37 @@ from minigrad.preprocessing.dataset import input_batches
 
 from ..base.layer import Layer
 from . import encoding
+from .finder import Finder
 
 MAX_OOV_INDICES = 2**20
 
 
 class Vocabulary:
-    """The known tokens, whose ids count up from `first`, and the idf weight of every id.
+    """The known tokens, the number of ids, a Finder for them, and the idf weight of each.
 
     It never changes: a layer that learns makes a new one, which compiled code then notices.
     """
 
-    def __init__(self, tokens: list[Any], first: int, idf: Array | None) -> None:
-        self.tokens, self.size = tokens, first + len(tokens)
-        self.ids = dict(zip(tokens, itertools.count(first)))
+    def __init__(self, tokens: list[Any], size: int, find: Finder, idf: Array | None) -> None:
+        self.tokens, self.size, self.find = tokens, size, find
         self.idf = None if idf is None else Tensor(idf)
+
+
+class Numbered(NamedTuple):
+    """Some rows of tokens, as the `distinct` ones and `which` of those stands at each place."""
+
+    distinct: list[Any]
+    which: Array
+    lengths: Array  # of the rows
+
+    def add_counts(self, counts: dict[Any, int], once_a_row: bool = False) -> None:
+        """Add how often each token is there; or, with `once_a_row`, in how many rows."""
+        which, n = self.which, len(self.distinct)
+        if once_a_row:
+            pairs = np.sort(np.repeat(np.arange(len(self.lengths)) * n, self.lengths) + which)
+            which = pairs[np.diff(pairs, prepend=-1) > 0] % n
+        for token, times in zip(self.distinct, np.bincount(which).tolist(), strict=True):
+            counts[token] = counts.get(token, 0) + times
 
 
 class Lookup(Layer):
@@ -100,13 +116,13 @@ class Lookup(Layer):
         """The tokens in a text file."""
         raise NotImplementedError
 
-    def _documents(self, batch: Any) -> Iterable[Sequence[Any]]:
-        """The tokens of each example in a batch."""
+    def _keys(self, tokens: list[Any]) -> Array:
+        """The whole number that stands for each token."""
         raise NotImplementedError
 
-    def _counted(self, batch: Any) -> Iterable[Any] | Mapping[Any, int]:
-        """All the tokens in a batch, or how often each is there."""
-        return itertools.chain.from_iterable(self._documents(batch))
+    def _numbered(self, batch: Any) -> Iterable[Numbered]:
+        """The tokens of a batch, with a row for each example. It may come in several parts."""
+        raise NotImplementedError
 
     # The ids
 
@@ -158,20 +174,24 @@ class Lookup(Layer):
             data: A list, array or column; or a Dataset or generator of batches `x` or `(x, y)`.
             steps: How many of those batches to read, if not all.
         """
-        counts: Counter[Any] = Counter()
-        documents_with: Counter[Any] = Counter()
+        counts: dict[Any, int] = {}
+        documents_with: dict[Any, int] = {}
         documents = 0
         for batch in input_batches(data, steps):
-            counts.update(self._counted(batch))
-            for document in self._documents(batch) if self.output_mode == "tf_idf" else []:
-                documents_with.update(set(document))
-                documents += 1
-        del counts[self.mask_token], counts[self.oov_token]
+            for part in self._numbered(batch):
+                part.add_counts(counts)
+                if self.output_mode == "tf_idf":
+                    part.add_counts(documents_with, once_a_row=True)
+                    documents += len(part.lengths)
+        for special in (self.mask_token, self.oov_token):
+            counts.pop(special, None)
         if not counts:
             raise ValueError(f"{self} found no tokens in that data.")
+        room = self.max_tokens - self._first_known if self.max_tokens else len(counts)
+        fewest = sorted(counts.values())[-room:][0]
+        tokens = sorted([x for x, times in counts.items() if times >= fewest], reverse=True)
         # Sorting keeps the order of ties, so those run from Z to A, as in Keras.
-        tokens = sorted(sorted(counts, reverse=True), key=counts.__getitem__, reverse=True)
-        tokens = tokens[: self.max_tokens and self.max_tokens - self._first_known]
+        tokens = sorted(tokens, key=counts.__getitem__, reverse=True)[:room]
         idf = None
         if self.output_mode == "tf_idf":
             idf = np.log(1 + documents / (1 + np.array([documents_with[x] for x in tokens])))
@@ -214,7 +234,13 @@ class Lookup(Layer):
         if idf is not None:  # an unknown token that has no weight of its own gets the mean
             missing = self._first_known + len(tokens) - len(idf)
             idf = np.concatenate([np.full(missing, idf.mean()), idf]).astype(self.dtype)
-        self._vocabulary = Vocabulary(tokens, self._first_known, idf)
+        size, mask = (
+            self._first_known + len(tokens),
+            [self.mask_token] * (self.mask_token is not None),
+        )
+        ids = np.append(np.arange(self._first_known, size), np.full(len(mask), self._mask_id))
+        find = Finder(self._keys(tokens + mask), ids)
+        self._vocabulary = Vocabulary(tokens, size, find, idf)
 
     def get_vocabulary(self, include_special_tokens: bool = True) -> list[Any]:
         """The token of each id; or only the known tokens, without the mask and OOV tokens."""

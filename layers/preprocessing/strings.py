@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,14 @@ import numpy as np
 from minigrad.common.checks import one_of, optional, text
 from minigrad.common.settings import setting
 from minigrad.engine import Array, Tensor, wrap
-from minigrad.ops.strings import Strings, as_strings
+from minigrad.ops.strings import Strings
 
 from ..base.tensors import as_tensor
 from .encoding import whole_numbers
 from .text import TextLookup
+from .tokens import Tokens
+
+PART = 2**15  # about how many strings are worked on at a time
 
 
 class StringLookup(TextLookup):
@@ -71,15 +74,21 @@ class StringLookup(TextLookup):
         super().__init__(name=name, **kwargs)
         self.keep_arguments(locals())
 
-    def _documents(self, batch: Any) -> Iterable[Sequence[Any]]:
-        strings = np.atleast_1d(as_strings(batch))
-        return map(self._decoded, strings[:, None])
-
-    def _counted(self, batch: Any) -> list[str]:
-        return self._decoded(batch)
+    def _tokens(self, strings: Array) -> Iterator[Tokens]:
+        """The rows of an array of strings, in parts that fit the processor's cache."""
+        rows = np.atleast_1d(np.asarray(strings, object))
+        width = rows[:1].size
+        for start in range(0, len(rows), step := PART // (width + 1) + 1):
+            lengths = np.full(len(part := rows[start : start + step]), width)
+            try:
+                tokens = Tokens.of(part.ravel().tolist(), lengths)
+            except TypeError:  # they are bytes, or else not text at all
+                rows = np.array(self._decoded(rows), object).reshape(rows.shape)
+                tokens = Tokens.of(self._decoded(rows[start : start + step]), lengths)
+            yield tokens
 
     def _read(self, strings: Array, blank: bool) -> Tensor:
-        ids = np.zeros(strings.size, np.int64) if blank else self._ids(self._decoded(strings))
+        ids = np.zeros(strings.size, np.int64) if blank else self._found(self._tokens(strings))[0]
         return self._output(wrap(ids.reshape(strings.shape)))
 
     def convert_input(self, x: Any) -> Any:

@@ -7,10 +7,9 @@ batch. Its step then gets a Text that holds only those numbers, and is compiled 
 
 from __future__ import annotations
 
-import itertools
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,7 +17,7 @@ import numpy as np
 from minigrad.common.checks import rule
 from minigrad.common.dry_run import DryRun
 from minigrad.common.settings import setting
-from minigrad.engine import Array, Tensor, mode
+from minigrad.engine import Array, Tensor, mode, untraced, wrap
 from minigrad.ops.deferral import Placeholder
 from minigrad.ops.strings import as_strings, holds_text
 from minigrad.preprocessing.text import read_text
@@ -26,10 +25,10 @@ from minigrad.preprocessing.text import read_text
 from ..base import checks
 from ..base.layer import Layer
 from ..base.shapes import Spec, output_specs
+from .finder import UNKNOWN
 from .fingerprint import fingerprint
-from .lookup import Lookup
-
-UNKNOWN = -2
+from .lookup import Lookup, Numbered
+from .tokens import Tokens, encode
 
 
 class Text:
@@ -153,24 +152,36 @@ class TextLookup(TextLayer, Lookup):
     def _as_tokens(self, given: Any) -> list[Any]:
         return self._decoded(given)
 
-    def _ids(self, tokens: Iterable[str]) -> Array:
+    def _keys(self, tokens: list[Any]) -> Array:
+        return Tokens.of(tokens).keys()
+
+    def _tokens(self, strings: Array) -> Iterator[Tokens]:
+        """A row of tokens for each example, in parts that are made only as they are needed."""
+        raise NotImplementedError
+
+    def _numbered(self, batch: Any) -> Iterable[Numbered]:
+        return (Numbered(*tokens.distinct(), tokens.lengths) for tokens in self._tokens(batch))
+
+    def _found(self, parts: Iterable[Tokens]) -> tuple[Array, Array]:
+        """The ids of all the tokens, and how many each row has."""
+        found = [(self._ids(x), x.lengths) for x in parts] or [(np.zeros(0, np.int64),) * 2]
+        ids, lengths = map(np.concatenate, zip(*found, strict=True))
+        return ids, lengths
+
+    def _ids(self, tokens: Tokens) -> Array:
         """The id of each token."""
-        find, buckets = self._known().ids.get, self.num_oov_indices
-        if buckets == 1:
-            return np.fromiter(map(find, tokens, itertools.repeat(self._first_unknown)), np.int64)
-        tokens = list(tokens)
-        ids = np.fromiter(map(find, tokens, itertools.repeat(UNKNOWN)), np.int64)
-        unknown = [tokens[i] for i in np.flatnonzero(ids == UNKNOWN).tolist()]
-        if unknown and not buckets:
+        with untraced():
+            ids = self._known().find(wrap(tokens.keys())).numpy().copy()
+        unknown, buckets = np.flatnonzero(ids == UNKNOWN), self.num_oov_indices
+        if len(unknown) and not buckets:
             raise ValueError(
                 f"{self} takes only the strings in its vocabulary (num_oov_indices=0), but got "
-                f"{unknown[0]!r:.80}."
+                f"{tokens.at(unknown[:1])[0]!r:.80}."
             )
-        bucket = {x: fingerprint(x.encode()) % buckets for x in set(unknown)}
-        ids[ids == UNKNOWN] = [self._first_unknown + bucket[x] for x in unknown]
+        ids[unknown] = self._first_unknown
+        if buckets > 1:
+            distinct, which = tokens.distinct(unknown)
+            ids[unknown] += np.array([fingerprint(encode(x)) % buckets for x in distinct], int)[
+                which
+            ]
         return ids
-
-    def _learn(self, tokens: list[Any], idf: Array | None) -> None:
-        super()._learn(tokens, idf)
-        if self.mask_token is not None:
-            self._known().ids[self.mask_token] = self._mask_id

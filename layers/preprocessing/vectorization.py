@@ -18,11 +18,12 @@ from minigrad.ops.strings import as_strings
 from minigrad.preprocessing.dataset import Dataset, gives_batches
 
 from .encoding import tallied, width
+from .lookup import Numbered
 from .text import TextLookup
+from .tokens import Tokens, translated
 
 # As in Keras, only ASCII's capitals, punctuation and white space count as such.
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-_SPACES = bytes.maketrans(string.whitespace.encode(), b" " * len(string.whitespace))
 _PUNCTUATION = string.punctuation.encode()
 STANDARDS = {
     "lower_and_strip_punctuation": (_LOWER, _PUNCTUATION),
@@ -30,21 +31,9 @@ STANDARDS = {
     "strip_punctuation": (None, _PUNCTUATION),
 }
 LONGEST_NGRAM = 64
+SPLITS = ("whitespace", "character")
 BLOCK = 256  # texts that a function of the user's gets at a time, since NumPy pads them to one size
-
-
-def _translated(text: str, table: bytes | None, dropped: bytes = b"") -> str:
-    data = text.encode(errors="surrogatepass")
-    return data.translate(table, dropped).decode(errors="surrogatepass")
-
-
-def _words(text: str) -> list[str]:
-    if text.isprintable():  # so its only white space is " ", and Python's idea of that is safe
-        return text.split()
-    return list(filter(None, _translated(text, _SPACES).split(" ")))
-
-
-SPLITS: dict[str, Callable[[str], list[str]]] = {"whitespace": _words, "character": list}
+PART = 2**19  # about how many characters are worked on at a time, which bounds the memory
 
 
 def _step(names: Iterable[str]) -> Check:
@@ -147,29 +136,39 @@ class TextVectorization(TextLookup):
             )
         return shape[:-1] if self.split is None or len(shape) > 1 else shape
 
-    def _documents(self, batch: Any) -> Iterable[list[str]]:
+    def _numbered(self, batch: Any) -> Iterable[Numbered]:
         strings = as_strings(batch)  # to `adapt`, each of a list's strings is a text of its own
-        return self._tokens(strings[:, None] if strings.ndim == 1 else strings)
+        return super()._numbered(strings[:, None] if strings.ndim == 1 else strings)
 
-    def _tokens(self, strings: Array) -> Iterable[list[str]]:
-        """The tokens of each text, made only as they are needed."""
-        count = math.prod(self._outer_shape(strings.shape))
-        texts: Iterator[Any] = iter(self._decoded(strings))
+    def _tokens(self, strings: Array) -> Iterator[Tokens]:
+        count, texts = math.prod(self._outer_shape(strings.shape)), self._decoded(strings)
+        sizes = tuple(range(1, self.ngrams + 1)) if isinstance(self.ngrams, int) else self.ngrams
+        parts = min(count, 1 + sum(map(len, texts)) * sum(sizes or [1]) // PART)
+        for rows in (
+            np.array_split(np.array(texts, object).reshape(count, -1), parts) if count else ()
+        ):
+            tokens = self._split(self._standardized(rows.ravel().tolist()), len(rows))
+            yield tokens.ngrams(sizes) if sizes else tokens
+
+    def _standardized(self, texts: list[str]) -> list[str]:
         if callable(self.standardize):
-            texts = map(str, self._by_blocks(self.standardize, texts))
-        elif self.standardize:
-            texts = (_translated(text, *STANDARDS[self.standardize]) for text in texts)
-        documents: Iterable[list[str]]
-        if callable(self.split):
-            documents = (self._decoded(list(x)) for x in self._by_blocks(self.split, texts))
-        elif self.split:
-            documents = map(SPLITS[self.split], texts)
-        else:
-            documents = (list(itertools.islice(texts, strings.size // count)) for _ in range(count))
-        return documents if self.ngrams is None else map(self._with_ngrams, documents)
+            return list(map(str, self._by_blocks(self.standardize, texts)))
+        if self.standardize:
+            return [translated(text, *STANDARDS[self.standardize]) for text in texts]
+        return texts
 
-    def _by_blocks(self, function: Callable[[Array], Any], texts: Iterator[str]) -> Iterator[Any]:
-        while block := list(itertools.islice(texts, BLOCK)):
+    def _split(self, texts: list[str], rows: int) -> Tokens:
+        if self.split is None:
+            return Tokens.of(texts, np.full(rows, len(texts) // rows))
+        if self.split == "whitespace":
+            return Tokens.of(texts).words()
+        split: list[Sequence[str]] = [*texts]  # a string is a row of characters already
+        if callable(self.split):
+            split = [self._decoded(list(x)) for x in self._by_blocks(self.split, texts)]
+        return Tokens.of([*itertools.chain.from_iterable(split)], np.array([*map(len, split)]))
+
+    def _by_blocks(self, function: Callable[[Array], Any], texts: list[str]) -> Iterator[Any]:
+        for block in (texts[i : i + BLOCK] for i in range(0, len(texts), BLOCK)):
             try:
                 results = function(np.array(block))
                 if len(results) != len(block):
@@ -181,14 +180,6 @@ class TextVectorization(TextLookup):
                 )
                 raise
             yield from results
-
-    def _with_ngrams(self, tokens: list[str]) -> list[str]:
-        lengths = range(1, self.ngrams + 1) if isinstance(self.ngrams, int) else self.ngrams
-        grams: list[str] = []
-        for n in lengths:
-            runs = zip(*(tokens[i:] for i in range(n)), strict=False)
-            grams += tokens if n == 1 else map(" ".join, runs)
-        return grams
 
     # From tokens to numbers
 
@@ -203,9 +194,7 @@ class TextVectorization(TextLookup):
             lengths = np.full(rows, length)
             ids = np.zeros(lengths.sum(), np.int64)
         else:
-            found = [self._ids(tokens[:most]) for tokens in self._tokens(strings)]
-            lengths = np.array([len(x) for x in found], int)
-            ids = np.concatenate([np.zeros(0, np.int64), *found])
+            ids, lengths = self._found(x.cut(most) if most else x for x in self._tokens(strings))
         if self.output_mode not in ("int", "one_hot"):
             row_of_id, shape = np.repeat(np.arange(rows), lengths), (*outer, self._width())
             return tallied(row_of_id, ids, self._weights_of(ids), shape, self.output_mode)

@@ -18,6 +18,7 @@ from minigrad.compiler.jit import Compiled
 from minigrad.compiler.jit.assumptions import Assumptions
 from minigrad.engine import Tensor, Variable, mode, tree
 from minigrad.engine.undo import Undo
+from minigrad.layers import calling
 from minigrad.optimizers import NotFiniteError
 from minigrad.optimizers.culprit import Witness
 from minigrad.random import SeedGenerator
@@ -150,7 +151,11 @@ class StepRunner:
         undo = Undo(state)
         self.model.watch()
         try:
-            with mode.setting(grad=kind == "train"), np.errstate(all="ignore"):
+            with (
+                mode.setting(grad=kind == "train"),
+                calling.setting(in_step=True),
+                np.errstate(all="ignore"),
+            ):
                 result = getattr(self.model, f"{kind}_step")(data)
                 # A NaN may stay out of the loss, if it is dropped out or no window reaches it.
                 if kind == "train" and not self.takes_nan and not ops.all_finite(tree.leaves(x)):

@@ -1,11 +1,15 @@
 """The lookup layers by themselves. tests/preprocessing/with_tensorflow compares them with Keras."""
 
+import itertools
+import random
+import re
 import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
-from minigrad.layers.preprocessing import integers
+from minigrad.layers.preprocessing import finder, strings, vectorization
 
 import minigrad as mg
 from minigrad.layers import CategoryEncoding, IntegerLookup, StringLookup, TextVectorization
@@ -165,9 +169,43 @@ def test_a_mistake_is_named(mistake, message):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_numbers_are_found_even_if_their_hashes_collide(compiled):
-    inverse = pow(integers.SCRAMBLE, -1, 2**64)
+    inverse = pow(finder.SCRAMBLE, -1, 2**64)
     crowded = np.array([k * inverse % 2**64 for k in range(1, 41)], np.uint64).view(np.int64)
     known = [*crowded[:30].tolist(), -(2**63), 2**63 - 1, 0]
     layer, x = IntegerLookup(vocabulary=known), [*crowded.tolist(), *known, 1, -2]
     ids = (mg.jit(layer) if compiled else layer)(np.array(x))
     assert ids.tolist() == [known.index(n) + 1 if n in known else 0 for n in x]
+
+
+def plain_tokens(text, split, sizes):
+    """What TextVectorization should make of a text, worked out with Python's strings."""
+    words = list(text) if split == "character" else re.findall("[^ \t\n\v\f\r]+", text)
+    return [" ".join(words[i : i + n]) for n in sizes for i in range(len(words) - n + 1)]
+
+
+@pytest.mark.parametrize("split", ["whitespace", "character"])
+@pytest.mark.parametrize("sizes", [(1,), (1, 2), (3, 1)])
+def test_odd_texts_give_the_ids_that_plain_python_gives(split, sizes, monkeypatch):
+    monkeypatch.setattr(vectorization, "PART", 200)
+    pieces = ["a", "b", "abcdefg", "abcdefgh" * 3, "\0", "ÿ", "\ud83d", "😀", "\xa0", "\x1f"]
+    choose = random.Random(0).choices
+    texts = ["".join(choose([*pieces, *"   \t\n\r"], k=n % 20)) for n in range(120)]
+    layer = TextVectorization(standardize=None, split=split, ngrams=sizes)
+    layer.adapt(texts[:60])
+    counts = Counter(x for text in texts[:60] for x in plain_tokens(text, split, sizes))
+    known = sorted(counts, key=lambda x: (counts[x], x), reverse=True)
+    assert layer.get_vocabulary(False) == known
+    ids = {token: i for i, token in enumerate(known, 2)}
+    for row, text in zip(layer(texts).tolist(), texts, strict=True):
+        wanted = [ids.get(x, 1) for x in plain_tokens(text, split, sizes)]
+        assert row == wanted + [0] * (len(row) - len(wanted))
+
+
+def test_strings_that_differ_in_one_byte_or_in_their_order_get_different_ids(monkeypatch):
+    monkeypatch.setattr(strings, "PART", 50)
+    known = ["x" * i + end + "x" * k for i in range(26) for end in "\0y" for k in (0, 1, 7, 8)]
+    known += ["".join(order) for order in itertools.permutations(["a" * 8, "b" * 8, "c" * 8])]
+    layer = StringLookup(vocabulary=known)
+    assert layer(known).tolist() == list(range(1, len(known) + 1))
+    assert layer([x.encode() for x in known]).tolist() == list(range(1, len(known) + 1))
+    assert not layer(["x" * i for i in range(40)]).numpy().any()
