@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from minigrad import activations, ops
+from minigrad import activations
 from minigrad.common.checks import count, one_of
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor
+from minigrad.ops.convolution import window_product
 from minigrad.ops.sliding import padded_windows
 
 from .base import options
@@ -74,22 +75,11 @@ class Conv(SlidingKernel):
         self.add_bias((self.filters,))
 
     def call(self, inputs: Tensor) -> Tensor:
-        windows = self.windows(inputs)
-        if self.groups == 1:
-            product = ops.tensordot(windows, self.kernel, inputs.ndim - 1)
-        else:
-            product = grouped_product(windows, self.kernel, self.groups)
-        return self.activation(self.biased(product))
+        return self.activation(self.biased(self.convolution_op(inputs, self.kernel)))
 
-
-def grouped_product(windows: Tensor, kernel: Tensor, groups: int) -> Tensor:
-    """The product of windows with a kernel, in which each group of filters has its own channels."""
-    *size, channels, filters = kernel.shape
-    cell = "ijk"[: len(size)]  # the axes within a window
-    windows = windows.reshape(*windows.shape[:-1], groups, channels)
-    kernel = kernel.reshape(*size, channels, groups, filters // groups)
-    product = ops.einsum(f"...{cell}gc,{cell}cgf->...gf", windows, kernel)
-    return product.reshape(*product.shape[:-2], filters)
+    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        """The convolution alone, with no bias or activation. A subclass may change the kernel."""
+        return window_product(self.windows(inputs), kernel, self.groups)
 
 
 class Conv1D(Conv):

@@ -7,10 +7,11 @@ from typing import Any
 from minigrad import ops
 from minigrad.common.checks import count
 from minigrad.engine import Tensor, Variable
+from minigrad.ops.convolution import grouped_product
 
 from .base import options
 from .base.checks import Shape
-from .convolution import IMAGE, SEQUENCE, SlidingKernel, grouped_product
+from .convolution import IMAGE, SEQUENCE, SlidingKernel
 
 
 class ChannelByChannel(SlidingKernel):

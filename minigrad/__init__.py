@@ -96,6 +96,11 @@ def _lazy(module: str) -> Callable[[str], Any]:
     return find
 
 
+def version() -> str:
+    """minigrad's version, as in `__version__`."""
+    return __version__
+
+
 if TYPE_CHECKING:
     from . import activations as activations
     from . import backend as backend

@@ -136,6 +136,12 @@ def categorical(
     return ops.argmax(gumbel(shape, seed) + scores, -1).astype(dtype)
 
 
+def shuffle(x: Operand, axis: int = 0, seed: Seed = None) -> Tensor:
+    """A copy of `x` in a random order along one axis."""
+    x = ops.convert_to_tensor(x)
+    return ops.take(x, ops.argsort(stream(seed).bits(x.shape[axis])), axis)
+
+
 def dropout(
     x: Operand, rate: float, noise_shape: Sequence[int | None] | None = None, seed: Seed = None
 ) -> Tensor:

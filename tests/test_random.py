@@ -54,3 +54,10 @@ def test_every_distribution_follows_its_own_seed(draw):
 def test_a_short_noise_shape_lines_up_with_the_last_axes():
     kept = mg.random.dropout(np.ones((1, 3, 50)), 0.5, noise_shape=[None]).numpy()[0]
     assert (kept == kept[0]).all() and set(kept[0]) == {0, 2}
+
+
+def test_shuffle_gives_each_row_once_and_every_order_a_chance():
+    x, stream = np.arange(6).reshape(2, 3), mg.random.SeedGenerator(0)
+    found = [mg.random.shuffle(x, 1, stream).numpy() for _ in range(60)]
+    assert all((y[1] == y[0] + 3).all() and sorted(y[0]) == [0, 1, 2] for y in found)
+    assert len({y.tobytes() for y in found}) == 6

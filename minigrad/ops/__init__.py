@@ -7,6 +7,7 @@ more of the same.
 - reductions.py: sums, means and maxima along axes.
 - products.py, contraction.py: matrix products, and einsum. fourier.py: the Fourier transform.
 - shapes.py, indexing.py, sliding.py: moving elements about, picking them, and windows of them.
+- convolution.py: the product of those windows with a kernel.
 - creation.py, keras.py: new Tensors, and the ops that Keras spells differently.
 - loops.py: scan, a loop that stays a loop when it is compiled; and Keras' other loops.
 - parts.py: reading and replacing blocks. image.py: resizing, and patches.
@@ -23,6 +24,7 @@ from . import linalg as linalg
 from . import nn as nn
 from .activations import *
 from .contraction import *
+from .convolution import *
 from .creation import *
 from .elementwise import *
 from .fourier import *

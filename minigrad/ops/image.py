@@ -1,4 +1,4 @@
-"""Resizing images, and cutting them into patches. An image is `(..., height, width, channels)`."""
+"""Resizing, cropping and padding, and patches. An image is `(..., height, width, channels)`."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from .deferral import deferrable
 from .elementwise import clip, rint
 from .indexing import take
 from .keras import convert_to_tensor
-from .sliding import padded, padded_windows
+from .sliding import padded, padded_windows, sizes_of
 
-__all__ = ["extract_patches", "resize"]
+__all__ = ["crop_images", "extract_patches", "pad_images", "resize"]
 
 LARGEST_SIDE = 2**16  # pixels along one side of an image, before or after resizing
 
@@ -87,7 +87,7 @@ def interpolated(
     fill_value: float = 0.0,
 ) -> Tensor:
     """What `resize` computes, before it rounds. An array gives an array."""
-    height, width = _pair("resize", "size", size)
+    height, width = sizes_of("resize", "size", size)
     if interpolation not in INTERPOLATIONS:
         raise ValueError(f"resize has the interpolations {INTERPOLATIONS}, not {interpolation!r}.")
     if crop and pad:
@@ -173,14 +173,75 @@ def extract_patches(
     (5, 2, 2, 48)
     """
     name = "extract_patches"
-    x, size = _images(name, images, data_format), _pair(name, "size", size)
-    strides = _pair(name, "strides", strides or size)
-    dilation = _pair(name, "dilation_rate", dilation_rate)
+    x, size = _images(name, images, data_format), sizes_of(name, "size", size)
+    if np.shape(strides) == (4,) and strides[0] == strides[3] == 1:  # as TensorFlow writes them
+        strides = strides[1:3]
+    strides = sizes_of(name, "strides", strides or size)
+    dilation = sizes_of(name, "dilation_rate", dilation_rate)
     if padding.lower() not in ("valid", "same"):
         raise ValueError(f"{name} has the paddings 'valid' and 'same', but no {padding!r}.")
     batch = x if x.ndim == 4 else x[None]
     patches = padded_windows(name, batch, size, strides, dilation, padding.lower())
     return patches.reshape(*x.shape[:-3], *patches.shape[1:3], math.prod(patches.shape[3:]))
+
+
+@deferrable
+def crop_images(
+    images: Operand,
+    top_cropping: int | None = None,
+    left_cropping: int | None = None,
+    bottom_cropping: int | None = None,
+    right_cropping: int | None = None,
+    target_height: int | None = None,
+    target_width: int | None = None,
+    data_format: str | None = None,
+) -> Tensor:
+    """Images without their edges. For each axis, give two of its two croppings and its new size.
+
+    >>> mg.ops.image.crop_images(np.ones((8, 8, 3)), 1, 1, target_height=5, target_width=6).shape
+    (5, 6, 3)
+    """
+    x = _images("crop_images", images, data_format)
+    top, bottom = _edges("crop", x.shape[-3], top_cropping, bottom_cropping, target_height)
+    left, right = _edges("crop", x.shape[-2], left_cropping, right_cropping, target_width)
+    return x[..., top : x.shape[-3] - bottom, left : x.shape[-2] - right, :]
+
+
+@deferrable
+def pad_images(
+    images: Operand,
+    top_padding: int | None = None,
+    left_padding: int | None = None,
+    bottom_padding: int | None = None,
+    right_padding: int | None = None,
+    target_height: int | None = None,
+    target_width: int | None = None,
+    data_format: str | None = None,
+) -> Tensor:
+    """Images with zeros around them. For each axis, give two of its two paddings and its new size.
+
+    >>> mg.ops.image.pad_images(np.ones((8, 8, 3)), 1, 1, 2, 2).shape
+    (11, 11, 3)
+    """
+    x = _images("pad_images", images, data_format)
+    rows = _edges("pad", x.shape[-3], top_padding, bottom_padding, target_height)
+    columns = _edges("pad", x.shape[-2], left_padding, right_padding, target_width)
+    return padded(x, [*[(0, 0)] * (x.ndim - 3), rows, columns, (0, 0)])
+
+
+def _edges(verb: str, length: int, before: Any, after: Any, target: Any) -> tuple[int, int]:
+    """How much to "crop" or "pad" at both ends of one axis, if one of the three sizes is None."""
+    given = before, after, target
+    if sum(x is None for x in given) == 1:
+        if target is not None:
+            both = length - target if verb == "crop" else target - length
+            before, after = (both - after, after) if before is None else (before, both - before)
+        if min(before, after) >= 0 and (verb == "pad" or before + after <= length):
+            return int(before), int(after)
+    raise ValueError(
+        f"{verb}_images needs two of the three sizes of each axis: before, after and the target. "
+        f"They must suit its length of {length}, but are {given}."
+    )
 
 
 def _images(name: str, images: Operand, data_format: str | None) -> Tensor:
@@ -193,12 +254,3 @@ def _images(name: str, images: Operand, data_format: str | None) -> Tensor:
             f"{x.shape}. If the channels axis is missing, add it with x[..., None]."
         )
     return x
-
-
-def _pair(name: str, argument: str, value: Any) -> tuple[int, ...]:
-    sizes = np.asarray(value)
-    if sizes.shape not in ((), (2,)) or sizes.dtype.kind not in "iu" or (sizes < 1).any():
-        raise ValueError(
-            f"{name} needs {argument} to be one or two whole numbers from 1 up, but got {value!r}."
-        )
-    return tuple(np.broadcast_to(sizes, 2).tolist())

@@ -17,7 +17,7 @@ from .elementwise import stop_gradient
 from .keras import convert_to_tensor
 from .shapes import along, flip, stack
 
-__all__ = ["cond", "fori_loop", "scan", "while_loop"]
+__all__ = ["cond", "fori_loop", "scan", "vectorized_map", "while_loop"]
 
 
 @dataclass
@@ -101,6 +101,11 @@ def scan(
 
     carry, ys = loop(step, init, _length(xs, length), reverse, 0, unroll is True or unroll > 1)
     return carry, tree.map(lambda y: flip(y, 0) if reverse and y is not None else y, ys)
+
+
+def vectorized_map(function: Callable[[Any], Any], elements: Any) -> Any:
+    """Keras' spelling of `stack([function(x) for x in elements])`. It is a `scan` with no carry."""
+    return scan(lambda _, x: (None, function(x)), None, elements)[1]
 
 
 def cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> Any:

@@ -14,6 +14,7 @@ from .activations import sigmoid as sigmoid
 from .activations import silu as silu
 from .activations import softmax as softmax
 from .activations import softplus as softplus
+from .convolution import conv as conv
 from .keras import moments as moments
 from .keras import normalize as normalize
 from .keras import one_hot as one_hot

@@ -81,6 +81,17 @@ def windows(
     return out
 
 
+def sizes_of(name: str, argument: str, value: Any, axes: int = 2) -> Sizes:
+    """An argument of the op `name` that has one size for all the axes, or one for each."""
+    sizes = np.asarray(value)
+    if sizes.shape not in ((), (axes,)) or sizes.dtype.kind not in "iu" or (sizes < 1).any():
+        raise ValueError(
+            f"{name} needs {argument} to be a whole number from 1 up, or {axes} of them, but got "
+            f"{value!r}."
+        )
+    return tuple(np.broadcast_to(sizes, axes).tolist())
+
+
 def padding_for(
     owner: object, shape: Sizes, spans: Sizes, strides: Sizes, padding: str
 ) -> list[tuple[int, int]]:

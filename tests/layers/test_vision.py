@@ -114,3 +114,31 @@ def test_a_stack_of_random_layers_acts_when_called_but_not_in_predict():
 def test_a_stack_takes_a_single_image_too():
     stack = mg.Sequential([layers.Resizing(4, 5), layers.RandomFlip()])
     assert stack(np.ones((9, 8, 3), np.uint8)).shape == (4, 5, 3)
+
+
+def test_a_subclass_may_change_the_kernel_of_its_convolution():
+    class Doubled(layers.Conv2D):
+        def convolution_op(self, inputs, kernel):
+            return mg.ops.conv(inputs, 2 * kernel)
+
+    x = np.ones((1, 3, 3, 2))
+    assert Doubled(1, 3, kernel_initializer="ones", bias_initializer="ones")(x).item() == 37
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda x: mg.ops.conv(x, np.ones((2, 2, 3, 1))), "kernel"),
+        (lambda x: mg.ops.conv(x, np.ones((2, 2, 2, 1)), padding="causal"), "paddings"),
+        (lambda x: mg.ops.conv(x, np.ones((2, 2, 2, 1)), (1, 1, 1)), "strides"),
+        (lambda x: mg.ops.image.crop_images(x, 1, 1), "two of the three"),
+        (lambda x: mg.ops.image.crop_images(x, 3, 0, 2, 0), "length of 4"),
+        (
+            lambda x: mg.ops.image.pad_images(x, 1, 1, target_height=4, target_width=6),
+            "length of 4",
+        ),
+    ],
+)
+def test_sizes_that_do_not_suit_an_image_are_refused(mistake, message):
+    with pytest.raises(ValueError, match=message):
+        mistake(np.ones((1, 4, 4, 2)))

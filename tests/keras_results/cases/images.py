@@ -59,6 +59,10 @@ def cases():
     for size in ((2, 3), (5, 1), (6, 6), (2, 8)):
         yield Case(call, layers.CenterCrop(*size), IMAGES)
     yield Case(call, layers.UpSampling2D((2, 3), interpolation="bilinear"), data.floats(1, 3, 2, 2))
+    yield Case(function, ops.image.crop_images, IMAGES, 1, 2, target_height=2, target_width=1)
+    yield Case(function, ops.image.crop_images, ONE, None, 0, 1, 2, 2)
+    yield Case(function, ops.image.pad_images, IMAGES, 1, 0, 2, 3)
+    yield Case(function, ops.image.pad_images, ONE, None, 1, 1, None, 9, 12)
     yield Case(function, ops.image.extract_patches, IMAGES, 2)
     yield Case(function, ops.image.extract_patches, ONE, (2, 3), (1, 2), padding="same")
     yield Case(function, ops.image.extract_patches, ONE, 2, 1, 2)
