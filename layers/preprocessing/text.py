@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -64,11 +64,17 @@ class Text:
             return isinstance(next(iter(data), None), TextLayer)
         return isinstance(data, Text) or holds_text(data)
 
-    def reshape(self, shape: tuple[int, ...]) -> Text:
-        """The same strings with another shape, such as `(batch, 1)` for `(batch,)`."""
-        twin = Text(self.strings.reshape(shape), self.blank)
+    def rearranged(self, change: Callable[[Array], Array]) -> Text:
+        """The same strings with the shape that `change` gives them. Results have theirs already."""
+        if self.results is not None:
+            return self
+        twin = Text(change(self.strings), self.blank)
         twin.readers = self.readers
         return twin
+
+    def reshape(self, shape: tuple[int, ...]) -> Text:
+        """The same strings with another shape, such as `(batch, 1)` for `(batch,)`."""
+        return self.rearranged(lambda strings: strings.reshape(shape))
 
     def __getitem__(self, index: Any) -> NoReturn:
         raise TypeError(

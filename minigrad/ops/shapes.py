@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from minigrad.engine import Array, Axis, Operand, Tensor, operand
 
 from .deferral import deferrable
 from .logits import Rearrangement
+from .strings import also_for_text
 
 # fmt: off
 __all__ = [
@@ -31,9 +33,24 @@ def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:
     return np.broadcast_to(x, shape)
 
 
-_reshape = Rearrangement(
-    "reshape", lambda x, shape: x.reshape(shape), (lambda g, y, x, shape: reshape(g, x.shape),)
-)
+class MisfitError(ValueError):
+    """A reshape of `has` elements, which `needs` another number; or, with a −1, any multiple."""
+
+    has = needs = 0
+    takes_multiples = False
+
+
+def _reshaped(x: Array, shape: tuple[int, ...]) -> Array:
+    try:
+        return x.reshape(shape)
+    except ValueError as error:
+        misfit = MisfitError(*error.args)
+        misfit.has, misfit.needs = x.size, math.prod(n for n in shape if n >= 0)
+        misfit.takes_multiples = -1 in shape
+        raise misfit from None
+
+
+_reshape = Rearrangement("reshape", _reshaped, (lambda g, y, x, shape: reshape(g, x.shape),))
 transpose_op = Rearrangement(
     "transpose",
     lambda x, axes: x.transpose(axes),
@@ -80,6 +97,7 @@ def ravel(x: Operand) -> Tensor:
 
 
 @deferrable
+@also_for_text
 def expand_dims(x: Operand, axis: int | Sequence[int]) -> Tensor:
     """`x` with a new axis of size 1 at each position in `axis`."""
     x, axes = operand(x), _sizes(axis)
@@ -90,6 +108,7 @@ def expand_dims(x: Operand, axis: int | Sequence[int]) -> Tensor:
 
 
 @deferrable
+@also_for_text
 def squeeze(x: Operand, axis: Axis = None) -> Tensor:
     """`x` without its axes of size 1, or without just those in `axis`."""
     x = operand(x)

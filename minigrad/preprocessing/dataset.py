@@ -9,11 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.common.checks import count, optional, whole_from
-from minigrad.common.tables import with_missing
-from minigrad.engine import Array, Tensor, no_grad, tree, wrap
-from minigrad.ops.strings import Strings, as_strings, holds_text
+from minigrad.common.checks import count, flag, optional, whole_from
+from minigrad.engine import Array, Tensor, tree
 from minigrad.random import SeedGenerator
+
+from .binding import bound_now
+from .elements import as_numpy, call_with, handed_over, kept, rows_of, stacked
+
+# Starts a pass. If its argument is True the pass is *steady*: it has the order of every other
+# steady pass, even if the Dataset shuffles. That keeps apart what `take` and `skip` have parted.
+Pass = Callable[[bool], Iterable[Any]]
 
 
 class Dataset:
@@ -23,7 +28,8 @@ class Dataset:
     Each method returns a new Dataset, and has the meaning that it has in `tf.data`.
 
     Args:
-        elements: A function that starts a pass. It returns an iterator over nests of NumPy arrays.
+        elements: A function that starts a pass, and returns an iterator over nests of NumPy arrays.
+            It is told whether the pass must keep to one fixed order.
         length: The number of elements in a pass, if that is known.
         batch_size: The examples in an element, if the elements are batches.
 
@@ -34,31 +40,56 @@ class Dataset:
 
     class_names: list[str] | None = None  # of the labels 0, 1, ..., if it was read from a folder
     file_paths: list[str]  # only on the Dataset that a folder's loader returns
+    _is_parted = False  # whether `take` is to give the same elements in each pass
 
     def __init__(
-        self,
-        elements: Callable[[], Iterable[Any]],
-        length: int | None = None,
-        batch_size: int | None = None,
+        self, elements: Pass, length: int | None = None, batch_size: int | None = None
     ) -> None:
         self._elements, self.num_batches, self.batch_size = elements, length, batch_size
 
     @staticmethod
     def from_tensor_slices(arrays: Any) -> Dataset:
         """The rows of an array; or of a tuple or dict of arrays, side by side."""
-        arrays = _arrays(arrays)
+        arrays = kept(np.stack(arrays) if _is_list_of_tensors(arrays) else arrays)
         lengths = {len(array) for array in tree.leaves(arrays)}
         if len(lengths) != 1:
             raise ValueError(f"The arrays need one number of rows, but have {sorted(lengths)}.")
         rows = range(lengths.pop())
-        return Rows(arrays, Dataset(lambda: rows, len(rows)))
+        return Rows(arrays, Dataset(lambda steady: rows, len(rows)))
+
+    @staticmethod
+    def zip(*datasets: Any) -> Dataset:
+        """Several Datasets side by side, as far as the shortest goes. They may be in a dict."""
+        nest = datasets[0] if len(datasets) == 1 else datasets
+        parts = _datasets("zip", tree.leaves(nest))
+        lengths = [x.num_batches for x in parts if x.num_batches is not None]
+
+        def side_by_side(steady: bool) -> Iterator[Any]:
+            passes = zip(*[x._elements(steady) for x in parts], strict=False)
+            return (tree.pack(tuple(nest) if type(nest) is list else nest, x) for x in passes)
+
+        return _joined(parts, side_by_side, min(lengths) if len(lengths) == len(parts) else None)
+
+    def concatenate(self, dataset: Dataset) -> Dataset:
+        """These elements, and then those of another Dataset."""
+        parts = _datasets("concatenate", [self, dataset])
+        lengths = [x.num_batches for x in parts if x.num_batches is not None]
+
+        def in_turn(steady: bool) -> Iterator[Any]:
+            return itertools.chain.from_iterable(x._elements(steady) for x in parts)
+
+        return _joined(parts, in_turn, sum(lengths) if len(lengths) == 2 else None)
 
     def __iter__(self) -> Iterator[Any]:
-        return (tree.map(_handed_over, element) for element in self._elements())
+        return (tree.map(handed_over, element) for element in self._elements(False))
 
     def as_numpy_iterator(self) -> Iterator[Any]:
         """The elements, with NumPy arrays in place of Tensors."""
-        return (tree.map(np.array, element) for element in self._elements())
+        return (tree.map(as_numpy, element) for element in self._elements(False))
+
+    def cardinality(self) -> Tensor:
+        """The number of elements; or −2 if that is not known."""
+        return Tensor(-2 if self.num_batches is None else self.num_batches)
 
     def __len__(self) -> int:
         if self.num_batches is None:
@@ -72,53 +103,74 @@ class Dataset:
         unit = f"batches of {self.batch_size}" if self.batch_size else "examples"
         return f"<Dataset of {'?' if self.num_batches is None else self.num_batches} {unit}>"
 
+    def _like(self, elements: Pass, length: Callable[[int], int | None] = lambda n: n) -> Dataset:
+        """A Dataset of the same kind, with other passes. `length` gives its length from ours."""
+        known = None if self.num_batches is None else length(self.num_batches)
+        new = Dataset(elements, known, self.batch_size)
+        new.class_names, new._is_parted = self.class_names, self._is_parted
+        return new
+
     def _then(
         self,
         step: Callable[[Iterator[Any]], Iterable[Any]],
         length: Callable[[int], int | None] = lambda n: n,
     ) -> Dataset:
-        """A Dataset that puts each pass through `step`. `length` gives its length from this one."""
-        known = None if self.num_batches is None else length(self.num_batches)
-        new = Dataset(lambda: step(iter(self._elements())), known, self.batch_size)
-        new.class_names = self.class_names
-        return new
+        """A Dataset that puts each pass through `step`."""
+        return self._like(lambda steady: step(iter(self._elements(steady))), length)
 
-    def map(self, map_func: Callable[..., Any], num_parallel_calls: int | None = None) -> Dataset:
+    def map(
+        self,
+        map_func: Callable[..., Any],
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = None,
+    ) -> Dataset:
         """Apply a function to each element. That of `(x, y)` is called as `map_func(x, y)`.
 
-        `num_parallel_calls` is a hint, which changes nothing: the calls run one at a time, so a
-        function that draws random numbers gives the same ones for the same seed.
+        The variables that it names keep the meaning that they have now. The other two arguments
+        allow calls at the same time, and in any order. Here they always run one by one, so that
+        a function that draws random numbers gives the same ones for the same seed.
         """
         optional(whole_from(-1))(self, "num_parallel_calls", num_parallel_calls)
-        return self._then(lambda elements: (_arrays(_call(map_func, x)) for x in elements))
+        optional(flag)(self, "deterministic", deterministic)
+        function = bound_now(map_func)
+        return self._then(lambda elements: (kept(call_with(function, x)) for x in elements))
 
     def filter(self, predicate: Callable[..., Any]) -> Dataset:
         """Keep the elements for which a function, called as in `map`, returns True."""
-        return self._then(lambda xs: (x for x in xs if _call(predicate, x)), lambda n: None)
+        function = bound_now(predicate)
+        return self._then(lambda xs: (x for x in xs if call_with(function, x)), lambda n: None)
 
     def take(self, count: int) -> Dataset:
-        """The first `count` elements; or with -1, all."""
+        """The first `count` elements; or with -1, all. None of them is ever in `skip(count)`."""
         if (most := whole_from(-1)(self, "count", count)) == -1:
             return self
-        return self._then(lambda xs: itertools.islice(xs, most), lambda n: min(n, most))
+        return self._like(
+            lambda steady: itertools.islice(self._elements(steady or self._is_parted), most),
+            lambda n: min(n, most),
+        )
 
     def skip(self, count: int) -> Dataset:
-        """All but the first `count` elements."""
-        first = whole_from(0)(self, "count", count)
-        return self._then(lambda xs: itertools.islice(xs, first, None), lambda n: max(n - first, 0))
+        """All but the first `count` elements. They are the same ones in every pass."""
+        first, self._is_parted = whole_from(0)(self, "count", count), True
+        return self._like(
+            lambda steady: itertools.islice(self._elements(True), first, None),
+            lambda n: max(n - first, 0),
+        )
 
     def repeat(self, count: int | None = None) -> Dataset:
         """So many passes as one; by default, passes without end."""
         times = None if count in (None, -1) else whole_from(0)(self, "count", count)
 
-        def repeated(_: Iterator[Any]) -> Iterator[Any]:
-            for _pass in itertools.islice(itertools.count(), times):
-                elements = iter(self._elements())
+        def repeated(steady: bool) -> Iterator[Any]:
+            for _ in itertools.islice(itertools.count(), times):
+                elements = iter(self._elements(steady))
                 if not (first := list(itertools.islice(elements, 1))):
                     return  # empty passes would go on for ever, and give nothing
                 yield from itertools.chain(first, elements)
 
-        return self._then(repeated, lambda n: None if times is None else n * times)
+        new = self._like(repeated, lambda n: None if times is None else n * times)
+        new._is_parted = False
+        return new
 
     def batch(self, batch_size: int, drop_remainder: bool = False) -> Dataset:
         """Stack so many elements into one. With `drop_remainder`, a short last batch is dropped."""
@@ -135,7 +187,7 @@ class Dataset:
 
     def unbatch(self) -> Dataset:
         """The rows of each batch, one at a time."""
-        new = self._then(lambda xs: (row for x in xs for row in _rows(x)), lambda n: None)
+        new = self._then(lambda xs: (row for x in xs for row in rows_of(x)), lambda n: None)
         new.batch_size = None
         return new
 
@@ -154,16 +206,18 @@ class Dataset:
         size, start = count(self, "buffer_size", buffer_size), chosen_seed(seed)
         passes = itertools.count() if reshuffle_each_iteration else itertools.repeat(0)
 
-        def shuffled(elements: Iterator[Any]) -> Iterator[Any]:
-            generator = np.random.default_rng([start, next(passes)])
-            waiting = list(itertools.islice(elements, size))
+        def shuffled(steady: bool) -> Iterator[Any]:
+            generator = np.random.default_rng([start, 0 if steady else next(passes)])
+            waiting = list(itertools.islice(elements := iter(self._elements(steady)), size))
             draws = (generator.integers(size, size=1024).tolist() for _ in itertools.count())
             for element, i in zip(elements, itertools.chain.from_iterable(draws), strict=False):
                 yield waiting[i]
                 waiting[i] = element
             yield from map(waiting.__getitem__, generator.permutation(len(waiting)).tolist())
 
-        return self._then(shuffled)
+        new = self._like(shuffled)
+        new._is_parted = False
+        return new
 
     def cache(self, filename: str = "") -> Dataset:
         """Keep the elements of the first whole pass in memory. A `filename` is not supported."""
@@ -173,14 +227,12 @@ class Dataset:
 
         def remembered() -> Iterator[Any]:
             seen = []
-            for element in self._elements():
+            for element in self._elements(True):
                 seen.append(element)
                 yield element
             whole_passes[:] = [seen]
 
-        new = self._then(iter)
-        new._elements = lambda: whole_passes[0] if whole_passes else remembered()
-        return new
+        return self._like(lambda steady: whole_passes[0] if whole_passes else remembered())
 
     def prefetch(self, buffer_size: int) -> Dataset:
         """A hint that elements may be made ahead, which changes nothing: it returns this Dataset.
@@ -198,9 +250,8 @@ class Rows(Dataset):
         def picked(rows: Any) -> Any:
             return tree.map(lambda array: array[rows], arrays)
 
-        super().__init__(
-            lambda: map(picked, numbers._elements()), numbers.num_batches, numbers.batch_size
-        )
+        length, size = numbers.num_batches, numbers.batch_size
+        super().__init__(lambda steady: map(picked, numbers._elements(steady)), length, size)
         self.arrays, self.numbers = arrays, numbers
 
     def shuffle(
@@ -212,65 +263,37 @@ class Rows(Dataset):
         return Rows(self.arrays, self.numbers.batch(batch_size, drop_remainder))
 
 
-def _call(function: Callable[..., Any], element: Any) -> Any:
-    given = tree.map(_handed_over, element)
-    with no_grad():
-        return function(*given) if type(given) is tuple else function(given)
-
-
-def _handed_over(array: Any) -> Any:
-    """An array as users get it: numbers as a Tensor, text as Strings, and one string as itself."""
-    if isinstance(array, (str, bytes)):
-        return array
-    return array.view(Strings).copy() if array.dtype == object else wrap(np.asarray(array))
-
-
-def as_array(data: Any) -> Array:
-    """Numbers or text as an array. It is a view if possible."""
-    return np.asarray(as_strings(data)) if holds_text(data) else with_missing(data)
-
-
-def _arrays(nest: Any) -> Any:
-    """A nest of arrays that nobody else can edit. A list is one array, unless it holds batches."""
-    if isinstance(nest, Mapping):
-        return {key: _arrays(item) for key, item in nest.items()}
-    if isinstance(nest, tuple) or (isinstance(nest, list) and nest and type(nest[0]) is Tensor):
-        return tuple(map(_arrays, nest))
-    if isinstance(nest, (str, bytes)):
-        return nest
-    return nest.numpy() if isinstance(nest, Tensor) else np.array(as_array(nest))
-
-
-def _rows(batch: Any) -> Iterator[Any]:
-    return (tree.pack(batch, row) for row in zip(*tree.leaves(batch), strict=True))
-
-
-def stacked(elements: list[Any]) -> Any:
-    """Nests of one form as one such nest, whose arrays have a new first axis."""
-    if isinstance(first := elements[0], dict):
-        return {key: stacked([element[key] for element in elements]) for key in first}
-    if isinstance(first, tuple):
-        return tuple(stacked(list(column)) for column in zip(*elements, strict=True))
-    if isinstance(first, (str, bytes)):
-        return np.array(elements, object)
-    if type(first) is not int and len(shapes := {x.shape for x in elements}) > 1:
-        raise ValueError(
-            f"Elements of shapes {sorted(shapes)[:5]} do not fit in one batch. Give them one shape "
-            "first, or leave out batch() if they are batches already."
-        )
-    return np.array(elements)
-
-
 def chosen_seed(seed: int | None) -> int:
     """The seed that was given, or else one from the stream that `set_random_seed` restarts."""
     return int(SeedGenerator(seed).state.numpy()[0])
 
 
-def orders(length: int, shuffle: bool, seed: int | None) -> Iterator[Array]:
-    """For each pass, the numbers below `length`: as they come, or in a new random order."""
-    if not shuffle:
-        return itertools.repeat(np.arange(length))
-    return map(np.random.default_rng(chosen_seed(seed)).permutation, itertools.repeat(length))
+def in_orders(
+    read: Callable[[Array], Iterable[Any]], length: int, shuffle: bool, seed: int | None
+) -> Dataset:
+    """What a loader returns. Each pass `read`s the numbers below `length`, shuffled if asked."""
+    order = np.random.default_rng(chosen_seed(seed)).permutation if shuffle else np.arange
+    first = order(length)
+    orders = itertools.chain([first], map(order, itertools.repeat(length)))
+    new = Dataset(lambda steady: read(first if steady else next(orders)), length)
+    new._is_parted = True
+    return new
+
+
+def _is_list_of_tensors(x: Any) -> bool:
+    return isinstance(x, list) and bool(x) and isinstance(x[0], Tensor)
+
+
+def _datasets(method: str, given: list[Any]) -> list[Dataset]:
+    if not given or not all(isinstance(x, Dataset) for x in given):
+        raise TypeError(f"{method} takes Datasets. Make one with Dataset.from_tensor_slices.")
+    return given
+
+
+def _joined(parts: list[Dataset], elements: Pass, length: int | None) -> Dataset:
+    new = parts[0]._like(elements)
+    new.num_batches, new._is_parted = length, any(x._is_parted for x in parts)
+    return new
 
 
 def gives_batches(x: Any) -> bool:

@@ -16,7 +16,7 @@ from minigrad.common.progress import say
 from minigrad.engine import Array
 
 from .arguments import require_choice
-from .dataset import Dataset, chosen_seed, orders
+from .dataset import Dataset, chosen_seed, in_orders
 
 Reader = Callable[[list[str]], Iterable[Any]]  # from paths, to the content of each
 
@@ -77,16 +77,15 @@ class Folder:
                 )
             if subset:
                 self._say(f"Using {len(chosen)} files for {subset}.")
-            passes = orders(len(chosen), shuffle, seed)
 
-            def examples() -> Iterable[Any]:
-                rows = chosen[next(passes)]
+            def examples(order: Array) -> Iterable[Any]:
+                rows = chosen[order]
                 contents = read([paths[i] for i in rows])
                 if labels is None:
                     return contents
                 return zip(contents, self._targets(labels[rows], len(names or ())), strict=True)
 
-            new = Dataset(examples, len(chosen))
+            new = in_orders(examples, len(chosen), shuffle, seed)
             new = new if self.batch_size is None else new.batch(self.batch_size)
             new.class_names, new.file_paths = names, [paths[i] for i in chosen]
             return new

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from minigrad.engine import tree
+from minigrad.engine import Array, tree
 
 from .arguments import require_counts, require_tf_format
-from .dataset import Dataset, Rows, as_array, chosen_seed, orders
+from .dataset import Dataset, Rows, chosen_seed, in_orders
+from .elements import as_array
 
 
 def timeseries_dataset_from_array(
@@ -74,16 +75,17 @@ def timeseries_dataset_from_array(
     starts = np.arange(0, min(map(len, parts)), sequence_stride)
     if not len(starts):
         raise ValueError(f"There are no targets from step {start} on.")
-    passes, size = orders(len(starts), shuffle, seed), batch_size or 1
+    size = batch_size or 1
 
-    def batches() -> Iterator[Any]:
-        order = starts[next(passes)]
+    def batches(order: Array) -> Iterator[Any]:
         for i in range(0, len(order), size):
-            batch = tuple(part[order[i : i + size]] for part in parts)
+            batch = tuple(part[starts[order[i : i + size]]] for part in parts)
             batch = batch if batch_size else tuple(part[0] for part in batch)
             yield batch[0] if targets is None else batch
 
-    return Dataset(batches, math.ceil(len(starts) / size), batch_size)
+    new = in_orders(batches, len(starts), shuffle, seed)
+    new.num_batches, new.batch_size = math.ceil(len(starts) / size), batch_size
+    return new
 
 
 def split_dataset(
@@ -114,13 +116,13 @@ def split_dataset(
     if isinstance(dataset, Rows):
         parts = split_dataset(dataset.numbers, left_size, right_size, shuffle, seed)
         return Rows(dataset.arrays, parts[0]), Rows(dataset.arrays, parts[1])
-    examples = list((dataset.unbatch() if dataset.batch_size else dataset)._elements())
+    examples = list((dataset.unbatch() if dataset.batch_size else dataset)._elements(False))
     left, right = _sizes(left_size, right_size, len(examples))
     if shuffle:
         random.Random(chosen_seed(None) if seed is None else seed).shuffle(examples)
 
     def part(chosen: list[Any]) -> Dataset:
-        new = Dataset(lambda: chosen, len(chosen))
+        new = Dataset(lambda steady: chosen, len(chosen))
         new.class_names = dataset.class_names
         return new.batch(dataset.batch_size) if dataset.batch_size else new
 
