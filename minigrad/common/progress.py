@@ -29,7 +29,7 @@ class Progress:
         self.steps = 0
         self.logs: Mapping[str, Any] = {}
         self._start = time.perf_counter()
-        self._live = verbose in (1, "auto", "bar") and _is_screen(sys.stdout)
+        self._live = verbose in (1, "auto", "bar") and is_screen(sys.stdout)
         self._bar: Any = None
 
     def update(self, steps: int = 1, logs: Mapping[str, Any] | None = None) -> None:
@@ -71,7 +71,7 @@ def say(line: str) -> None:
     print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def _is_screen(output: Any) -> bool:
+def is_screen(output: Any) -> bool:
     """Whether this is a terminal or a notebook. A program without a console has None."""
     return hasattr(output, "isatty") and (output.isatty() or "ipykernel" in sys.modules)
 

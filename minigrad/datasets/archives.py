@@ -9,13 +9,14 @@ from __future__ import annotations
 import lzma
 import os
 import posixpath
+import re
 import shutil
 import tarfile
 import tempfile
 import warnings
 import zipfile
 import zlib
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import IO
 
 # An archive may unpack to FREE_BYTES, plus MAX_RATIO times its own size. Text grows about 4 times.
@@ -59,11 +60,11 @@ class _Draft:
         root.mkdir()
 
     def parts(self, name: str) -> tuple[str, ...]:
-        path = PureWindowsPath(name)  # which knows both kinds of slash, and drives too
-        is_odd_here = os.name == "nt" and ":" in name
-        if path.anchor or ".." in path.parts or is_odd_here:
+        parts = tuple(x for x in re.split(r"[/\\]", name) if x not in ("", "."))
+        is_absolute = parts and re.match(r"([A-Za-z]:)?[/\\]", name)  # "/" alone is the folder
+        if is_absolute or ".." in parts or (os.name == "nt" and ":" in name):
             raise ValueError(f"{name!r:.200} would lie outside the folder")
-        return path.parts
+        return parts
 
     def require_room(self, size: int) -> None:
         if self.used + size > self.limit:

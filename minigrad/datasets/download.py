@@ -5,11 +5,14 @@ from __future__ import annotations
 import hashlib
 import http.client
 import os
+import sys
 import urllib.parse
 import urllib.request
 from pathlib import Path
+from typing import Any
 
 from minigrad.common.atomic import replacing
+from minigrad.common.progress import is_screen
 
 from .archives import unpack
 
@@ -121,14 +124,15 @@ def _is_there(path: Path, checksum: Checksum | None) -> bool:
 
 def _download(url: str, path: Path, checksum: Checksum | None, most: int) -> None:
     """Write what `url` holds to `path`. If anything goes wrong, `path` stays as it was."""
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     digest, size = hashlib.new(checksum[0] if checksum else "sha256"), 0
     try:
         with urllib.request.urlopen(url, timeout=TIMEOUT) as response, replacing(path) as file:
             length = response.headers.get("Content-Length", "")
             total = int(length) if length.isdecimal() else None
-            with tqdm(desc=path.name, total=total, unit="B", unit_scale=True, disable=None) as bar:
+            looks: Any = {"unit": "B", "unit_scale": True, "disable": not is_screen(sys.stdout)}
+            with tqdm(desc=path.name, total=total, file=sys.stdout, **looks) as bar:
                 while chunk := response.read(2**16):
                     size += len(chunk)
                     if max(size, total or 0) > most:

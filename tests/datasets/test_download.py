@@ -7,6 +7,7 @@ import io
 import os
 import pickle
 import re
+import sys
 import tarfile
 import threading
 import zipfile
@@ -251,3 +252,17 @@ def test_a_pickle_is_never_run(tmp_path):
     with pytest.raises(ValueError, match="never run"):
         read_npz(tmp_path / "trap.npz")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_zip_may_list_its_own_top_folder(server):
+    path = get(server, "d.zip", zipped({"/": b"", "a/b": b"x"}), extract=True)
+    assert (path / "a/b").read_bytes() == b"x"
+
+
+def test_a_notebook_gets_a_progress_bar_and_a_log_file_none(monkeypatch, capsys):
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    mnist.load_data("one.npz")
+    assert capsys.readouterr() == ("", "")
+    monkeypatch.setitem(sys.modules, "ipykernel", object())
+    mnist.load_data("two.npz")
+    assert "two.npz" in capsys.readouterr().out
