@@ -15,7 +15,7 @@ from minigrad.common.masks import mask_of
 from minigrad.common.settings import setting
 from minigrad.engine import Tensor, tree
 
-from .base import options
+from .base import checks, options
 from .base.checks import Shape
 from .base.layer import Layer
 from .base.tensors import as_tensor
@@ -159,6 +159,7 @@ class MultiHeadAttention(Layer):
             layer.build(shape)
             return layer
 
+        checks.no_hooks(self, ["_compute_attention", "_masked_softmax"], "Override call instead.")
         if value_shape is None:
             raise TypeError(f"{self} takes a query and a value. For self-attention: layer(x, x).")
         keys, values = (self.num_heads, self.key_dim), (self.num_heads, self.value_dim)

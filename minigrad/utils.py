@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import random as python_random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from collections.abc import Sequence as Items
 from typing import Any
 
@@ -184,6 +185,10 @@ class PyDataset:
 
     def __getitem__(self, index: int) -> Any:
         raise NotImplementedError("A PyDataset needs a __getitem__ that returns a batch (x, y).")
+
+    def __iter__(self) -> Iterator[Any]:
+        steps = self.num_batches if hasattr(self, "num_batches") else len(self)  # None if endless
+        return map(self.__getitem__, itertools.count() if steps is None else range(steps))
 
     def on_epoch_begin(self) -> None:
         """Called before each epoch."""

@@ -72,3 +72,14 @@ def test_helpers_are_also_where_tutorials_import_them_from():
     assert pad_sequences([[1], [2, 3]]).tolist() == [[0, 1], [2, 3]]
     mg.backend.clear_session()
     assert mg.layers.Dense(1).name == "dense"
+
+
+def test_a_loop_over_a_py_dataset_ends_at_its_length():
+    class Three(PyDataset):
+        def __len__(self):
+            return 3
+
+        def __getitem__(self, index):
+            return index
+
+    assert [x for x, _ in zip(Three(), range(9), strict=False)] == [0, 1, 2]

@@ -49,6 +49,13 @@ def leftovers(layer: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Non
             )
 
 
+def no_hooks(layer: Any, names: Collection[str], remedy: str) -> None:
+    """Refuse a subclass with any of these methods, which Keras would call and we would not."""
+    for name in names:
+        if hasattr(layer, name):
+            raise TypeError(f"{layer} has a method {name}, which minigrad never calls. {remedy}")
+
+
 def sizes(rank: int, least: int = 1) -> Check:
     """A check for one size for each of `rank` axes, from a single number or a tuple."""
     return rule(

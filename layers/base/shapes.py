@@ -6,6 +6,7 @@ unknown axes: an axis of the result that differs between the runs is unknown too
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,11 +17,14 @@ from minigrad import ops
 from minigrad.common.dry_run import dry_run, zeros
 from minigrad.common.masks import mask_of, masked
 from minigrad.engine import Tensor, tree
+from minigrad.ops.shapes import MisfitError
 
 from .checks import Shape
 
+LARGEST_BATCH = 1024  # that is tried without being asked for
 
-@dataclass(eq=False, repr=False)
+
+@dataclass(eq=False)
 class Spec:
     """What is known of a tensor without its values. An axis of unknown size is None."""
 
@@ -45,7 +49,7 @@ def output_specs(layer: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[
 
 
 def _two_runs(layer: Callable[..., Any], arguments: Any) -> list[Any]:
-    """Try lengths until some suit: a wide kernel needs long ones, a table of positions short."""
+    """Try sizes until some suit: a wide kernel needs long ones, a table of positions short."""
     shapes = [x.shape for x in tree.leaves(arguments) if isinstance(x, Spec)]
     lengths = [(12, 36)]
     if any(None in shape[1:] for shape in shapes):
@@ -54,14 +58,31 @@ def _two_runs(layer: Callable[..., Any], arguments: Any) -> list[Any]:
     batch = max((shape[0] or 0 for shape in shapes if shape), default=0)
     errors = []
     for short, long in lengths:
-        try:
-            sizes = (batch or 2, short), (batch or 3, long)
-            return [_run_on_zeros(layer, arguments, *pair) for pair in sizes]
-        except (ValueError, IndexError) as error:
-            errors.append(error)
+        trials = [(batch or 2, batch or 3)]
+        for few, more in trials:  # which grows, if an error suggests another batch
+            runs = []
+            try:
+                for rows, length in ((few, short), (more, long)):
+                    runs.append(_run_on_zeros(layer, arguments, rows, length))
+                return runs
+            except (ValueError, IndexError) as error:
+                errors.append(error)
+                if not batch and len(trials) == 1:
+                    trials += _batches_that_fit(error, rows)
     hint = "" if batch else " If it needs one size of batch, give that to the Input as batch_size."
     errors[0].add_note(f"This arose in a trial of {layer} on zeros, for shapes {shapes}.{hint}")
     raise errors[0]
+
+
+def _batches_that_fit(error: Exception, rows: int) -> list[tuple[int, int]]:
+    """Two sizes of batch that would suit a reshape of the batch axis, which failed with `rows`."""
+    if not isinstance(error, MisfitError) or not error.has or error.has % rows:
+        return []
+    each = error.has // rows
+    least = error.needs // math.gcd(error.needs, each)
+    if not 0 < least <= LARGEST_BATCH or not (error.takes_multiples or least * each == error.needs):
+        return []
+    return [(least, 2 * least if error.takes_multiples else least)]
 
 
 def _run_on_zeros(layer: Callable[..., Any], arguments: Any, batch: int, length: int) -> Any:

@@ -27,11 +27,11 @@ def as_tensor(x: Any, dtype: DTypeLike | None, floats_only: bool = False) -> Any
     return x if x.dtype == dtype else masked(x.astype(dtype), x.mask)
 
 
-def as_mask(mask: Any) -> Any:
-    """A mask as a boolean Tensor, or a list of masks as a list of them."""
+def as_mask(mask: Any, dtype: DTypeLike | None) -> Any:
+    """A mask as a Tensor of this type (None: its own), or a list of masks as a list of them."""
     if all(isinstance(x, Number) for x in tree.leaves(mask)):
-        return Tensor(mask, dtype=bool)
-    return tree.map(lambda m: m if m is None else as_tensor(m, bool), mask)
+        return Tensor(mask, dtype=dtype)
+    return tree.map(lambda m: m if m is None else as_tensor(m, dtype), mask)
 
 
 def with_masks(outputs: Any, masks: Any, inputs: Any) -> Any:

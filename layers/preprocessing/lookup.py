@@ -82,7 +82,7 @@ class Lookup(Layer):
         if str(kwargs.get("dtype")) == self.input_type:  # which Keras takes as that of the tokens
             del kwargs["dtype"]
         super().__init__(**kwargs)
-        self._promised_size = optional(encoding.width)(self, "vocabulary_size", size or None)
+        self.promised_size = optional(encoding.width)(self, "vocabulary_size", size or None)
 
     def keep_arguments(self, arguments: Mapping[str, Any]) -> None:
         settings = dict(arguments)
@@ -152,7 +152,7 @@ class Lookup(Layer):
         """The length of the vectors, in any mode but "int"."""
         if self.pad_to_max_tokens and self.max_tokens:
             return self.max_tokens
-        return int((self._vocabulary is None and self._promised_size) or self._known().size)
+        return int((self._vocabulary is None and self.promised_size) or self._known().size)
 
     def _weights_of(self, ids: Any) -> Any:
         """What each of these ids adds to its place in a vector."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn
 
+import numpy as np
+
 from minigrad import ops
 from minigrad.engine import tree
 from minigrad.engine.operators import Operators
@@ -56,6 +58,11 @@ class Symbolic(Spec, Operators, Placeholder):
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def _keras_mask(self) -> Spec | None:
+        """Under Keras' name, what is known of its mask."""
+        return Spec(self.shape[: self.mask_ndim], np.dtype(bool)) if self.mask_ndim else None
 
     def __repr__(self) -> str:
         return f"<symbolic tensor from {self.name!r}: shape {self.shape}, {self.dtype}>"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ class ModelCheckpoint(Monitor):
     Args:
         filepath: Where to save. It may hold `{epoch}`, `{batch}` or a figure, as `{loss:.2f}`.
         monitor: The name in the logs of the figure that decides which model is the best.
+            With no validation data, "val_loss" becomes "loss", with a warning.
         verbose: 1 to print what it does.
         save_best_only: Whether to save only when the figure is the best so far.
         save_weights_only: Whether to write a `.weights.h5` file, in place of a `.keras` file.
@@ -78,6 +80,19 @@ class ModelCheckpoint(Monitor):
 
     def _save(self, logs: Logs) -> None:
         if self.save_best_only:
+            validates = "val_loss" in logs or (self.params or {}).get("validates")
+            if (
+                self.monitor == "val_loss"
+                and "loss" in logs
+                and not validates
+                and self.best is None
+            ):
+                warnings.warn(
+                    "ModelCheckpoint monitors 'val_loss', but fit has no validation_data or "
+                    "validation_split. From now on it monitors 'loss', that of the training data.",
+                    stacklevel=2,
+                )
+                self.monitor = "loss"
             if (value := self._current(logs)) is None or not (
                 self._beats(value, self.best) and self._beats(value, self.initial_value_threshold)
             ):

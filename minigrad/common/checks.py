@@ -71,7 +71,9 @@ def one_of(*choices: Any, any_case: bool = False) -> Check:
     """A check that the value is among `choices`. With `any_case`, capitals do not matter."""
 
     def chosen(value: Any) -> Any:
-        return choices[choices.index(value.lower() if any_case and type(value) is str else value)]
+        if any_case and type(value) is str:
+            return choices[[str(x).lower() for x in choices].index(value.lower())]
+        return choices[choices.index(value)]
 
     return rule(f"one of {', '.join(map(repr, choices))}", convert=chosen)
 

@@ -17,6 +17,7 @@ import minigrad as mg
 
 from . import tree
 from .conversion import operand
+from .modes import mode
 from .op import Op
 from .tensor import Tensor
 
@@ -61,6 +62,9 @@ def _functions() -> dict[Function, Function]:
         np.sum: reduction(ops.sum),
         np.std: spread(ops.std),
         np.var: spread(ops.var),
+        np.append: lambda arr, values, axis=None: ops.concatenate(
+            [ops.ravel(x) if axis is None else x for x in (arr, values)], axis or 0
+        ),
         np.argsort: lambda a, axis=-1: ops.argsort(a, axis),
         np.around: lambda a, decimals=0: ops.round(a, decimals),
         np.astype: ops.astype,
@@ -125,10 +129,16 @@ def call_ufunc(ufunc: np.ufunc, method: str, args: tuple[Any, ...], kwargs: dict
 def call_function(function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     given = {k: v for k, v in kwargs.items() if v is not None or k not in ("dtype", "out")}
     if (ours := _functions().get(function)) and _takes(ours, len(args), tuple(given)):
-        return ours(*args, **given)
+        result = ours(*args, **given)
+        return result if mode.scope or mode.tape.listening else tree.map(_as_numpy_would, result)
     if function in _READS_ONLY_SHAPE and args and isinstance(first := args[0], Tensor):
         return function(np.broadcast_to(first.dtype.type(0), first.shape), *args[1:], **kwargs)
     return _on_values(function, function.__name__, args, kwargs, writes=function in _WRITES)
+
+
+def _as_numpy_would(x: Any) -> Any:
+    """Whole numbers have no gradient, and scripts use them as keys: `words[np.argmax(y)]`."""
+    return np.array(x.numpy())[()] if isinstance(x, Tensor) and x.dtype.kind != "f" else x
 
 
 @functools.lru_cache(1024)

@@ -179,6 +179,13 @@ class GradientTape:
         return {x: g if isinstance(g, Tensor) else wrap(np.asarray(g)) for x, g in found.items()}
 
 
+def follow_frozen(outputs: Any) -> None:
+    """In a tape's block, keep a graph from these results of a frozen layer, as for Grad-CAM."""
+    if _tapes.open and mode.grad:
+        floats = [x for x in tree.leaves(outputs) if isinstance(x, Tensor) and x.dtype.kind == "f"]
+        _tapes.open[-1].watch([x for x in floats if not x.requires_grad])
+
+
 def _next_serial() -> int:
     """A number above the serial of every node so far, and below that of every later one."""
     return wrap(np.empty(0)).serial

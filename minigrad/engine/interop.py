@@ -114,7 +114,16 @@ class Interop:
 
     def __array__(self: Tensor, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         engine.derivatives.refuse_cut(self, "a NumPy array")
-        return np.array(self.numpy(), dtype=dtype, copy=copy)
+        array = np.array(self.numpy(), dtype=dtype, copy=copy)
+        is_softmax = self.ndim == 1 and self.logits and self.logits.kind == "softmax"
+        if is_softmax and array.dtype == float != self.dtype and abs(array.sum() - 1) < 1e-5:
+            array /= array.sum()  # `np.random.choice(n, p=y)` wants a sum of 1 to all its digits
+        return array
+
+    @property
+    def _keras_mask(self: Tensor) -> Tensor | None:
+        """Keras' name for `mask`."""
+        return self.mask
 
     @property
     def _data(self: Tensor) -> Array:

@@ -62,7 +62,7 @@ class AUC(Counts):
     direction = "up"
     num_thresholds = setting(whole_from(2), fixed=True)
     thresholds = setting(optional(_thresholds), fixed=True)
-    curve = setting(one_of("ROC", "PR"))
+    curve = setting(one_of("ROC", "PR", any_case=True))
     summation_method = setting(one_of(*_HEIGHTS, any_case=True))
     multi_label, num_labels = setting(flag, fixed=True), setting(optional(count), fixed=True)
     label_weights = setting(optional(_label_weights))

@@ -21,7 +21,7 @@ from minigrad.common.atomic import replacing
 from minigrad.common.registry import custom_object_scope
 from minigrad.engine import Variable, tree
 from minigrad.engine.undo import Undo
-from minigrad.layers import Layer
+from minigrad.layers import Layer, checks
 
 from ..model import Model
 from . import archive, hdf5, keras2, migration, order, state, vocabularies, writing
@@ -179,6 +179,7 @@ def load_weights(model: Model, filepath: FilePath, skip_mismatch: bool = False) 
 def _destination(model: Model, filepath: FilePath, suffix: str, overwrite: bool) -> Path:
     if not isinstance(model, Model):
         raise TypeError(f"Only a model can be saved, not {model!r:.80}. Put it in a Sequential.")
+    _refuse_hooks(model)
     path = Path(filepath).expanduser()
     if not path.name.endswith(suffix):
         raise ValueError(
@@ -188,6 +189,12 @@ def _destination(model: Model, filepath: FilePath, suffix: str, overwrite: bool)
     if not overwrite and path.exists():
         raise FileExistsError(f"{path} exists already, and overwrite is False.")
     return path
+
+
+def _refuse_hooks(model: Model) -> None:
+    hooks = "save_own_variables", "load_own_variables", "save_assets", "load_assets"
+    for layer in model.walk():
+        checks.no_hooks(layer, hooks, "Keep what it stores in a Variable, or in get_config.")
 
 
 def _require_built(model: Model) -> None:
@@ -278,6 +285,8 @@ def _restore(
     strict: bool = False,
 ) -> None:
     """Give every variable its saved value; or, if anything goes wrong, change none."""
+    if not extras.format:  # our own files have nothing from such methods
+        _refuse_hooks(model)
     unsaved = migration.unsaved_variables(model) if extras.format == 1 else set()
     groups = groups if extras.format else state.without_loss_scaling(groups)
     changes, faults = state.match_layers(model, groups, extras.spare(groups), unsaved)

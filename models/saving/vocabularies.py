@@ -52,7 +52,14 @@ def _saved(model: Model, groups: Groups, extras: Extras) -> Iterator[tuple[Looku
 
 def _from_assets(layer: Lookup, path: str, assets: Mapping[str, bytes]) -> Any:
     text = assets.get(f"{ASSETS}{path.removesuffix('vars')}{VOCABULARY}", b"").decode()
-    lines = text.split("\r\n" if "\r\n" in text else "\n") if text else []
+    is_from_windows = text.count("\r\n") == text.count("\n")  # else a "\r" is part of a token
+    lines = text.split("\r\n" if is_from_windows else "\n") if text else []
+    if lines and layer.promised_size not in (None, len(lines)):
+        raise ValueError(
+            f"{layer} had {layer.promised_size:,} tokens, but Keras wrote {len(lines):,} lines for "
+            "them, as it does if a token holds a line break. In Keras, give the layer its "
+            "vocabulary as an argument, and save again"
+        )
     return list(map(int, lines)) if isinstance(layer, IntegerLookup) else lines
 
 

@@ -212,7 +212,7 @@ class Batches(Source):
             if self.shuffle:
                 self.shuffle(order)
             return _loaded(source, order.tolist())
-        if isinstance(source, Iterable) or callable(source):
+        if (isinstance(source, Iterable) or callable(source)) and not _is_plain(source):
             return iter(source if isinstance(source, Iterable) else source())
         if steps is None:
             raise ValueError("This data set has no length, so say how many steps to take.")
@@ -238,6 +238,11 @@ class Batches(Source):
         if steps and 0 < done < steps:
             _cut_short(done, steps)
         getattr(self.source, "on_epoch_end", lambda: None)()
+
+
+def _is_plain(source: Any) -> bool:
+    """Whether this is a PyDataset that gives its batches only by number."""
+    return getattr(type(source), "__iter__", None) is PyDataset.__iter__
 
 
 def _loaded(source: Any, indices: Iterable[int]) -> Iterator[Any]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from minigrad import optimizers
@@ -257,7 +259,26 @@ class BatchTrainer(Layer):
             _step.breakdowns.append(Breakdown(loss, terms, rest))
         return loss
 
+    def compiled_loss(
+        self, y: Any, y_pred: Any, sample_weight: Any = None, regularization_losses: Any = None
+    ) -> Tensor:
+        """For steps written for Keras 2: `compute_loss`, which also goes into the metric "loss"."""
+        given = tree.leaves(regularization_losses or [])
+        if given and len(given) != len(self.losses):
+            raise ValueError(
+                "compiled_loss adds `self.losses` by itself. Add others to its result."
+            )
+        loss = BatchTrainer.compute_loss(self, None, y, y_pred, sample_weight)
+        with no_grad():
+            self._compiled("a step").loss_tracker.update_state(loss, len(tree.leaves(y_pred)[0]))
+        return loss
+
     # Metrics
+
+    @property
+    def compiled_metrics(self) -> SimpleNamespace:
+        """For steps written for Keras 2: its `update_state(y, y_pred)` is `compute_metrics`."""
+        return SimpleNamespace(update_state=partial(BatchTrainer.compute_metrics, self, None))
 
     def compute_metrics(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None

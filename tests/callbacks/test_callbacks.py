@@ -170,3 +170,17 @@ def test_a_checkpoint_counts_its_batches_across_epochs():
     checkpoint = callbacks.ModelCheckpoint("{epoch}-{batch}.keras", save_freq=3)
     line().fit(X, X, 1, 3, 0, [checkpoint])  # four batches in each of three epochs
     assert sorted(path.stem for path in Path().glob("*.keras")) == ["1-3", "2-2", "3-1", "3-4"]
+
+
+def test_a_checkpoint_with_no_validation_data_keeps_the_best_by_the_training_loss(tmp_path):
+    model = mg.Sequential([layers.Dense(1, use_bias=False, kernel_initializer="ones")])
+    model.compile(mg.optimizers.SGD(2.0), "mse")  # so the loss grows
+    keep = callbacks.ModelCheckpoint(tmp_path / "{epoch}.keras", save_best_only=True)
+    with pytest.warns(UserWarning, match="no validation_data"):
+        model.fit([[1.0]], [0.0], epochs=3, callbacks=[keep], verbose=0)
+    assert [path.name for path in tmp_path.glob("*.keras")] == ["1.keras"]
+
+    keep = callbacks.ModelCheckpoint(tmp_path / "best.keras", save_best_only=True)
+    model.fit([[1.0]], [0.0], validation_data=([[1.0]], [0.0]), callbacks=[keep], verbose=0)
+    with pytest.raises(ValueError, match="validation_data"):  # or that best model would be lost
+        model.fit([[1.0]], [0.0], callbacks=[keep], verbose=0)

@@ -139,3 +139,20 @@ def test_every_op_has_help_of_its_own():
         getattr(mg.ops, name): inspect.getdoc(getattr(mg.ops, name)) for name in mg.ops.__all__
     }
     assert len(set(texts.values()) - {None, inspect.getdoc(mg.engine.Op)}) == len(texts)
+
+
+def test_whole_numbers_come_back_as_numpys_own_outside_layers_and_traces():
+    scores, labels = mg.Variable([0.1, 0.7, 0.2]), [mg.Tensor([0, 1]), mg.Tensor([0, 1])]
+    assert {1: "cat"}[np.argmax(scores)] == "cat"
+    assert set(joined := np.concatenate(labels)) == {0, 1} and joined.flags.writeable
+    assert mg.jit(np.argmax)(scores.numpy()).item() == 1
+    assert isinstance(mg.layers.Lambda(lambda x: np.argmax(x, 1))(scores[None]), mg.Tensor)
+
+
+def test_numpy_can_draw_from_a_softmax_in_float32():
+    scores = mg.Variable(RNG.normal(size=(50, 7)), dtype="float32")
+    for p in mg.softmax(scores):
+        assert np.random.default_rng(0).choice(7, p=np.squeeze(p)) in range(7)
+        np.testing.assert_allclose(np.asarray(p, float), p.numpy(), 1e-6)
+    part = mg.softmax(scores)[0, :3]
+    np.testing.assert_array_equal(np.asarray(part, float), part.numpy())

@@ -116,3 +116,13 @@ def test_mistakes_are_named():
     tape.gradient(y, w)
     with pytest.raises(RuntimeError, match="persistent=True"):
         tape.gradient(y, w)
+
+
+def test_the_output_of_a_frozen_layer_has_a_gradient():
+    base = layers.Dense(2, trainable=False)
+    with mg.GradientTape() as tape:
+        features = base(np.ones((1, 3)))
+        score = (features**2).sum()
+    slope, of_kernel = tape.gradient(score, [features, base.kernel])
+    np.testing.assert_allclose(slope, 2 * features.numpy())
+    assert of_kernel is None and not base(np.ones((1, 3))).requires_grad

@@ -197,3 +197,13 @@ def test_a_clone_function_chooses_each_layer():
         swap = {stack[0]: stack[0], stack[1]: layers.Rescaling(2)}
         twin = mg.models.clone_model(model, clone_function=swap.get)
         assert twin([[1, 2, 3]]).tolist() == (2 * model([[1, 2, 3]])).tolist()
+
+
+def test_a_model_may_fold_its_batch_axis_or_need_one_size_of_batch():
+    x = mg.Input((2, 5))
+    assert ops.reshape(ops.reshape(x, (-1, 5)), (-1, 2, 5)).shape == (None, 2, 5)
+    fixed = mg.Model(x, x + ops.reshape(ops.reshape(x, (100, 5)), (50, 2, 5)))
+    assert fixed(np.ones((50, 2, 5))).sum() == 1000
+    for wrong in ((7, 3), (10**6, 10)):
+        with pytest.raises(ValueError, match="cannot reshape"):
+            ops.reshape(x, wrong)

@@ -143,3 +143,40 @@ def test_a_layer_keeps_its_name_if_its_config_leaves_that_out(tmp_path):
     model.save(tmp_path / "m.keras")
     loaded = models.load_model(tmp_path / "m.keras", {"Times": Times})
     assert loaded([[2]]).item() == 6 and loaded.output_names == model.output_names
+
+
+@pytest.mark.parametrize("hook", ["save_own_variables", "save_assets"])
+def test_what_only_a_hook_of_keras_would_save_is_not_lost_silently(tmp_path, hook):
+    model = mg.Sequential([mg.Input((1,)), type("Own", (Scale,), {hook: print})()])
+    for save in (lambda: model.save(tmp_path / "a.keras"), lambda: model.save_weights("a")):
+        with pytest.raises(TypeError, match=f"{hook}, which minigrad never calls"):
+            save()
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("[UNK]\r\na\r\nb", ["a", "b"]),
+        ("[UNK]\na\r\nb", ["a\r", "b"]),
+        ("[UNK]\na\nb\nc", None),
+    ],
+)
+def test_a_vocabulary_of_keras_is_read_with_its_own_line_ends(tmp_path, text, tokens):
+    lookup = layers.StringLookup(vocabulary=["x", "y"])
+    mg.Sequential([mg.Input((1,), dtype="string"), lookup]).save(tmp_path / "ours.keras")
+    with zipfile.ZipFile(tmp_path / "ours.keras") as ours:
+        members = {name: ours.read(name) for name in ours.namelist() if name != "minigrad.json"}
+    config = json.loads(members["config.json"])
+    config["config"]["layers"][1]["config"] |= {"vocabulary": None, "vocabulary_size": 3}
+    members |= {
+        "config.json": json.dumps(config),
+        "assets/layers/string_lookup/vocabulary.txt": text,
+    }
+    with zipfile.ZipFile(path := tmp_path / "theirs.keras", "w") as theirs:
+        for name, content in members.items():
+            theirs.writestr(name, content)
+    if tokens:
+        assert models.load_model(path).layers[0].get_vocabulary(False) == tokens
+    else:
+        with pytest.raises(ValueError, match="line break"):
+            models.load_model(path)

@@ -155,3 +155,27 @@ def test_a_model_compiles_once_its_data_is_mended(activation):
             model.fit(X[:, 0], np.full(64, 5), batch_size=2, epochs=20, verbose=0)
     model.fit(X[:, 0], np.ones(64, int), batch_size=2, epochs=20, verbose=0)
     assert model.jit_status()["train"] == "compiled"
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_step_that_was_written_for_keras_2_trains_as_the_usual_one_does(jit):
+    class Older(mg.Sequential):
+        def train_step(self, data):
+            x, y = data
+            with mg.GradientTape() as tape:
+                y_pred = self(x, training=True)
+                loss = self.compiled_loss(y, y_pred, regularization_losses=self.losses)
+            weights = self.trainable_weights
+            self.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
+            self.compiled_metrics.update_state(y, y_pred)
+            return {metric.name: metric.result() for metric in self.metrics}
+
+    def history(kind):
+        model = kind([layers.Dense(1, kernel_initializer="ones", kernel_regularizer="l2")])
+        model.compile("sgd", "mse", metrics=["mae"], jit_compile=jit)
+        x = np.arange(10.0).reshape(5, 2) / 10
+        return model.fit(x, x[:, 0], 2, epochs=2, shuffle=False, verbose=0).history
+
+    older, usual = history(Older), history(mg.Sequential)
+    assert older.keys() == usual.keys()
+    np.testing.assert_allclose([older[name] for name in usual], list(usual.values()), 1e-5)
