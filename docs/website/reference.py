@@ -35,7 +35,8 @@ BORROWED = {
 }
 INTERNAL = {
     *("CallbackGroup", "Lookup", "Node", "Symbolic", "Text", "TextLayer", "as_tensor", "axes"),
-    *("deserialize", "deserializer", "get", "getitem", "interpolated", "kept", "map_shapes"),
+    *("deserialize", "deserializer", "get", "getitem", "kept", "map_shapes", "neighbours"),
+    *("blended", "cropped_size"),
     *("middle", "parameters", "serialize", "shape_of", "stream", "symbols"),
 }
 INTRODUCTION = """\

@@ -16,6 +16,7 @@ from .deferral import deferrable
 from .elementwise import clip, rint
 from .indexing import take
 from .keras import convert_to_tensor
+from .shapes import repeat
 from .sliding import padded, padded_windows, sizes_of
 
 __all__ = ["crop_images", "extract_patches", "pad_images", "resize"]
@@ -70,23 +71,23 @@ def resize(
     if fill_mode != "constant":
         raise ValueError(f"resize does not support {fill_mode=}, only fill_mode='constant'.")
     crop, pad = crop_to_aspect_ratio, pad_to_aspect_ratio
-    y = interpolated(x, size, interpolation, antialias, crop, pad, fill_value)
+    y = _interpolated(x, size, interpolation, antialias, crop, pad, fill_value)
     if y.dtype == x.dtype:
         return y
     limits = (0, 1) if x.dtype == bool else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
     return clip(rint(y), *map(float, limits)).astype(x.dtype)
 
 
-def interpolated(
+def _interpolated(
     x: Tensor,
     size: Sequence[int],
-    interpolation: str = "bilinear",
-    antialias: bool = False,
-    crop: bool = False,
-    pad: bool = False,
-    fill_value: float = 0.0,
+    interpolation: str,
+    antialias: bool,
+    crop: bool,
+    pad: bool,
+    fill_value: float,
 ) -> Tensor:
-    """What `resize` computes, before it rounds. An array gives an array."""
+    """What `resize` computes, before it rounds."""
     height, width = sizes_of("resize", "size", size)
     if interpolation not in INTERPOLATIONS:
         raise ValueError(f"resize has the interpolations {INTERPOLATIONS}, not {interpolation!r}.")
@@ -102,7 +103,7 @@ def interpolated(
             f"{(rows, columns)} to {(height, width)} takes {max(sides):,}."
         )
     if crop:
-        x = middle(x, min(rows, max(fitting_rows, 1)), min(columns, max(fitting_columns, 1)))
+        x = middle(x, *cropped_size(rows, columns, height, width))
     if pad:
         borders = [max(n, 0) // 2 for n in (fitting_rows - rows, fitting_columns - columns, 0)]
         x = padded(x, [(0, 0)] * (x.ndim - 3) + [(n, n) for n in borders], fill_value)
@@ -120,15 +121,25 @@ def middle(x: Tensor, height: int, width: int) -> Tensor:
     return x[..., top : top + height, left : left + width, :]
 
 
+def cropped_size(rows: int, columns: int, height: int, width: int) -> tuple[int, int]:
+    """The largest part of `(rows, columns)` that has the proportions of `(height, width)`."""
+    return min(rows, columns * height // width or 1), min(columns, rows * width // height or 1)
+
+
 def _resized_along(x: Tensor, axis: int, new: int, interpolation: str, antialias: bool) -> Tensor:
     if (old := x.shape[axis]) == new:
         return x
+    positions, weights = neighbours(old, new, interpolation, antialias)
     if interpolation == "nearest":
-        return take(x, (2 * np.arange(new) + 1) * old // (2 * new), axis)
-    positions, weights = _neighbours(old, new, interpolation, antialias)
+        return take(x, positions[0], axis)
     weights = weights.astype(x.dtype if x.dtype.kind == "f" else config.floatx())
+    return blended(x, axis, positions, weights)
+
+
+def blended(x: Tensor, axis: int, positions: Operand, weights: Operand) -> Tensor:
+    """New rows or columns: each is a weighted sum of the old ones at its `neighbours`."""
     if axis == x.ndim - 2:  # NumPy is slow to broadcast along a last axis as short as three colours
-        weights = np.repeat(weights[..., None], x.shape[-1], -1)
+        weights = repeat(weights[..., None], x.shape[-1], -1)
     else:
         weights = weights[..., None, None]
     terms = (take(x, i, axis) * weight for i, weight in zip(positions, weights, strict=True))
@@ -136,8 +147,10 @@ def _resized_along(x: Tensor, axis: int, new: int, interpolation: str, antialias
 
 
 @functools.lru_cache(32)
-def _neighbours(old: int, new: int, interpolation: str, antialias: bool) -> tuple[Array, Array]:
+def neighbours(old: int, new: int, interpolation: str, antialias: bool) -> tuple[Array, Array]:
     """The old pixels that make each new one, and their weights: both `(neighbours, new)`."""
+    if interpolation == "nearest":
+        return (2 * np.arange(new)[None] + 1) * old // (2 * new), np.ones((1, new))
     reach, kernel = KERNELS[interpolation]
     centres = (np.arange(new) + 0.5) * old / new - 0.5  # measured in old pixels
     stretch = max(old / new, 1) if antialias else 1

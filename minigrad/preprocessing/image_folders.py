@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine import Array
-from minigrad.ops.image import INTERPOLATIONS, interpolated
+from minigrad.ops.image import INTERPOLATIONS, LARGEST_SIDE
 
 from .ahead import in_threads
 from .arguments import require_choice, require_counts, require_tf_format
+from .fitting import fitted
 from .folders import Folder
 from .image import MODES, channel_axis, converted, opened, pillow
 
@@ -82,6 +83,8 @@ def image_dataset_from_directory(
     if len(size) != 2:
         raise ValueError(f"image_size is (height, width), but got {image_size}.")
     require_counts(height=size[0], width=size[1])
+    if max(size) > LARGEST_SIDE:
+        raise ValueError(f"image_size has at most {LARGEST_SIDE:,} pixels a side, but got {size}.")
     require_choice("interpolation", method := interpolation.lower(), *INTERPOLATIONS)
     if crop_to_aspect_ratio and pad_to_aspect_ratio:
         raise ValueError("Choose crop_to_aspect_ratio or pad_to_aspect_ratio, not both.")
@@ -90,7 +93,7 @@ def image_dataset_from_directory(
 
     def read(path: str) -> Array:
         image = converted(opened(path, FORMATS), MODES[color_mode])
-        x = _fitted(np.atleast_3d(np.asarray(image)), size[0], size[1], method, fit)
+        x = fitted(np.atleast_3d(np.asarray(image)), size[0], size[1], method, fit)
         return np.moveaxis(x, -1, axis)
 
     pillow()  # so that its absence is an error now, and not in `fit`
@@ -100,20 +103,3 @@ def image_dataset_from_directory(
     )
     workers = min(os.cpu_count() or 1, 8)
     return folder.datasets(SUFFIXES, lambda paths: in_threads(read, paths, workers, 32))
-
-
-def _fitted(x: Any, height: int, width: int, interpolation: str, fit: str) -> Array:
-    """One image at this size. If its proportions differ, `fit` is "stretch", "crop" or "pad"."""
-    size = height, width
-    if fit != "pad":
-        return np.asarray(interpolated(x, size, interpolation, crop=fit == "crop"), np.float32)
-    # Keras' loader shrinks first and pads afterwards, and it rounds these sizes in float32.
-    old = np.array(x.shape[:2], np.float32)
-    inner = old / (old / np.array(size, np.float32)).max()
-    rows, columns = np.maximum(inner.astype(int), 1).tolist()
-    top, left = np.maximum((size - inner) // 2, 0).astype(int).tolist()
-    padded = np.zeros((*size, x.shape[-1]), np.float32)
-    padded[top : top + rows, left : left + columns] = interpolated(
-        x, (rows, columns), interpolation
-    )
-    return padded

@@ -1,0 +1,62 @@
+"""Bringing the images of a folder to one size.
+
+Their own sizes differ, and a compiled program needs fixed ones. So each image is laid on a canvas
+of a round size, and the program is told which of its pixels to blend.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from minigrad.engine import Array
+from minigrad.ops.image import KERNELS, blended, cropped_size, middle, neighbours
+
+SMALLEST_CANVAS = 64
+
+
+def fitted(x: Array, height: int, width: int, interpolation: str, fit: str) -> Array:
+    """One image at this size. If its proportions differ, `fit` is "stretch", "crop" or "pad"."""
+    size, (rows, columns, channels) = (height, width), x.shape
+    if (rows, columns) == size:
+        return x.astype(np.float32)
+    if fit == "crop":
+        x = middle(x, *cropped_size(rows, columns, height, width))  # type: ignore[arg-type, assignment]
+    inner, before = _padded(rows, columns, *size) if fit == "pad" else (size, (0, 0))
+    canvas = np.empty((_round(len(x)), _round(x.shape[1]), channels), x.dtype)
+    canvas[: len(x), : x.shape[1]] = x
+    down, across = map(_blend, x.shape, inner, before, size, [interpolation] * 2)
+    return np.asarray(_program()(canvas, *down, *across))
+
+
+def _round(length: int) -> int:
+    return max(1 << (length - 1).bit_length(), SMALLEST_CANVAS)
+
+
+def _padded(rows: int, columns: int, height: int, width: int) -> tuple[Any, Any]:
+    """The size of the image within its borders, and where it starts. Keras rounds in float32."""
+    old, new = np.array([[rows, columns], [height, width]], np.float32)
+    inner = old / (old / new).max()
+    before = np.maximum((new - inner.astype(float)) // 2, 0)
+    return np.maximum(inner.astype(int), 1).tolist(), before.astype(int).tolist()
+
+
+@functools.lru_cache(2048)
+def _blend(old: int, new: int, before: int, whole: int, interpolation: str) -> tuple[Array, Array]:
+    """Positions and weights, of one shape for all images. Those that are added have weight 0."""
+    positions, weights = neighbours(old, new, interpolation, False)
+    most = 2 * KERNELS[interpolation][0] if interpolation in KERNELS else 1
+    widths = (0, most - len(weights)), (before, whole - before - new)
+    return np.pad(positions, widths), np.pad(weights, widths).astype(np.float32)
+
+
+@functools.cache
+def _program() -> Any:
+    from minigrad.compiler.jit import Compiled
+
+    def resized(canvas: Any, rows: Any, row_weights: Any, columns: Any, weights: Any) -> Any:
+        return blended(blended(canvas, 0, rows, row_weights), 1, columns, weights)
+
+    return Compiled(resized, "auto", trusted=True)
