@@ -37,8 +37,9 @@ class Repeated:
             from minigrad.compiler.jit import Compiled
 
             self.compiled = Compiled(self.eagerly, "auto", trusted=True)
-        self.elements += A_CALL + x.size
-        return (self.compiled or self.eagerly)(x, *args, **kwargs)
+        result = (self.compiled or self.eagerly)(x, *args, **kwargs)
+        self.elements += A_CALL + max(x.size, result.size)
+        return result
 
 
 def compiled_if_repeated(method: Method) -> Method:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tarfile
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -50,20 +51,21 @@ def renumbered(
 ) -> Array:
     """Lists of words' ranks as lists of ids. `imdb.load_data` describes the arguments."""
     start = [] if start_char is None else [start_char - index_from]  # as if it were a rank
-    rows = [np.array([*start, *text], np.int64) + index_from for text in texts]
-    limit = num_words or max(row.max(initial=0) for row in rows)
-
-    def kept(ids: Array) -> Array:
-        is_kept = (ids >= skip_top) & (ids < limit)
-        return ids[is_kept] if oov_char is None else np.where(is_kept, ids, oov_char)
-
-    return objects([kept(ids).tolist() for ids in rows])
+    ends = np.cumsum([len(start) + len(text) for text in texts])
+    ids = np.fromiter(chain.from_iterable(start + list(text) for text in texts), np.int64)
+    ids += index_from
+    is_kept = (ids >= skip_top) & (ids < (num_words or ids.max(initial=0)))
+    if oov_char is None:
+        ids, ends = ids[is_kept], np.append(0, np.cumsum(is_kept))[ends]
+    else:
+        ids[~is_kept] = oov_char
+    return objects([row.tolist() for row in np.split(ids, ends[:-1])])
 
 
 def cifar(archive: Path, train: list[str], test: str, labels: str, dtype: str) -> Halves:
     """Images `(n, 32, 32, 3)` and labels `(n, 1)`, from these members of one of CIFAR's files."""
     found: dict[str, Any] = {}
-    with tarfile.open(archive) as members:
+    with tarfile.open(archive, "r|gz", bufsize=2**16) as members:
         for member in members:
             name = PurePosixPath(member.name).name
             if name in (*train, test) and (file := members.extractfile(member)):

@@ -72,6 +72,9 @@ def _sum(x: Any, axis: tuple[int, ...], keepdims: Any) -> Any:
             if len(axis) > 1 and x.shape[axis[0]] <= SHORT_SUM:  # such as the batch: much quicker
                 x = np.add.reduce(x, axis[0], keepdims=True)
             return np.add.reduce(x, axis, np.float64, keepdims=keepdims).astype(x.dtype)
+    elif x.size > 2**12 and x.dtype.char == "f" and axis == (x.ndim - 1,) and x.strides[-1] == 4:
+        total = np.einsum("...i->...", x)  # many short rows, which this adds several times as fast
+        return total[..., None] if keepdims else total
     return np.add.reduce(x, axis, keepdims=keepdims)
 
 

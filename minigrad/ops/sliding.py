@@ -11,7 +11,6 @@ from minigrad.engine import Array, Op, Operand, Tensor
 
 from .deferral import deferrable
 from .indexing import Border, pad
-from .shapes import along
 
 __all__ = ["windows"]
 
@@ -26,9 +25,12 @@ class Sliding(NamedTuple):
     how: dict[str, Sizes]  # the size, strides and dilation
 
 
-def _windows(x: Array, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
+def _windows(
+    x: Array, size: Sizes, strides: Sizes, dilation: Sizes, writeable: bool = False
+) -> Array:
     spans = spans_of(size, dilation)
-    view = np.lib.stride_tricks.sliding_window_view(x, spans, tuple(range(1, len(size) + 1)))
+    axes = tuple(range(1, len(size) + 1))
+    view = np.lib.stride_tricks.sliding_window_view(x, spans, axes, writeable=writeable)
     steps = [slice(None, None, n) for n in (1, *strides, 1, *dilation)]
     return np.moveaxis(view[tuple(steps)], len(size) + 1, -1)
 
@@ -40,14 +42,19 @@ def side_by_side(size: Sizes, strides: Sizes, dilation: Sizes) -> bool:
 
 def _overlap_add(g: Array, shape: Sizes, size: Sizes, strides: Sizes, dilation: Sizes) -> Array:
     whole = np.zeros(shape, g.dtype)
-    for cell in itertools.product(*map(range, size)):
-        axes = zip(cell, dilation, strides, g.shape[1:], strict=False)
-        place = [slice(i * d, i * d + n * s, s) for i, d, s, n in axes]
-        part = g[along(len(size) + 1, cell[0]) + cell[1:]]
-        if side_by_side(size, strides, dilation):  # so there is nothing to add to
-            whole[:, *place] = part
+    places = _windows(whole, size, strides, dilation, writeable=True)
+    # The cells of a window that lie within one stride never meet another window's: do them at once.
+    blocks = [-(-stride // gap) for stride, gap in zip(strides, dilation, strict=True)]
+    for first in itertools.product(*map(range, [0] * len(size), size, blocks)):
+        cells: Any = (
+            ...,
+            *[slice(i, i + n) for i, n in zip(first, blocks, strict=True)],
+            slice(None),
+        )
+        if any(first):
+            places[cells] += g[cells]
         else:
-            whole[:, *place] += part
+            places[cells] = g[cells]
     return whole
 
 

@@ -261,3 +261,16 @@ def test_arguments_may_have_the_names_that_keras_gives_them():
     assert mg.ops.concatenate(xs=[x, mg.ops.full_like(x, 7)]).tolist()[3:5] == [2, 7]
     with pytest.raises(TypeError, match="newshape"):
         mg.ops.reshape(x, shape=4, newshape=(2, 2))
+
+
+@pytest.mark.parametrize("other", [0, -0.0, 3, -1.5, np.inf])
+def test_where_on_a_large_array_gives_the_bits_that_numpy_gives(other):
+    x = np.random.default_rng(0).normal(size=2000).astype("float32")
+    assert mg.where(x > 0, x, other).tobytes() == np.where(x > 0, x, other).tobytes()
+
+
+def test_many_short_rows_are_summed_as_numpy_sums_them():
+    x = np.random.default_rng(0).random((50, 10, 30), "float32")[:, ::2]
+    for keepdims in (False, True):
+        wanted = x.sum(-1, keepdims=keepdims)
+        np.testing.assert_allclose(mg.sum(x, -1, keepdims), wanted, 1e-6, strict=True)

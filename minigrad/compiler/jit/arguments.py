@@ -31,10 +31,11 @@ class Call:
         if _is_data(x):
             if not isinstance(x, Tensor):
                 return self.describe(numbers(x))
-            self.eager |= bool(x.inputs) and mode.grad
-            self.arrays.append(x._value)
-            found = riders(x)
-            return (x.shape, x.dtype, self.describe(found)) if found else (x.shape, x.dtype)
+            if x.inputs and mode.grad:
+                self.eager = True
+            self.arrays.append(value := x._value)
+            kind = value.shape, value.dtype
+            return (*kind, self.describe(found)) if (found := riders(x)) else kind
         if isinstance(x, dict):
             return dict, *[(key, self.describe(item)) for key, item in x.items()]
         if isinstance(x, (list, tuple)):

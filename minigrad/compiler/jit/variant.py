@@ -71,11 +71,10 @@ class Variant:
 
     def commit(self, updates: list[Array]) -> None:
         """Give the Variables their new values."""
-        pairs = list(zip(self.updated, updates, strict=True))
         try:
-            for tensor, array in pairs:
-                tensor._value = array
+            for i, tensor in enumerate(self.updated):
+                tensor._value = updates[i]
         except KeyboardInterrupt:  # never leave half of a step's updates
-            for tensor, array in pairs:
-                tensor._value = array
+            for i, tensor in enumerate(self.updated):
+                tensor._value = updates[i]
             raise

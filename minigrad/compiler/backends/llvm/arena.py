@@ -99,7 +99,8 @@ class Arena:
 
     def updates(self) -> list[Array]:
         """After a run, the new values."""
-        updates = [self.state[i].copy() for i in self.updated]
-        for i, array in zip(self.updated, updates, strict=True):
-            self.kept.held[i] = array
+        updates, held = [], self.kept.held
+        for i in self.updated:
+            updates.append(array := self.state[i].copy())
+            held[i] = array
         return updates

@@ -177,8 +177,8 @@ class NativeRunner:
         self, arguments: list[Array], state: list[Array]
     ) -> tuple[list[Array], list[Array]] | None:
         with self.shared.lock:
-            for inlet, array in zip(self.inlets, arguments, strict=True):
-                inlet.give(array)
+            for i, inlet in enumerate(self.inlets):
+                inlet.give(arguments[i])
             for outlet in self.large_outlets:
                 outlet.expect()
             done = self.lead(self.one_step, 1, state)
