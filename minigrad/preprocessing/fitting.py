@@ -7,6 +7,7 @@ of a round size, and the program is told which of its pixels to blend.
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from minigrad.engine import Array
 from minigrad.ops.image import KERNELS, blended, cropped_size, middle, neighbours
 
 SMALLEST_CANVAS = 64
+WORTH_A_LOOK = 200  # images that NumPy resizes before the compiler is even loaded
+
+_images = itertools.count()
 
 
 def fitted(x: Array, height: int, width: int, interpolation: str, fit: str) -> Array:
@@ -25,10 +29,16 @@ def fitted(x: Array, height: int, width: int, interpolation: str, fit: str) -> A
     if fit == "crop":
         x = middle(x, *cropped_size(rows, columns, height, width))  # type: ignore[arg-type, assignment]
     inner, before = _padded(rows, columns, *size) if fit == "pad" else (size, (0, 0))
+    down, across = map(_blend, x.shape, inner, before, size, [interpolation] * 2)
+    if next(_images) < WORTH_A_LOOK or not (program := _program()):
+        return np.asarray(_resized(x, *down, *across))
     canvas = np.empty((_round(len(x)), _round(x.shape[1]), channels), x.dtype)
     canvas[: len(x), : x.shape[1]] = x
-    down, across = map(_blend, x.shape, inner, before, size, [interpolation] * 2)
-    return np.asarray(_program()(canvas, *down, *across))
+    return np.asarray(program(canvas, *down, *across))
+
+
+def _resized(x: Any, rows: Any, row_weights: Any, columns: Any, column_weights: Any) -> Any:
+    return blended(blended(x, 0, rows, row_weights), 1, columns, column_weights)
 
 
 def _round(length: int) -> int:
@@ -54,9 +64,8 @@ def _blend(old: int, new: int, before: int, whole: int, interpolation: str) -> t
 
 @functools.cache
 def _program() -> Any:
+    """`_resized` in machine code, which gives the same bits; or None, if there can be none."""
+    from minigrad.compiler.backends import native_runner
     from minigrad.compiler.jit import Compiled
 
-    def resized(canvas: Any, rows: Any, row_weights: Any, columns: Any, weights: Any) -> Any:
-        return blended(blended(canvas, 0, rows, row_weights), 1, columns, weights)
-
-    return Compiled(resized, "auto", trusted=True)
+    return native_runner() and Compiled(_resized, "auto", trusted=True)

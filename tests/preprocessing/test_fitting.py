@@ -17,10 +17,10 @@ def test_compiled_resizing_gives_the_very_numbers_of_eager_resizing(
     generator = np.random.default_rng(0)
     sizes = [(1, 1), (12, 40), (24, 20), (64, 7), (33, 64)]
     images = [generator.integers(0, 256, (*size, 3), np.uint8) for size in sizes]
-    function, found = fitting._program().function, []
-    for when in (False, True):
-        program = Compiled(function, when, trusted=True)
-        monkeypatch.setattr(fitting, "_program", lambda program=program: program)
+    program, found = Compiled(fitting._resized, trusted=True), []
+    monkeypatch.setattr(fitting, "_program", lambda: program)
+    for first_images in (np.inf, 0):
+        monkeypatch.setattr(fitting, "WORTH_A_LOOK", first_images)
         found.append([fitting.fitted(x, 12, 10, interpolation, fit) for x in images])
     np.testing.assert_array_equal(*found, strict=True)
     assert program.compilations == 1
