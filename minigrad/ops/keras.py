@@ -12,15 +12,16 @@ from minigrad.engine import Array, Axis, Operand, Tensor, operand
 
 from .activations import silu
 from .deferral import deferrable
-from .elementwise import astype, divide, equal, maximum, sqrt, where
+from .elementwise import astype, divide, equal, maximum, not_equal, sqrt, where
 from .reductions import mean, norm, var
 from .shapes import expand_dims
 from .strings import as_strings, holds_text
 
 # fmt: off
 __all__ = [
-    "array", "cast", "convert_to_numpy", "convert_to_tensor", "divide_no_nan", "is_tensor",
-    "moments", "ndim", "normalize", "one_hot", "rsqrt", "shape", "size", "swish", "tril", "triu",
+    "array", "cast", "convert_to_numpy", "convert_to_tensor", "count_nonzero", "divide_no_nan",
+    "is_tensor", "moments", "ndim", "normalize", "one_hot", "rsqrt", "shape", "size", "swish",
+    "tril", "triu",
 ]
 # fmt: on
 
@@ -98,6 +99,12 @@ def triu(x: Operand, k: int = 0) -> Tensor:
     """The upper triangle of the last two axes: zeros below the diagonal `k`."""
     x = operand(x)
     return where(np.tri(x.shape[-2:][0], x.shape[-1], k - 1, bool), x.dtype.type(0), x)
+
+
+@deferrable
+def count_nonzero(x: Operand, axis: Axis = None) -> Tensor:
+    """How many elements are not 0, along `axis` or in all."""
+    return cast(not_equal(x, 0).sum(axis), "int32")
 
 
 @deferrable

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,15 @@ from .shapes import along, broadcast_to, concatenate, flip
 __all__ = ["scatter_update", "slice", "slice_update", "top_k"]
 
 
+class Largest(NamedTuple):
+    """What `top_k` returns."""
+
+    values: Tensor
+    indices: Tensor
+
+
 @deferrable
-def top_k(x: Operand, k: int, sorted: bool = True) -> tuple[Tensor, Tensor]:
+def top_k(x: Operand, k: int, sorted: bool = True) -> Largest:
     """The `k` largest values along the last axis, and their positions: both `(..., k)`.
 
     The largest comes first, and of equal values the earliest. `sorted=False` allows any order, so
@@ -32,7 +39,7 @@ def top_k(x: Operand, k: int, sorted: bool = True) -> tuple[Tensor, Tensor]:
         raise ValueError(f"top_k cannot take {k} values from the last axis of shape {x.shape}.")
     from_the_end = flip(argsort(flip(x, -1)), -1)[..., :k]
     positions = astype(x.shape[-1] - 1 - from_the_end, np.int32)
-    return take_along_axis(x, positions), positions
+    return Largest(take_along_axis(x, positions), positions)
 
 
 def _block(name: str, x: Tensor, starts: Any, sizes: Any) -> list[tuple[Any, int]]:

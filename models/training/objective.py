@@ -188,6 +188,11 @@ class Objective(Watched):
     def has_loss(self) -> bool:
         return any(loss is not None for loss in tree.leaves(self.losses))
 
+    @property
+    def awaits_outputs(self) -> bool:
+        """Whether there are metrics still to be made."""
+        return not self.metrics and any(x is not None for x in tree.leaves(self.wanted))
+
     def terms(self, outputs: list[Output]) -> list[Term]:
         """The loss of each output that has one."""
         if self.given_loss != self.copied_loss:
@@ -252,7 +257,7 @@ class Objective(Watched):
 
     def make_metrics(self, outputs: list[Output]) -> None:
         """Make the metrics, the first time that there are outputs for them to suit."""
-        if self.metrics or all(x is None for x in tree.leaves(self.wanted)):
+        if not self.awaits_outputs:
             return
         names = [output.name for output in outputs]
         chosen = by_output(self.losses, names, "loss")
@@ -273,3 +278,23 @@ class Objective(Watched):
                     name = unused(name, {*made, *of_losses})
                     made[name] = i, bool(weighted), metric
         self.metrics = made
+
+
+class UnmadeMetrics(Metric):
+    """Stands for the compiled metrics in a user's first step, until it gives them outputs."""
+
+    mentions = (*Metric.mentions, "model")
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(name="compile_metrics")
+        vars(self)["model"] = model
+
+    def update_state(self, y_true: Any, y_pred: Any, *args: Any, **options: Any) -> None:
+        model = vars(self)["model"]
+        model._objective.make_metrics(outputs_of(model, y_true, y_pred, None))
+        for metric in model._compiled_metrics().values():
+            metric.update_state(y_true, y_pred, *args, **options)
+
+    def result(self) -> Any:
+        made = vars(self)["model"]._compiled_metrics()
+        return {name: metric.result() for name, metric in made.items()}

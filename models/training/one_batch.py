@@ -13,14 +13,14 @@ from minigrad import optimizers
 from minigrad.common.checks import count, one_of
 from minigrad.common.settings import setting
 from minigrad.engine import Ambient, Tensor, no_grad, scope, tree
-from minigrad.layers import Layer, parameters
+from minigrad.layers import Layer, calling, parameters
 from minigrad.metrics import Metric
 from minigrad.optimizers.optimizer import require_finite
 from minigrad.random import SeedGenerator
 
 from . import sources
 from .data import unpack
-from .objective import Objective, Term, outputs_of, unused
+from .objective import Objective, Term, UnmadeMetrics, outputs_of, unused
 from .runner import StepRunner
 
 
@@ -298,7 +298,9 @@ class BatchTrainer(Layer):
     @property
     def metrics(self) -> list[Metric]:
         """The loss's tracker, the compiled metrics once they have seen a batch, and the model's."""
-        tracker = [self._objective.loss_tracker] if self._objective else []
+        tracker: list[Metric] = [self._objective.loss_tracker] if self._objective else []
+        if calling.in_step and self._objective and self._objective.awaits_outputs:
+            tracker.append(UnmadeMetrics(self))
         return [*tracker, *self._compiled_metrics().values(), *self._own_metrics().values()]
 
     @property

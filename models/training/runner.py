@@ -45,6 +45,14 @@ def _hooks(things: list[Any]) -> dict[int, Any]:
     return {id(w): (w.constraint, w.regularizer) for w in found if w.constraint or w.regularizer}
 
 
+def _flat(logs: Any) -> Any:
+    """A step's logs, with the items of any metric that gave a dict among the others."""
+    if not isinstance(logs, dict):
+        return logs
+    groups = [x if isinstance(x, dict) else {name: x} for name, x in logs.items()]
+    return {name: x for group in groups for name, x in group.items()}
+
+
 class StepRunner:
     """Runs the steps of one model. Call `refreshed` first, and after any code of the user's.
 
@@ -163,7 +171,7 @@ class StepRunner:
         except BaseException:
             undo.restore()
             raise
-        return tree.map(Tensor, result)
+        return tree.map(Tensor, result if kind == "predict" else _flat(result))
 
     def run(
         self, kind: str, run: Run, expected: tuple[int, int], place: str, first: int

@@ -60,6 +60,7 @@ def cases():
     yield Case(loops, ops.cond, ops.fori_loop, ops.while_loop, ROWS)
     yield Case(function, ops.conv, BLOCK, data.floats(2, 2, 3), dilation_rate=2)
     yield Case(function, ops.conv, data.floats(2, 5, 4, 4), data.floats(3, 2, 2, 6), (2, 1), "same")
+    yield Case(function, ops.count_nonzero, data.ids(2, 3, 4), 1)
     yield Case(function, ops.vectorized_map, ops.softmax, BLOCK)
     yield Case(function, ops.fft, [ROWS, ROWS])
     yield Case(function, ops.fft2, [BLOCK, BLOCK])

@@ -179,3 +179,24 @@ def test_a_step_that_was_written_for_keras_2_trains_as_the_usual_one_does(jit):
     older, usual = history(Older), history(mg.Sequential)
     assert older.keys() == usual.keys()
     np.testing.assert_allclose([older[name] for name in usual], list(usual.values()), 1e-5)
+
+
+@pytest.mark.parametrize("jit", [False, True])
+@pytest.mark.parametrize("batch_size", [1, 4])
+def test_a_step_that_never_calls_compute_loss_still_has_the_compiled_metrics(jit, batch_size):
+    class Own(mg.Model):
+        def call(self, x):
+            return x
+
+        def test_step(self, data):
+            x, y = data
+            metrics = [metric for metric in self.metrics if metric.name != "loss"]
+            for metric in metrics:
+                metric.update_state(y, self(x))
+            return {metric.name: metric.result() for metric in metrics}
+
+    model, x = Own(), np.array([[0.0], [1], [1], [1]])
+    model.compile(metrics=["mae", "accuracy"], jit_compile=jit)
+    for _ in range(2):
+        logs = model.evaluate(x, np.ones(4), batch_size, verbose=0, return_dict=True)
+        assert logs == {"mae": 0.25, "accuracy": 0.75}
