@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import itertools
 import random as python_random
@@ -187,8 +188,10 @@ class PyDataset:
         raise NotImplementedError("A PyDataset needs a __getitem__ that returns a batch (x, y).")
 
     def __iter__(self) -> Iterator[Any]:
-        steps = self.num_batches if hasattr(self, "num_batches") else len(self)  # None if endless
-        return map(self.__getitem__, itertools.count() if steps is None else range(steps))
+        is_counted = type(self).__len__ is not PyDataset.__len__
+        steps = getattr(self, "num_batches", len(self) if is_counted else None)
+        with contextlib.suppress(IndexError) if steps is None else contextlib.nullcontext():
+            yield from map(self.__getitem__, itertools.islice(itertools.count(), steps))
 
     def on_epoch_begin(self) -> None:
         """Called before each epoch."""

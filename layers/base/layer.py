@@ -22,7 +22,6 @@ from minigrad.common.names import name_for
 from minigrad.common.ownership import is_ours
 from minigrad.common.settings import setting
 from minigrad.engine import Ambient, Operand, Tensor, mode, scope, tree, untraced
-from minigrad.engine.gradient_tape import follow_frozen
 from minigrad.ops.deferral import Placeholder
 
 from . import checks
@@ -262,8 +261,8 @@ class Layer(WeightHolder["Layer"]):
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], training: Any, mask: Any) -> Any:
         if mask is not None:
-            # A user's `call` may mean something else by it, such as numbers to add to scores.
-            mask = as_mask(mask, bool if is_ours(type(self).call) else None)
+            # A user's `call` may mean something else by floats, such as numbers to add to scores.
+            mask = as_mask(mask, keep_floats=not is_ours(type(self).call))
         elif any(mask_of(x) is not None for x in tree.leaves(args[0])):
             mask = tree.map(mask_of, args[0])
         by_keyword = parameters(type(self).call)[len(args) :]
@@ -275,8 +274,6 @@ class Layer(WeightHolder["Layer"]):
         outputs = self.call(*args, **kwargs)
         if self.activity_regularizer is not None:
             self.penalize_activity(outputs)
-        if not self._trainable and self._learnable:
-            follow_frozen(outputs)
         masks = self.compute_mask(args[0], mask)
         return outputs if masks is None else with_masks(outputs, masks, args)
 

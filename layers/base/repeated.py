@@ -6,7 +6,10 @@ No gradient is wanted there, so the method that does its work is compiled once t
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
+from contextlib import nullcontext
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 from minigrad.common.ownership import is_ours
@@ -26,7 +29,8 @@ class Repeated:
     def __init__(self, layer: Layer, method: Callable[..., Any]) -> None:
         self.layer, self.method = layer, method
         self.elements = 0
-        self.compiled: Callable[..., Any] | None = None
+        self.compiled: Any = None  # False if there can be no machine code
+        self.locks: dict[int, Any] = {}  # by process, since a forked one may inherit a held lock
 
     def eagerly(self, *args: Any, **kwargs: Any) -> Any:
         self.layer.watch()
@@ -34,10 +38,14 @@ class Repeated:
 
     def __call__(self, x: Tensor, *args: Any, **kwargs: Any) -> Any:
         if self.compiled is None and self.elements >= WORTH_A_LOOK:
+            from minigrad.compiler.backends import native_runner
             from minigrad.compiler.jit import Compiled
 
-            self.compiled = Compiled(self.eagerly, "auto", trusted=True)
-        result = (self.compiled or self.eagerly)(x, *args, **kwargs)
+            self.compiled = bool(native_runner()) and Compiled(self.eagerly, "auto", trusted=True)
+        # A program moves its random stream on only when it ends, so threads must take turns.
+        has_program = self.compiled and self.compiled.compiled
+        with self.locks.setdefault(os.getpid(), Lock()) if has_program else nullcontext():
+            result = (self.compiled or self.eagerly)(x, *args, **kwargs)
         self.elements += A_CALL + max(x.size, result.size)
         return result
 

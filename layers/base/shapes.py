@@ -6,7 +6,6 @@ unknown axes: an axis of the result that differs between the runs is unknown too
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +20,7 @@ from minigrad.ops.shapes import MisfitError
 
 from .checks import Shape
 
-LARGEST_BATCH = 1024  # that is tried without being asked for
+LARGEST_BATCH, LARGEST_RESHAPE = 1024, 2**22  # rows and values, in a batch that nobody asked for
 
 
 @dataclass(eq=False)
@@ -76,11 +75,10 @@ def _two_runs(layer: Callable[..., Any], arguments: Any) -> list[Any]:
 
 def _batches_that_fit(error: Exception, rows: int) -> list[tuple[int, int]]:
     """Two sizes of batch that would suit a reshape of the batch axis, which failed with `rows`."""
-    if not isinstance(error, MisfitError) or not error.has or error.has % rows:
+    if not isinstance(error, MisfitError) or not error.has or error.needs > LARGEST_RESHAPE:
         return []
-    each = error.has // rows
-    least = error.needs // math.gcd(error.needs, each)
-    if not 0 < least <= LARGEST_BATCH or not (error.takes_multiples or least * each == error.needs):
+    least, rest = divmod(error.needs * rows, error.has)
+    if rest or not 0 < least <= LARGEST_BATCH:  # a reshape that cuts through rows is a mistake
         return []
     return [(least, 2 * least if error.takes_multiples else least)]
 

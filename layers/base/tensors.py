@@ -27,11 +27,16 @@ def as_tensor(x: Any, dtype: DTypeLike | None, floats_only: bool = False) -> Any
     return x if x.dtype == dtype else masked(x.astype(dtype), x.mask)
 
 
-def as_mask(mask: Any, dtype: DTypeLike | None) -> Any:
-    """A mask as a Tensor of this type (None: its own), or a list of masks as a list of them."""
-    if all(isinstance(x, Number) for x in tree.leaves(mask)):
-        return Tensor(mask, dtype=dtype)
-    return tree.map(lambda m: m if m is None else as_tensor(m, dtype), mask)
+def as_mask(mask: Any, keep_floats: bool) -> Any:
+    """A mask as a boolean Tensor, or a list of masks as a list of them."""
+
+    def one(given: Any) -> Any:
+        x = given if given is None else as_tensor(given, None)
+        return x if x is None or (keep_floats and x.dtype.kind == "f") else as_tensor(x, bool)
+
+    return (
+        one(mask) if all(isinstance(x, Number) for x in tree.leaves(mask)) else tree.map(one, mask)
+    )
 
 
 def with_masks(outputs: Any, masks: Any, inputs: Any) -> Any:

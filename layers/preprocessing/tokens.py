@@ -102,11 +102,8 @@ class Tokens:
 
     def at(self, places: Array) -> list[str]:
         """Some of the tokens, as strings."""
-        starts = self.starts[places]
-        sizes = self.ends[places] - starts + 1
-        picked = self.data[_runs(starts, sizes)]
-        picked[np.cumsum(sizes) - 1] = 255
-        pieces = picked.tobytes().split(b"\xff")[:-1]
+        spans = map(slice, self.starts[places].tolist(), self.ends[places].tolist())
+        pieces = map(self.data.tobytes().__getitem__, spans)
         return list(map(str, pieces, repeat("utf-8"), repeat(_ERRORS)))
 
     def distinct(self, places: Array | None = None) -> tuple[list[str], Array]:

@@ -48,6 +48,13 @@ def _functions() -> dict[Function, Function]:
     def clip(a: Any, a_min: Any = None, a_max: Any = None, **limits: Any) -> Tensor:
         return ops.clip(a, **{"min": a_min, "max": a_max} | limits)
 
+    def append(arr: Any, values: Any, axis: int | None = None) -> Any:
+        joined = ops.concatenate(
+            [x if axis is not None else ops.ravel(x) for x in (arr, values)], axis or 0
+        )
+        # Scripts collect values with it, and then edit them.
+        return joined if joined.requires_grad or mode.tape.listening else np.array(joined)
+
     return {
         np.all: reduction(ops.all),
         np.amax: reduction(ops.max),
@@ -62,9 +69,7 @@ def _functions() -> dict[Function, Function]:
         np.sum: reduction(ops.sum),
         np.std: spread(ops.std),
         np.var: spread(ops.var),
-        np.append: lambda arr, values, axis=None: ops.concatenate(
-            [ops.ravel(x) if axis is None else x for x in (arr, values)], axis or 0
-        ),
+        np.append: append,
         np.argsort: lambda a, axis=-1: ops.argsort(a, axis),
         np.around: lambda a, decimals=0: ops.round(a, decimals),
         np.astype: ops.astype,

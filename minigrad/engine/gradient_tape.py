@@ -179,11 +179,10 @@ class GradientTape:
         return {x: g if isinstance(g, Tensor) else wrap(np.asarray(g)) for x, g in found.items()}
 
 
-def follow_frozen(outputs: Any) -> None:
-    """In a tape's block, keep a graph from these results of a frozen layer, as for Grad-CAM."""
-    if _tapes.open and mode.grad:
-        floats = [x for x in tree.leaves(outputs) if isinstance(x, Tensor) and x.dtype.kind == "f"]
-        _tapes.open[-1].watch([x for x in floats if not x.requires_grad])
+def follow(x: Any) -> None:
+    """If a tape is open, keep a graph from this value on, even if it comes from frozen weights."""
+    if _tapes.open and mode.grad and isinstance(x, Tensor) and x.dtype.kind == "f":
+        _tapes.open[-1].watch([] if x.requires_grad else x)
 
 
 def _next_serial() -> int:

@@ -116,7 +116,7 @@ class Interop:
         engine.derivatives.refuse_cut(self, "a NumPy array")
         array = np.array(self.numpy(), dtype=dtype, copy=copy)
         is_softmax = self.ndim == 1 and self.logits and self.logits.kind == "softmax"
-        if is_softmax and array.dtype == float != self.dtype and abs(array.sum() - 1) < 1e-5:
+        if is_softmax and array.dtype == float != self.dtype and abs(array.sum() - 1) < 5e-7:
             array /= array.sum()  # `np.random.choice(n, p=y)` wants a sum of 1 to all its digits
         return array
 

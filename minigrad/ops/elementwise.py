@@ -119,7 +119,7 @@ tanh.__doc__ = "tanh(x): the hyperbolic tangent, an S-shaped curve from −1 to 
 
 def _where(condition: Any, a: Any, b: Any) -> Any:
     large = isinstance(a, np.ndarray) and a.dtype.char in "fd" and np.size(condition) > 1000
-    if large and type(b) in (int, float) and condition.dtype == bool:
+    if large and type(b) in (int, float) and condition.dtype == bool and a.dtype.isnative:
         # Rules ask for this all the time. Multiplying the bits by 0 or 1 is many times as fast.
         bits = a.view(f"i{a.itemsize}")
         if not (other := a.dtype.type(b).view(bits.dtype)):

@@ -35,6 +35,10 @@ class Strings(np.ndarray[Any, Any]):
     def __getitem__(self, index: Any) -> Any:
         return String.of(super().__getitem__(index))
 
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        plain = np.asarray(array)  # what is computed from text, as by `==`, is no longer text
+        return plain[()] if return_scalar else plain
+
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 

@@ -2,7 +2,8 @@
 
 Read dataset.py first: the loaders all return its Dataset.
 
-- elements.py: what a Dataset holds. binding.py: the functions that it is given.
+- elements.py: what a Dataset holds. orders.py: its shuffling. binding.py: the functions that it
+  is given.
 - series.py: windows of a time series, and splitting. sequence.py: padding.
 - image.py: image files. image_folders.py, text.py: folders of files, which folders.py labels.
 - fitting.py: resizing a folder's images.

@@ -6,20 +6,30 @@ A Dataset calls its functions only when it is gone through. By then a script may
 
 from __future__ import annotations
 
-import builtins
 import dis
 from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
 _WRITES = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "DELETE_DEREF")
+_UNSEEN = {"eval", "exec", "globals"}  # which use variables without naming them
+
+
+class _Globals(dict[str, Any]):
+    """Some of a file's variables, as they were. Any other is looked up in the file itself."""
+
+    def __init__(self, file: dict[str, Any]) -> None:
+        super().__init__({name: x for name, x in file.items() if name.startswith("__")})
+        self.file = file
+
+    def __missing__(self, name: str) -> Any:
+        return self.file[name]
 
 
 def bound_now(function: Any) -> Any:
     """A copy of a function, and of those in the same file that it names, with its own variables.
 
-    One that assigns to a variable outside itself, such as a counter, is left as it is. So is
-    one that names a variable which does not exist yet.
+    If any of them assigns to a variable outside itself, such as a counter, none is copied.
     """
     home = getattr(function, "__globals__", None)
     copies: dict[FunctionType, FunctionType] = {}
@@ -28,27 +38,24 @@ def bound_now(function: Any) -> Any:
         if type(f) is not FunctionType or f.__globals__ is not home:
             return f
         if f not in copies:
-            steps, given = list(_instructions(f.__code__)), f.__globals__
+            steps, variables = list(_instructions(f.__code__)), _Globals(f.__globals__)
             written = {x.argval for x in steps if x.opname in _WRITES} - set(f.__code__.co_cellvars)
             names = {x.argval for x in steps if x.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-            try:
-                outer = [cell.cell_contents for cell in f.__closure__ or ()]
-            except ValueError:  # a variable has no value yet
-                return f
-            if written or not names <= {*given, *vars(builtins)}:
-                return f
-            variables = {name: x for name, x in given.items() if name.startswith("__")}
+            if written or names & _UNSEEN:
+                raise ValueError
+            outer = [cell.cell_contents for cell in f.__closure__ or ()]
             cells = tuple(CellType() for _ in outer)
-            copy = copies[f] = FunctionType(
-                f.__code__, variables, f.__name__, f.__defaults__, cells
-            )
-            copy.__kwdefaults__, copy.__dict__ = f.__kwdefaults__, f.__dict__
-            variables |= {name: bound(given[name]) for name in names & given.keys()}
+            copies[f] = FunctionType(f.__code__, variables, f.__name__, f.__defaults__, cells)
+            copies[f].__kwdefaults__, copies[f].__dict__ = f.__kwdefaults__, f.__dict__
+            variables |= {name: bound(variables[name]) for name in names & variables.file.keys()}
             for cell, value in zip(cells, outer, strict=True):
                 cell.cell_contents = bound(value)
         return copies[f]
 
-    return bound(function)
+    try:
+        return bound(function)
+    except ValueError:  # also from an enclosing function's variable that has no value yet
+        return function
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -11,14 +11,12 @@ import numpy as np
 
 from minigrad.common.checks import count, flag, optional, whole_from
 from minigrad.engine import Array, Tensor, tree
-from minigrad.random import SeedGenerator
 
 from .binding import bound_now
 from .elements import as_numpy, call_with, handed_over, kept, rows_of, stacked
+from .orders import Order, Pass, Shuffling
 
-# Starts a pass. If its argument is True the pass is *steady*: it has the order of every other
-# steady pass, even if the Dataset shuffles. That keeps apart what `take` and `skip` have parted.
-Pass = Callable[[bool], Iterable[Any]]
+MIXED = 256  # how far `take` and `skip` move a shuffled example from its place, in each pass
 
 
 class Dataset:
@@ -29,7 +27,7 @@ class Dataset:
 
     Args:
         elements: A function that starts a pass, and returns an iterator over nests of NumPy arrays.
-            It is told whether the pass must keep to one fixed order.
+            It is given None, or else a number, for which it must always give the same order.
         length: The number of elements in a pass, if that is known.
         batch_size: The examples in an element, if the elements are batches.
 
@@ -40,7 +38,7 @@ class Dataset:
 
     class_names: list[str] | None = None  # of the labels 0, 1, ..., if it was read from a folder
     file_paths: list[str]  # only on the Dataset that a folder's loader returns
-    _is_parted = False  # whether `take` is to give the same elements in each pass
+    _shufflings: tuple[Shuffling, ...] = ()  # by which its passes differ
 
     def __init__(
         self, elements: Pass, length: int | None = None, batch_size: int | None = None
@@ -50,12 +48,12 @@ class Dataset:
     @staticmethod
     def from_tensor_slices(arrays: Any) -> Dataset:
         """The rows of an array; or of a tuple or dict of arrays, side by side."""
-        arrays = kept(np.stack(arrays) if _is_list_of_tensors(arrays) else arrays)
+        arrays = kept(arrays, rows=True)
         lengths = {len(array) for array in tree.leaves(arrays)}
         if len(lengths) != 1:
             raise ValueError(f"The arrays need one number of rows, but have {sorted(lengths)}.")
         rows = range(lengths.pop())
-        return Rows(arrays, Dataset(lambda steady: rows, len(rows)))
+        return Rows(arrays, Dataset(lambda order: rows, len(rows)))
 
     @staticmethod
     def zip(*datasets: Any) -> Dataset:
@@ -64,8 +62,8 @@ class Dataset:
         parts = _datasets("zip", tree.leaves(nest))
         lengths = [x.num_batches for x in parts if x.num_batches is not None]
 
-        def side_by_side(steady: bool) -> Iterator[Any]:
-            passes = zip(*[x._elements(steady) for x in parts], strict=False)
+        def side_by_side(order: Order) -> Iterator[Any]:
+            passes = zip(*[x._elements(order) for x in parts], strict=False)
             return (tree.pack(tuple(nest) if type(nest) is list else nest, x) for x in passes)
 
         return _joined(parts, side_by_side, min(lengths) if len(lengths) == len(parts) else None)
@@ -75,20 +73,20 @@ class Dataset:
         parts = _datasets("concatenate", [self, dataset])
         lengths = [x.num_batches for x in parts if x.num_batches is not None]
 
-        def in_turn(steady: bool) -> Iterator[Any]:
-            return itertools.chain.from_iterable(x._elements(steady) for x in parts)
+        def in_turn(order: Order) -> Iterator[Any]:
+            return itertools.chain.from_iterable(x._elements(order) for x in parts)
 
         return _joined(parts, in_turn, sum(lengths) if len(lengths) == 2 else None)
 
     def __iter__(self) -> Iterator[Any]:
-        return (tree.map(handed_over, element) for element in self._elements(False))
+        return (tree.map(handed_over, element) for element in self._elements(None))
 
     def as_numpy_iterator(self) -> Iterator[Any]:
         """The elements, with NumPy arrays in place of Tensors."""
-        return (tree.map(as_numpy, element) for element in self._elements(False))
+        return (tree.map(as_numpy, element) for element in self._elements(None))
 
     def cardinality(self) -> Tensor:
-        """The number of elements; or −2 if that is not known."""
+        """The number of elements; or −2 if it has no end, or that is not known."""
         return Tensor(-2 if self.num_batches is None else self.num_batches)
 
     def __len__(self) -> int:
@@ -107,7 +105,7 @@ class Dataset:
         """A Dataset of the same kind, with other passes. `length` gives its length from ours."""
         known = None if self.num_batches is None else length(self.num_batches)
         new = Dataset(elements, known, self.batch_size)
-        new.class_names, new._is_parted = self.class_names, self._is_parted
+        new.class_names, new._shufflings = self.class_names, self._shufflings
         return new
 
     def _then(
@@ -116,7 +114,7 @@ class Dataset:
         length: Callable[[int], int | None] = lambda n: n,
     ) -> Dataset:
         """A Dataset that puts each pass through `step`."""
-        return self._like(lambda steady: step(iter(self._elements(steady))), length)
+        return self._like(lambda order: step(iter(self._elements(order))), length)
 
     def map(
         self,
@@ -144,32 +142,38 @@ class Dataset:
         """The first `count` elements; or with -1, all. None of them is ever in `skip(count)`."""
         if (most := whole_from(-1)(self, "count", count)) == -1:
             return self
-        return self._like(
-            lambda steady: itertools.islice(self._elements(steady or self._is_parted), most),
-            lambda n: min(n, most),
-        )
+        return self._part(0, most, lambda n: min(n, most))
 
     def skip(self, count: int) -> Dataset:
         """All but the first `count` elements. They are the same ones in every pass."""
-        first, self._is_parted = whole_from(0)(self, "count", count), True
-        return self._like(
-            lambda steady: itertools.islice(self._elements(True), first, None),
-            lambda n: max(n - first, 0),
-        )
+        first = whole_from(0)(self, "count", count)
+        for shuffling in self._shufflings:
+            shuffling.is_parted = True
+        return self._part(first, None, lambda n: max(n - first, 0))
+
+    def _part(self, start: int, end: int | None, length: Callable[[int], int]) -> Dataset:
+        def part(order: Order) -> Iterable[Any]:
+            if not any(x.is_parted for x in self._shufflings):
+                return itertools.islice(self._elements(order), start, end)
+            elements = itertools.islice(self._elements(0), start, end)
+            size = max(MIXED // (self.batch_size or 1), 4)
+            return self._shufflings[0].mixed(elements, size, None) if order is None else elements
+
+        return self._like(part, length)
 
     def repeat(self, count: int | None = None) -> Dataset:
         """So many passes as one; by default, passes without end."""
         times = None if count in (None, -1) else whole_from(0)(self, "count", count)
 
-        def repeated(steady: bool) -> Iterator[Any]:
-            for _ in itertools.islice(itertools.count(), times):
-                elements = iter(self._elements(steady))
+        def repeated(order: Order) -> Iterator[Any]:
+            for i in itertools.islice(itertools.count(), times):
+                elements = iter(self._elements(None if order is None else order + i))
                 if not (first := list(itertools.islice(elements, 1))):
                     return  # empty passes would go on for ever, and give nothing
                 yield from itertools.chain(first, elements)
 
         new = self._like(repeated, lambda n: None if times is None else n * times)
-        new._is_parted = False
+        new._shufflings = ()  # its parts are bound to share elements
         return new
 
     def batch(self, batch_size: int, drop_remainder: bool = False) -> Dataset:
@@ -203,20 +207,14 @@ class Dataset:
         The same `seed` gives the same orders. Each pass has a new order, unless
         `reshuffle_each_iteration` is False.
         """
-        size, start = count(self, "buffer_size", buffer_size), chosen_seed(seed)
-        passes = itertools.count() if reshuffle_each_iteration else itertools.repeat(0)
+        size, shuffling = count(self, "buffer_size", buffer_size), Shuffling(seed)
 
-        def shuffled(steady: bool) -> Iterator[Any]:
-            generator = np.random.default_rng([start, 0 if steady else next(passes)])
-            waiting = list(itertools.islice(elements := iter(self._elements(steady)), size))
-            draws = (generator.integers(size, size=1024).tolist() for _ in itertools.count())
-            for element, i in zip(elements, itertools.chain.from_iterable(draws), strict=False):
-                yield waiting[i]
-                waiting[i] = element
-            yield from map(waiting.__getitem__, generator.permutation(len(waiting)).tolist())
+        def shuffled(order: Order) -> Iterator[Any]:
+            own = order if reshuffle_each_iteration else 0
+            return shuffling.mixed(self._elements(order), size, own)
 
         new = self._like(shuffled)
-        new._is_parted = False
+        new._shufflings = (shuffling,) if reshuffle_each_iteration else self._shufflings
         return new
 
     def cache(self, filename: str = "") -> Dataset:
@@ -227,12 +225,14 @@ class Dataset:
 
         def remembered() -> Iterator[Any]:
             seen = []
-            for element in self._elements(True):
+            for element in self._elements(0):
                 seen.append(element)
                 yield element
             whole_passes[:] = [seen]
 
-        return self._like(lambda steady: whole_passes[0] if whole_passes else remembered())
+        new = self._like(lambda order: whole_passes[0] if whole_passes else remembered())
+        new._shufflings = ()
+        return new
 
     def prefetch(self, buffer_size: int) -> Dataset:
         """A hint that elements may be made ahead, which changes nothing: it returns this Dataset.
@@ -251,8 +251,8 @@ class Rows(Dataset):
             return tree.map(lambda array: array[rows], arrays)
 
         length, size = numbers.num_batches, numbers.batch_size
-        super().__init__(lambda steady: map(picked, numbers._elements(steady)), length, size)
-        self.arrays, self.numbers = arrays, numbers
+        super().__init__(lambda order: map(picked, numbers._elements(order)), length, size)
+        self.arrays, self.numbers, self._shufflings = arrays, numbers, numbers._shufflings
 
     def shuffle(
         self, buffer_size: int, seed: int | None = None, reshuffle_each_iteration: bool = True
@@ -263,25 +263,16 @@ class Rows(Dataset):
         return Rows(self.arrays, self.numbers.batch(batch_size, drop_remainder))
 
 
-def chosen_seed(seed: int | None) -> int:
-    """The seed that was given, or else one from the stream that `set_random_seed` restarts."""
-    return int(SeedGenerator(seed).state.numpy()[0])
-
-
 def in_orders(
     read: Callable[[Array], Iterable[Any]], length: int, shuffle: bool, seed: int | None
 ) -> Dataset:
     """What a loader returns. Each pass `read`s the numbers below `length`, shuffled if asked."""
-    order = np.random.default_rng(chosen_seed(seed)).permutation if shuffle else np.arange
-    first = order(length)
-    orders = itertools.chain([first], map(order, itertools.repeat(length)))
-    new = Dataset(lambda steady: read(first if steady else next(orders)), length)
-    new._is_parted = True
+    if not shuffle:
+        return Dataset(lambda order: read(np.arange(length)), length)
+    shuffling = Shuffling(seed, is_parted=True)  # nobody has asked for a new sample in each pass
+    new = Dataset(lambda order: read(shuffling.generator(order).permutation(length)), length)
+    new._shufflings = (shuffling,)
     return new
-
-
-def _is_list_of_tensors(x: Any) -> bool:
-    return isinstance(x, list) and bool(x) and isinstance(x[0], Tensor)
 
 
 def _datasets(method: str, given: list[Any]) -> list[Dataset]:
@@ -292,7 +283,7 @@ def _datasets(method: str, given: list[Any]) -> list[Dataset]:
 
 def _joined(parts: list[Dataset], elements: Pass, length: int | None) -> Dataset:
     new = parts[0]._like(elements)
-    new.num_batches, new._is_parted = length, any(x._is_parted for x in parts)
+    new.num_batches, new._shufflings = length, sum([x._shufflings for x in parts], ())
     return new
 
 

@@ -37,12 +37,16 @@ def as_array(data: Any) -> Array:
     return np.asarray(as_strings(data)) if holds_text(data) else with_missing(data)
 
 
-def kept(nest: Any) -> Any:
-    """A nest of arrays that nobody else can edit. A list is one array, unless it holds batches."""
+def kept(nest: Any, rows: bool = False) -> Any:
+    """A nest of arrays that nobody else can edit. A list of numbers is one array.
+
+    A list of Tensors is several, unless they are the `rows` of one.
+    """
     if isinstance(nest, Mapping):
-        return {key: kept(item) for key, item in nest.items()}
-    if isinstance(nest, tuple) or (isinstance(nest, list) and nest and type(nest[0]) is Tensor):
-        return tuple(map(kept, nest))
+        return {key: kept(item, rows) for key, item in nest.items()}
+    has_tensors = isinstance(nest, list) and nest and isinstance(nest[0], Tensor)
+    if isinstance(nest, tuple) or (has_tensors and not rows):
+        return tuple(kept(item, rows) for item in nest)
     if isinstance(nest, (str, bytes)):
         return nest
     return nest.numpy() if isinstance(nest, Tensor) else np.array(as_array(nest))

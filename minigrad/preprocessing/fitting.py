@@ -16,6 +16,7 @@ from minigrad.engine import Array
 from minigrad.ops.image import KERNELS, blended, cropped_size, middle, neighbours
 
 SMALLEST_CANVAS = 64
+LARGEST = 2**22  # values; beside decoding more, resizing takes no time, and a canvas much memory
 WORTH_A_LOOK = 200  # images that NumPy resizes before the compiler is even loaded
 
 _images = itertools.count()
@@ -30,7 +31,7 @@ def fitted(x: Array, height: int, width: int, interpolation: str, fit: str) -> A
         x = middle(x, *cropped_size(rows, columns, height, width))  # type: ignore[arg-type, assignment]
     inner, before = _padded(rows, columns, *size) if fit == "pad" else (size, (0, 0))
     down, across = map(_blend, x.shape, inner, before, size, [interpolation] * 2)
-    if next(_images) < WORTH_A_LOOK or not (program := _program()):
+    if x.size > LARGEST or next(_images) < WORTH_A_LOOK or not (program := _program()):
         return np.asarray(_resized(x, *down, *across))
     canvas = np.empty((_round(len(x)), _round(x.shape[1]), channels), x.dtype)
     canvas[: len(x), : x.shape[1]] = x

@@ -16,7 +16,8 @@ from minigrad.common.progress import say
 from minigrad.engine import Array
 
 from .arguments import require_choice
-from .dataset import Dataset, chosen_seed, in_orders
+from .dataset import Dataset, in_orders
+from .orders import chosen_seed
 
 Reader = Callable[[list[str]], Iterable[Any]]  # from paths, to the content of each
 

@@ -14,8 +14,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from minigrad.engine import Array, tree
 
 from .arguments import require_counts, require_tf_format
-from .dataset import Dataset, Rows, chosen_seed, in_orders
+from .dataset import Dataset, Rows, in_orders
 from .elements import as_array
+from .orders import chosen_seed
 
 
 def timeseries_dataset_from_array(
@@ -116,13 +117,13 @@ def split_dataset(
     if isinstance(dataset, Rows):
         parts = split_dataset(dataset.numbers, left_size, right_size, shuffle, seed)
         return Rows(dataset.arrays, parts[0]), Rows(dataset.arrays, parts[1])
-    examples = list((dataset.unbatch() if dataset.batch_size else dataset)._elements(False))
+    examples = list((dataset.unbatch() if dataset.batch_size else dataset)._elements(None))
     left, right = _sizes(left_size, right_size, len(examples))
     if shuffle:
         random.Random(chosen_seed(None) if seed is None else seed).shuffle(examples)
 
     def part(chosen: list[Any]) -> Dataset:
-        new = Dataset(lambda steady: chosen, len(chosen))
+        new = Dataset(lambda order: chosen, len(chosen))
         new.class_names = dataset.class_names
         return new.batch(dataset.batch_size) if dataset.batch_size else new
 

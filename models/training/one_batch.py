@@ -269,8 +269,9 @@ class BatchTrainer(Layer):
                 "compiled_loss adds `self.losses` by itself. Add others to its result."
             )
         loss = BatchTrainer.compute_loss(self, None, y, y_pred, sample_weight)
-        with no_grad():
-            self._compiled("a step").loss_tracker.update_state(loss, len(tree.leaves(y_pred)[0]))
+        if _step.breakdowns is None:  # or else our own step is running, which does this itself
+            with no_grad():
+                self._compiled("a step").loss_tracker(loss, len(tree.leaves(y_pred)[0]))
         return loss
 
     # Metrics

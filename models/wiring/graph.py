@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from minigrad.engine import tree
+from minigrad.engine.gradient_tape import follow
 from minigrad.layers import InputLayer, Layer, Node, Symbolic
 
 
@@ -56,6 +57,7 @@ def run(nodes: Sequence[Node], values: dict[Symbolic, Any], outputs: Any) -> Any
     """Make the calls, starting from the inputs' `values`. Each value is let go once used."""
     last_user = {x: node for node in nodes for x in node.inputs}
     wanted = set(tree.leaves(outputs))
+    midway = wanted.intersection(last_user)  # outputs on which others depend, as in Grad-CAM
 
     def value_of(x: Any) -> Any:
         return values[x] if isinstance(x, Symbolic) else x
@@ -63,6 +65,8 @@ def run(nodes: Sequence[Node], values: dict[Symbolic, Any], outputs: Any) -> Any
     for node in nodes:
         result = node.layer(*tree.map(value_of, node.args), **tree.map(value_of, node.kwargs))
         values.update(zip(node.outputs, tree.leaves(result), strict=True))
+        for x in midway.intersection(node.outputs) if midway else ():
+            follow(values[x])
         for x in node.inputs:
             if last_user[x] is node and x not in wanted:
                 values.pop(x, None)

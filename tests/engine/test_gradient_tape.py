@@ -118,11 +118,13 @@ def test_mistakes_are_named():
         tape.gradient(y, w)
 
 
-def test_the_output_of_a_frozen_layer_has_a_gradient():
-    base = layers.Dense(2, trainable=False)
+def test_one_output_of_a_frozen_model_has_a_gradient_for_another():
+    x = mg.Input((3,))
+    features = layers.Dense(2)(layers.Dense(4)(x))
+    model = mg.Model(x, [features, (features**2).sum(1)])
+    model.trainable = False
     with mg.GradientTape() as tape:
-        features = base(np.ones((1, 3)))
-        score = (features**2).sum()
-    slope, of_kernel = tape.gradient(score, [features, base.kernel])
-    np.testing.assert_allclose(slope, 2 * features.numpy())
-    assert of_kernel is None and not base(np.ones((1, 3))).requires_grad
+        found, score = model(np.ones((1, 3)))
+    slope, of_kernel = tape.gradient(score, [found, model.weights[0]])
+    np.testing.assert_allclose(slope, 2 * found.numpy())
+    assert of_kernel is None and not found.inputs  # no graph is kept for what comes before it

@@ -18,6 +18,7 @@ def test_a_users_layer_gets_its_mask_argument_as_it_was_given():
 
     for mask in ([[0.0, -100.0]], np.array([[0.0, -100.0]]), mg.Variable([[0.0, -100.0]])):
         assert Shifted()(np.ones((1, 2)), mask=mask).tolist() == [[1, -99]]
+    assert Shifted()(np.ones((1, 2)), mask=np.array([[0, 7]])).tolist() == [[1, 2]]
 
 
 def test_a_mask_has_its_keras_name_too():

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ IDS = np.array([[0, 3, 3], [2, 1, 0]])
 
 @pytest.fixture(autouse=True)
 def compiling_always_pays(monkeypatch):
+    pytest.importorskip("llvmlite")
     monkeypatch.setattr(repeated, "WORTH_A_LOOK", 0)
     monkeypatch.setattr(Compiled, "_pays", lambda *_: True)
     monkeypatch.setattr(costs, "WORTH_A_TRACE", 0)
@@ -85,3 +87,11 @@ def test_a_subclass_and_a_model_that_must_be_eager_are_left_alone():
     model.compile(jit_compile=False)
     model.predict(IMAGES, verbose=0)
     assert not is_compiled(resizing)
+
+
+def test_threads_never_get_the_same_draw():
+    layer, x = layers.RandomBrightness(0.5, (-9, 9), seed=0), np.zeros((4, 64, 64, 3))
+    layer(x)
+    with ThreadPoolExecutor(4) as pool:
+        draws = set(pool.map(lambda _: tuple(layer(x)[:, 0, 0, 0].tolist()), range(200)))
+    assert is_compiled(layer) and len(draws) == 200

@@ -204,6 +204,6 @@ def test_a_model_may_fold_its_batch_axis_or_need_one_size_of_batch():
     assert ops.reshape(ops.reshape(x, (-1, 5)), (-1, 2, 5)).shape == (None, 2, 5)
     fixed = mg.Model(x, x + ops.reshape(ops.reshape(x, (100, 5)), (50, 2, 5)))
     assert fixed(np.ones((50, 2, 5))).sum() == 1000
-    for wrong in ((7, 3), (10**6, 10)):
+    for wrong in ((7, 3), (-1, 7), (10**6, 10)):
         with pytest.raises(ValueError, match="cannot reshape"):
             ops.reshape(x, wrong)

@@ -39,6 +39,17 @@ def test_take_and_skip_never_share_an_example(make):
     assert sorted([*seen[0], *seen[1]]) == list(range(40))
 
 
+def test_parts_stay_apart_through_other_steps_and_are_still_shuffled():
+    data = numbers(64).shuffle(64, seed=0)
+    test, rest = data.batch(8).take(2), data.skip(16)
+    parts = test, rest.take(16), data.skip(32).batch(8)
+    seen = [{n for _ in range(4) for n in flat(part)} for part in parts]
+    assert sorted(n for part in seen for n in part) == list(range(64))
+    assert flat(rest) != flat(rest)
+    twice = flat(data.repeat(2).cache())
+    assert twice[:64] != twice[64:]
+
+
 def test_a_folder_is_parted_even_if_skip_comes_after_the_training(tmp_path):
     for i in range(30):
         (tmp_path / f"{i}.txt").write_text(str(i))
@@ -74,12 +85,11 @@ def test_a_function_keeps_the_variables_of_the_moment_when_it_was_mapped():
 def test_a_function_may_still_count_its_calls():
     calls = 0
 
-    def counted(x):
+    def count():
         nonlocal calls
         calls += 1
-        return x
 
-    assert flat(numbers(3).map(counted)) == [0, 1, 2] and calls == 3
+    assert flat(numbers(3).map(lambda x: count() or x + calls)) == [1, 3, 5] and calls == 3
 
 
 def test_zip_and_concatenate():
@@ -96,6 +106,8 @@ def test_zip_and_concatenate():
 def test_a_list_of_tensors_is_a_list_of_rows():
     rows = Dataset.from_tensor_slices([mg.Tensor([1.0, 2, 3]), mg.Tensor([4.0, 5, 6])])
     assert [x.tolist() for x in rows] == [[1, 2, 3], [4, 5, 6]]
+    pairs = Dataset.from_tensor_slices((list(rows), [0, 1]))
+    assert [x.tolist() for x, _ in pairs] == [[1, 2, 3], [4, 5, 6]]
 
 
 @pytest.mark.parametrize("kind", [list, pd.Series, pd.Index, lambda x: pd.array(x, "string")])
@@ -105,6 +117,7 @@ def test_text_has_the_methods_that_scripts_call(kind):
     assert one.numpy().decode("utf-8") == batch[0].numpy() == batch.numpy()[0].decode() == "été"
     assert [x.decode() for x in batch.numpy()] == ["été", "two"]
     assert next(data.as_numpy_iterator())[:2] == "ét"
+    assert round((batch.numpy() == "two").mean(), 1) == 0.5
 
 
 def test_strings_can_be_given_another_axis_before_a_model_and_inside_one():
