@@ -7,6 +7,7 @@ All the files are made up, in a temporary folder. Nothing is downloaded.
 """
 
 import contextlib
+import functools
 import hashlib
 import importlib
 import io
@@ -43,6 +44,10 @@ def write_files(folder, count):
         (place := folder / "images" / str(i % 2)).mkdir(parents=True, exist_ok=True)
         blobs = Image.fromarray(generator.integers(0, 256, (30, 40, 3), np.uint8))
         blobs.resize((500, 375)).save(place / f"{i}.jpg")
+    for i, size in enumerate(generator.integers(150, 501, (count // 4, 2)).tolist()):
+        (place := folder / "mixed" / str(i % 2)).mkdir(parents=True, exist_ok=True)
+        blobs = Image.fromarray(generator.integers(0, 256, (30, 40, 3), np.uint8))
+        blobs.resize(size).save(place / f"{i}.jpg")
     x, y = np.fromiter(ranks(count).tolist(), object), np.arange(count) % 2
     np.savez(folder / "imdb", x_train=x, y_train=y, x_test=x, y_test=y)
     np.savez(folder / "reuters", x=x, y=y)
@@ -84,7 +89,9 @@ def jobs(keras, folder, count):
     yield "cifar100", data_set(keras, folder, "cifar100", "cifar-100-python.tar.gz")
     yield "text folder", lambda: drain(utils.text_dataset_from_directory(folder / "texts"))
     images, size = folder / "images", (180, 180)
-    yield "image folder", lambda: drain(utils.image_dataset_from_directory(images, image_size=size))
+    read = functools.partial(utils.image_dataset_from_directory, image_size=size)
+    yield "image folder", lambda: drain(read(images))
+    yield "image folder, mixed sizes", lambda: drain(read(folder / "mixed"))
     yield "load_img", lambda: utils.img_to_array(utils.load_img(images / "0/0.jpg", "rgb", size))
     series = np.random.default_rng(0).random((count + 200, 14), "float32")
     yield "windows", lambda: drain(utils.timeseries_dataset_from_array(series, series, 120))
@@ -114,7 +121,7 @@ def jobs(keras, folder, count):
     yield "an epoch on strings", lambda: model.fit(texts, np.ones(count), verbose=0)
 
 
-def best_seconds(function, patience=0.2):
+def best_seconds(function, patience=1.0):
     """The shortest of two or more calls. The first one, which warms up, is rarely it."""
     times = []
     while len(times) < 2 or sum(times[1:]) < patience:

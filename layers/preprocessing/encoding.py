@@ -19,8 +19,6 @@ from ..base.layer import Layer
 from ..base.repeated import compiled_if_repeated
 from ..base.tensors import as_tensor
 
-NO_ID = -1  # it has no place in a vector, so it is left out
-
 
 def output_mode(*choices: str) -> Check:
     """The check for an `output_mode`, which also takes Keras' older spellings."""
@@ -37,10 +35,9 @@ def width(layer: Any, name: str, value: Any) -> int:
 
 def tallied(rows: Any, ids: Any, weights: Any, shape: tuple[int, ...], mode: str) -> Tensor:
     """Vectors of this `shape`, in which each id's weight is added at its place in its row."""
-    counts = ids != NO_ID
-    places = (rows * shape[-1] + ids * counts).reshape(-1)
+    places, weights = rows * shape[-1] + ids, ops.broadcast_to(weights, ids.shape)
     total = add_at(
-        (weights * counts).reshape(-1), places, index=(ARRAY,), shape=(math.prod(shape),)
+        weights.reshape(-1), places.reshape(-1), index=(ARRAY,), shape=(math.prod(shape),)
     )
     return (ops.minimum(total, 1) if mode == "multi_hot" else total).reshape(shape)
 

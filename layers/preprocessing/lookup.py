@@ -19,6 +19,7 @@ from . import encoding
 from .finder import Finder
 
 MAX_OOV_INDICES = 2**20
+NO_ID = -1  # that of the mask, if it has no place in the vectors
 
 
 class Vocabulary:
@@ -136,7 +137,7 @@ class Lookup(Layer):
 
     @property
     def _mask_id(self) -> int:
-        return 0 if self.output_mode == "int" else encoding.NO_ID
+        return 0 if self.output_mode == "int" else NO_ID
 
     def _special_tokens(self) -> list[Any]:
         return [self.mask_token] * self._first_unknown + [self.oov_token] * self.num_oov_indices
@@ -154,15 +155,18 @@ class Lookup(Layer):
             return self.max_tokens
         return int((self._vocabulary is None and self.promised_size) or self._known().size)
 
-    def _weights_of(self, ids: Any) -> Any:
-        """What each of these ids adds to its place in a vector."""
+    def _weighted(self, ids: Any) -> tuple[Any, Tensor]:
+        """The place in a vector of each of these ids, and what it adds there."""
         idf = self._vocabulary.idf if self._vocabulary else None
-        return Tensor(1, dtype=self.dtype) if idf is None else idf[ids]
+        weights = Tensor(1, dtype=self.dtype) if idf is None else idf[ids]
+        if self.mask_token is None or self.output_mode == "one_hot":
+            return ids, weights
+        return ids * (counts := ids != NO_ID), weights * counts
 
     def _output(self, ids: Tensor) -> Tensor:
         if self.output_mode == "int":
             return ids
-        weights = self._weights_of(ids)
+        ids, weights = self._weighted(ids)
         return encoding.encoded(ids, self.output_mode, self._width(), self.dtype, weights)
 
     # The vocabulary

@@ -197,7 +197,7 @@ class TextVectorization(TextLookup):
             ids, lengths = self._found(x.cut(most) if most else x for x in self._tokens(strings))
         if self.output_mode not in ("int", "one_hot"):
             row_of_id, shape = np.repeat(np.arange(rows), lengths), (*outer, self._width())
-            return tallied(row_of_id, ids, self._weights_of(ids), shape, self.output_mode)
+            return tallied(row_of_id, *self._weighted(ids), shape, self.output_mode)
         length = most or int(lengths.max(initial=0))
         padded = np.full((rows, length), self._mask_id, np.int64)
         padded[np.arange(length) < lengths[:, None]] = ids

@@ -52,9 +52,15 @@ def run(program: Program, target: Target, until: str) -> Any:
     return form
 
 
-def compile(program: Program, backend: type[Backend], sibling: Backend | None = None) -> Backend:
+def compile(
+    program: Program,
+    backend: type[Backend],
+    sibling: Backend | None = None,
+    threads: int | None = None,
+) -> Backend:
     """Put a program through the passes that a back end needs, and make it ready to run."""
-    return backend(run(program, backend.target(config.threads()), backend.last_pass), sibling)
+    target = backend.target(threads or config.threads())
+    return backend(run(program, target, backend.last_pass), sibling)
 
 
 def printed(program: Program, name: str, stage: str | None = None) -> str:

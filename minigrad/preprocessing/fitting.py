@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -16,30 +17,35 @@ from minigrad.engine import Array
 from minigrad.ops.image import KERNELS, blended, cropped_size, middle, neighbours
 
 SMALLEST_CANVAS = 64
-LARGEST = 2**22  # values; beside decoding more, resizing takes no time, and a canvas much memory
+LARGEST = 2**20  # pixels; beside decoding more, resizing takes no time, and a canvas much memory
 WORTH_A_LOOK = 200  # images that NumPy resizes before the compiler is even loaded
 
 _images = itertools.count()
 
 
-def fitted(x: Array, height: int, width: int, interpolation: str, fit: str) -> Array:
-    """One image at this size. If its proportions differ, `fit` is "stretch", "crop" or "pad"."""
-    size, (rows, columns, channels) = (height, width), x.shape
-    if (rows, columns) == size:
-        return x.astype(np.float32)
+def fitted(image: Any, height: int, width: int, interpolation: str, fit: str) -> Array:
+    """A Pillow image as floats of this size. `fit` is "stretch", "crop" or "pad"."""
+    size, old, channels = (height, width), (image.height, image.width), len(image.mode)
+    if old == size:
+        return np.atleast_3d(np.asarray(image, np.float32))
+    program = math.prod(old) <= LARGEST and next(_images) >= WORTH_A_LOOK and _program()
+    # Pillow keeps a colour pixel in four bytes, and is much quicker to hand them all over.
+    pixels = image.tobytes("raw", "RGBX" if program and image.mode == "RGB" else image.mode)
+    x: Any = np.frombuffer(pixels, np.uint8).reshape(*old, -1)
     if fit == "crop":
-        x = middle(x, *cropped_size(rows, columns, height, width))  # type: ignore[arg-type, assignment]
-    inner, before = _padded(rows, columns, *size) if fit == "pad" else (size, (0, 0))
+        x = middle(x, *cropped_size(*old, *size))
+    inner, before = _padded(*old, *size) if fit == "pad" else (size, (0, 0))
     down, across = map(_blend, x.shape, inner, before, size, [interpolation] * 2)
-    if x.size > LARGEST or next(_images) < WORTH_A_LOOK or not (program := _program()):
-        return np.asarray(_resized(x, *down, *across))
-    canvas = np.empty((_round(len(x)), _round(x.shape[1]), channels), x.dtype)
+    if not program:
+        return np.asarray(_resized(x, channels, *down, *across))
+    canvas = np.empty((_round(len(x)), _round(x.shape[1]), x.shape[2]), np.uint8)
     canvas[: len(x), : x.shape[1]] = x
-    return np.asarray(program(canvas, *down, *across))
+    return np.asarray(program(canvas, channels, *down, *across))
 
 
-def _resized(x: Any, rows: Any, row_weights: Any, columns: Any, column_weights: Any) -> Any:
-    return blended(blended(x, 0, rows, row_weights), 1, columns, column_weights)
+def _resized(x: Any, channels: int, *how: Any) -> Any:
+    """`how` is the positions and weights for the rows, and then those for the columns."""
+    return blended(blended(x, 0, *how[:2])[..., :channels], 1, *how[2:])
 
 
 def _round(length: int) -> int:
@@ -65,8 +71,11 @@ def _blend(old: int, new: int, before: int, whole: int, interpolation: str) -> t
 
 @functools.cache
 def _program() -> Any:
-    """`_resized` in machine code, which gives the same bits; or None, if there can be none."""
+    """`_resized` in machine code, which gives the same bits; or None, if there can be none.
+
+    It has one thread, since the other cores are busy decoding.
+    """
     from minigrad.compiler.backends import native_runner
     from minigrad.compiler.jit import Compiled
 
-    return native_runner() and Compiled(_resized, "auto", trusted=True)
+    return native_runner() and Compiled(_resized, "auto", trusted=True, threads=1)

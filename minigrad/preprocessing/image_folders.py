@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -93,7 +95,7 @@ def image_dataset_from_directory(
 
     def read(path: str) -> Array:
         image = converted(opened(path, FORMATS), MODES[color_mode])
-        x = fitted(np.atleast_3d(np.asarray(image)), size[0], size[1], method, fit)
+        x = fitted(image, size[0], size[1], method, fit)
         return np.moveaxis(x, -1, axis)
 
     pillow()  # so that its absence is an error now, and not in `fit`
@@ -101,5 +103,12 @@ def image_dataset_from_directory(
         *(directory, labels, label_mode, class_names, batch_size, shuffle, seed),
         *(validation_split, subset, follow_links, verbose),
     )
-    workers = min(os.cpu_count() or 1, 8)
-    return folder.datasets(SUFFIXES, lambda paths: in_threads(read, paths, workers, 32))
+    workers, group = min(os.cpu_count() or 1, 8), math.gcd(batch_size or 1, 8)
+
+    def read_all(paths: list[str]) -> Iterator[Array]:
+        """Threads take several files of one batch at a time, so they seldom wait for each other."""
+        groups = (paths[i : i + group] for i in range(0, len(paths), group))
+        ahead = max(32 // group, workers)
+        return chain.from_iterable(in_threads(lambda x: [*map(read, x)], groups, workers, ahead))
+
+    return folder.datasets(SUFFIXES, read_all)

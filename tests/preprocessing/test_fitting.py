@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import minigrad as mg
 from minigrad.compiler.jit import Compiled
@@ -21,7 +22,9 @@ def test_compiled_resizing_gives_the_very_numbers_of_eager_resizing(
     monkeypatch.setattr(fitting, "_program", lambda: program)
     for first_images in (np.inf, 0):
         monkeypatch.setattr(fitting, "WORTH_A_LOOK", first_images)
-        found.append([fitting.fitted(x, 12, 10, interpolation, fit) for x in images])
+        found.append(
+            [fitting.fitted(Image.fromarray(x), 12, 10, interpolation, fit) for x in images]
+        )
     np.testing.assert_array_equal(*found, strict=True)
     assert program.compilations == 1
     for x, y in zip(images, found[1], strict=True) if fit != "pad" else ():

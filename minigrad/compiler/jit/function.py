@@ -63,13 +63,18 @@ class Compiled:
     """`function`, compiled: at once (`when=True`), never (False), or once that pays ("auto").
 
     A function that is `trusted` holds only minigrad's own code, and so is traced once, not twice.
+    Its programs use so many `threads`; by default `config.threads()`.
     """
 
     def __init__(
-        self, function: Callable[..., Any], when: bool | str = True, trusted: bool = False
+        self,
+        function: Callable[..., Any],
+        when: bool | str = True,
+        trusted: bool = False,
+        threads: int | None = None,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
-        self.function, self.when, self.trusted = function, when, trusted
+        self.function, self.when, self.trusted, self.threads = function, when, trusted, threads
         self.signatures: dict[Any, _Signature] = {}
         self.compiled: list[tuple[_Signature, Variant, object]] = []
         self.compilations = 0
@@ -81,7 +86,8 @@ class Compiled:
         return self if owner is None else functools.partial(self, owner)  # as a method
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Compiled, (self.function, self.when, self.trusted)  # a copy compiles for itself
+        """A copy compiles for itself."""
+        return Compiled, (self.function, self.when, self.trusted, self.threads)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self.when or mode.tape.listening or (call := Call(args, kwargs)).eager:
@@ -245,7 +251,8 @@ class Compiled:
         if not self._pays(call, signature, calls):
             return None
 
-        variant = Variant(traced, assumptions, self.compiled[-1][1] if self.compiled else None)
+        sibling = self.compiled[-1][1] if self.compiled else None
+        variant = Variant(traced, assumptions, sibling, self.threads)
         self.compilations, self.obstacle = self.compilations + 1, None
         signature.eager_calls, signature.has_failed = 0, False
         signature.variants = [variant, *signature.variants[: MOST_VARIANTS - 1]]

@@ -21,10 +21,12 @@ _value, _requires_grad = attrgetter("_value"), attrgetter("requires_grad")
 class Variant:
     """One of the programs that a compiled function keeps. It runs while its assumptions hold."""
 
-    def __init__(self, trace: Trace, assumptions: Assumptions, sibling: Variant | None) -> None:
+    def __init__(
+        self, trace: Trace, assumptions: Assumptions, sibling: Variant | None, threads: int | None
+    ) -> None:
         backend = native_runner() or NumPyRunner
         self.runner: Backend = pipeline.compile(
-            trace.program, backend, sibling.runner if sibling else None
+            trace.program, backend, sibling.runner if sibling else None, threads
         )
         self.assumptions = assumptions
         self.state, self.form, self.fixed = trace.state, trace.form, trace.fixed
