@@ -82,7 +82,7 @@ class StringLookup(TextLookup):
             lengths = np.full(len(part := rows[start : start + step]), width)
             try:
                 tokens = Tokens.of(part.ravel().tolist(), lengths)
-            except TypeError:  # they are bytes, or else not text at all
+            except TypeError:  # bytes, which are all decoded now; or else not text at all
                 rows = np.array(self._decoded(rows), object).reshape(rows.shape)
                 tokens = Tokens.of(self._decoded(rows[start : start + step]), lengths)
             yield tokens
