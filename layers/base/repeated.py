@@ -38,10 +38,9 @@ class Repeated:
 
     def __call__(self, x: Tensor, *args: Any, **kwargs: Any) -> Any:
         if self.compiled is None and self.elements >= WORTH_A_LOOK:
-            from minigrad.compiler.backends import native_runner
-            from minigrad.compiler.jit import Compiled
+            from minigrad.compiler.jit import native_if_it_pays
 
-            self.compiled = bool(native_runner()) and Compiled(self.eagerly, "auto", trusted=True)
+            self.compiled = native_if_it_pays(self.eagerly) or False
         # A program moves its random stream on only when it ends, so threads must take turns.
         has_program = self.compiled and self.compiled.compiled
         with self.locks.setdefault(os.getpid(), Lock()) if has_program else nullcontext():

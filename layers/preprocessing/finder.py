@@ -40,4 +40,5 @@ class Finder:
         at, step = self.starts[self._slot(key)], self.reach
         while step := step // 2:
             at = at + step * (self.keys[at + step] <= key)
+        # This is `where(found, id, UNKNOWN)`, at which NumPy is slower.
         return (self.keys[at] == key) * (self.ids[at] - UNKNOWN) + UNKNOWN  # type: ignore[no-any-return]

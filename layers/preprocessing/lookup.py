@@ -238,10 +238,8 @@ class Lookup(Layer):
         if idf is not None:  # an unknown token that has no weight of its own gets the mean
             missing = self._first_known + len(tokens) - len(idf)
             idf = np.concatenate([np.full(missing, idf.mean()), idf]).astype(self.dtype)
-        size, mask = (
-            self._first_known + len(tokens),
-            [self.mask_token] * (self.mask_token is not None),
-        )
+        size = self._first_known + len(tokens)
+        mask = [] if self.mask_token is None else [self.mask_token]
         ids = np.append(np.arange(self._first_known, size), np.full(len(mask), self._mask_id))
         find = Finder(self._keys(tokens + mask), ids)
         self._vocabulary = Vocabulary(tokens, size, find, idf)

@@ -182,12 +182,11 @@ class TextLookup(TextLayer, Lookup):
         if len(unknown) and not buckets:
             raise ValueError(
                 f"{self} takes only the strings in its vocabulary (num_oov_indices=0), but got "
-                f"{tokens.at(unknown[:1])[0]!r:.80}."
+                f"{tokens.picked(unknown[:1]).strings()[0]!r:.80}."
             )
         ids[unknown] = self._first_unknown
         if buckets > 1:
-            distinct, which = tokens.distinct(unknown)
-            ids[unknown] += np.array([fingerprint(encode(x)) % buckets for x in distinct], int)[
-                which
-            ]
+            distinct, which = tokens.picked(unknown).distinct()
+            bucket = np.array([fingerprint(encode(x)) % buckets for x in distinct], int)
+            ids[unknown] += bucket[which]
         return ids

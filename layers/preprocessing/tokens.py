@@ -71,7 +71,11 @@ class Tokens:
         """The first `most` tokens of each row."""
         lengths = np.minimum(self.lengths, most)
         kept = _runs(np.cumsum(self.lengths) - self.lengths, lengths)
-        return replace(self, starts=self.starts[kept], ends=self.ends[kept], lengths=lengths)
+        return replace(self.picked(kept), lengths=lengths)
+
+    def picked(self, places: Array) -> Tokens:
+        """The tokens at these places, as one row."""
+        return Tokens(self.data, self.starts[places], self.ends[places], np.array([len(places)]))
 
     def keys(self) -> Array:
         """A number for each token, which stands for it.
@@ -95,24 +99,22 @@ class Tokens:
             later += number.view(np.uint64) * _FACTORS[0]
             for factor in _FACTORS[1:]:
                 later = (later ^ later >> 31) * factor
-            keys[long] += np.diff(
-                np.cumsum(later ^ later >> 31)[np.cumsum(counts) - 1], prepend=np.uint64(0)
-            )
+            totals = np.cumsum(later ^ later >> 31)[np.cumsum(counts) - 1]
+            keys[long] += np.diff(totals, prepend=np.uint64(0))
         return keys.view(np.int64)
 
-    def at(self, places: Array) -> list[str]:
-        """Some of the tokens, as strings."""
-        spans = map(slice, self.starts[places].tolist(), self.ends[places].tolist())
+    def strings(self) -> list[str]:
+        """The tokens as Python's strings."""
+        spans = map(slice, self.starts.tolist(), self.ends.tolist())
         pieces = map(self.data.tobytes().__getitem__, spans)
         return list(map(str, pieces, repeat("utf-8"), repeat(_ERRORS)))
 
-    def distinct(self, places: Array | None = None) -> tuple[list[str], Array]:
-        """The different tokens at these places (or at all), and which of them each place has."""
-        places = np.arange(len(self.starts)) if places is None else places
-        keys, which = np.unique(self.keys()[places], return_inverse=True)
+    def distinct(self) -> tuple[list[str], Array]:
+        """The different tokens, and which of them stands at each place."""
+        keys, which = np.unique(self.keys(), return_inverse=True)
         examples = np.empty(len(keys), np.int64)
-        examples[which] = places
-        return self.at(examples), which
+        examples[which] = np.arange(len(which))
+        return self.picked(examples).strings(), which
 
 
 def _after(ends: Array) -> Array:

@@ -71,23 +71,6 @@ def resize(
     if fill_mode != "constant":
         raise ValueError(f"resize does not support {fill_mode=}, only fill_mode='constant'.")
     crop, pad = crop_to_aspect_ratio, pad_to_aspect_ratio
-    y = _interpolated(x, size, interpolation, antialias, crop, pad, fill_value)
-    if y.dtype == x.dtype:
-        return y
-    limits = (0, 1) if x.dtype == bool else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
-    return clip(rint(y), *map(float, limits)).astype(x.dtype)
-
-
-def _interpolated(
-    x: Tensor,
-    size: Sequence[int],
-    interpolation: str,
-    antialias: bool,
-    crop: bool,
-    pad: bool,
-    fill_value: float,
-) -> Tensor:
-    """What `resize` computes, before it rounds."""
     height, width = sizes_of("resize", "size", size)
     if interpolation not in INTERPOLATIONS:
         raise ValueError(f"resize has the interpolations {INTERPOLATIONS}, not {interpolation!r}.")
@@ -110,9 +93,13 @@ def _interpolated(
 
     # Rows are cheaper to pick than columns, so the columns are done while the rows are fewer.
     passes = [(x.ndim - 3, height), (x.ndim - 2, width)]
+    y = x
     for axis, length in passes if height < x.shape[-3] else passes[::-1]:
-        x = _resized_along(x, axis, length, interpolation, bool(antialias))
-    return x
+        y = _resized_along(y, axis, length, interpolation, bool(antialias))
+    if y.dtype == x.dtype:
+        return y
+    limits = (0, 1) if x.dtype == bool else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    return clip(rint(y), *map(float, limits)).astype(x.dtype)
 
 
 def middle(x: Tensor, height: int, width: int) -> Tensor:

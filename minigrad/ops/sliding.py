@@ -46,11 +46,8 @@ def _overlap_add(g: Array, shape: Sizes, size: Sizes, strides: Sizes, dilation: 
     # The cells of a window that lie within one stride never meet another window's: do them at once.
     blocks = [-(-stride // gap) for stride, gap in zip(strides, dilation, strict=True)]
     for first in itertools.product(*map(range, [0] * len(size), size, blocks)):
-        cells: Any = (
-            ...,
-            *[slice(i, i + n) for i, n in zip(first, blocks, strict=True)],
-            slice(None),
-        )
+        block = [slice(i, i + n) for i, n in zip(first, blocks, strict=True)]
+        cells: Any = (..., *block, slice(None))
         if any(first):
             places[cells] += g[cells]
         else:

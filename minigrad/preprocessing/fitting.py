@@ -17,7 +17,7 @@ from minigrad.engine import Array
 from minigrad.ops.image import KERNELS, blended, cropped_size, middle, neighbours
 
 SMALLEST_CANVAS = 64
-LARGEST = 2**20  # pixels; beside decoding more, resizing takes no time, and a canvas much memory
+LARGEST = 2**20  # pixels on a canvas. A larger image spends its time in decoding anyway.
 WORTH_A_LOOK = 200  # images that NumPy resizes before the compiler is even loaded
 
 _images = itertools.count()
@@ -75,7 +75,6 @@ def _program() -> Any:
 
     It has one thread, since the other cores are busy decoding.
     """
-    from minigrad.compiler.backends import native_runner
-    from minigrad.compiler.jit import Compiled
+    from minigrad.compiler.jit import native_if_it_pays
 
-    return native_runner() and Compiled(_resized, "auto", trusted=True, threads=1)
+    return native_if_it_pays(_resized, threads=1)

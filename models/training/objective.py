@@ -287,14 +287,13 @@ class UnmadeMetrics(Metric):
 
     def __init__(self, model: Any) -> None:
         super().__init__(name="compile_metrics")
-        vars(self)["model"] = model
+        self.model = model
 
     def update_state(self, y_true: Any, y_pred: Any, *args: Any, **options: Any) -> None:
-        model = vars(self)["model"]
-        model._objective.make_metrics(outputs_of(model, y_true, y_pred, None))
-        for metric in model._compiled_metrics().values():
+        self.model._objective.make_metrics(outputs_of(self.model, y_true, y_pred, None))
+        for metric in self.model._compiled_metrics().values():
             metric.update_state(y_true, y_pred, *args, **options)
 
     def result(self) -> Any:
-        made = vars(self)["model"]._compiled_metrics()
+        made = self.model._compiled_metrics()
         return {name: metric.result() for name, metric in made.items()}

@@ -8,6 +8,6 @@
 4. assumptions.py: the values in those places, for as long as which the program holds.
 """
 
-from .function import Compiled, jit
+from .function import Compiled, jit, native_if_it_pays
 
-__all__ = ["Compiled", "jit"]
+__all__ = ["Compiled", "jit", "native_if_it_pays"]

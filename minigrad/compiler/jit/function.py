@@ -18,6 +18,7 @@ from minigrad.engine import Array, Tensor, mode, tree
 from minigrad.engine.undo import Undo
 
 from .. import pipeline
+from ..backends import native_runner
 from ..backends.numpy_source import NumPyRunner
 from ..results import JIT, as_arrays, as_tensors, mount, riders, without_graph
 from ..trace import Trace, TraceError, trace
@@ -296,6 +297,11 @@ class Compiled:
             "counters and carried state in Variables, make layers outside the function, or pass "
             "what changes as an argument."
         )
+
+
+def native_if_it_pays(function: Callable[..., Any], threads: int | None = None) -> Compiled | None:
+    """One of our own functions, compiled once that pays; or None without a native back end."""
+    return Compiled(function, "auto", True, threads) if native_runner() else None
 
 
 def jit(function: Callable[..., Any]) -> Compiled:

@@ -29,9 +29,7 @@ class Buffer:
     carried: bool = False  # each turn of a loop overwrites it, for the next turn or for the end
     written: int = -1  # the position of the last statement that writes to it
     start: int = -1  # its place in the arena, in bytes
-    scratch: int = (
-        0  # if each thread holds just one slice of it at a time, the bytes between threads
-    )
+    scratch: int = 0  # if each thread holds one slice of it at a time, the bytes between threads
 
     @property
     def nbytes(self) -> int:
