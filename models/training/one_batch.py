@@ -264,7 +264,7 @@ class BatchTrainer(Layer):
     ) -> Tensor:
         """For steps written for Keras 2: `compute_loss`, which also goes into the metric "loss"."""
         given = tree.leaves(regularization_losses or [])
-        if given and len(given) != len(self.losses):
+        if given and abs(sum(given) - sum(self.losses)) > 0:
             raise ValueError(
                 "compiled_loss adds `self.losses` by itself. Add others to its result."
             )

@@ -200,3 +200,12 @@ def test_a_step_that_never_calls_compute_loss_still_has_the_compiled_metrics(jit
     for _ in range(2):
         logs = model.evaluate(x, np.ones(4), batch_size, verbose=0, return_dict=True)
         assert logs == {"mae": 0.25, "accuracy": 0.75}
+
+
+def test_compiled_loss_refuses_penalties_that_it_would_leave_out():
+    model = mg.Sequential([layers.Dense(1, kernel_initializer="ones", kernel_regularizer="l2")])
+    model.compile(loss="mse")
+    y = model(np.ones((1, 1)))
+    assert model.compiled_loss(y, y, None, model.losses).item() == pytest.approx(0.01)
+    with pytest.raises(ValueError, match="by itself"):
+        model.compiled_loss(y, y, None, [2 * model.losses[0]])
